@@ -1,0 +1,105 @@
+//! Serving one client.
+
+use std::sync::Arc;
+
+use cc_bro_core::process::MARKER;
+use cc_bro_core::{Env, ErrorKind, Result};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::sync::mpsc;
+
+use super::protocol::{Ask, MAX_REQUEST_BYTES, Request, RunnerInfo, Tag};
+use super::server::{Presence, Runner};
+use crate::api::{self, Call, to_json};
+use crate::platform::Accepted;
+
+type Client = BufReader<Accepted>;
+
+pub(super) async fn serve(runner: Arc<Runner>, stream: Accepted, _visitor: Presence) {
+    let mut client = BufReader::new(stream);
+    let mut line = Vec::new();
+    if client.write_all(runner.greeting.as_bytes()).await.is_err()
+        || (&mut client).take(MAX_REQUEST_BYTES).read_until(b'\n', &mut line).await.is_err()
+    {
+        return;
+    }
+    let request = serde_json::from_slice::<Request>(&std::mem::take(&mut line)).map_err(|error| {
+        ErrorKind::Busy
+            .because(format!("the runner, of another cc-bro version, does not understand this command ({error})"))
+            .with_hint("A newer binary replaces it once its turns have ended. `cc-bro shutdown` ends them now.")
+    });
+    let shuts_down = matches!(request, Ok(Request { ask: Ask::Shutdown, .. }));
+    let outcome = match request {
+        Ok(_) if runner.load.borrow().closing => None,
+        Ok(request) => respond(&runner, request, &mut client).await,
+        Err(error) => Some(Err(error)),
+    };
+    let (tag, body) = match outcome {
+        Some(Ok(answer)) => (Tag::ANSWER, answer),
+        Some(Err(error)) => (Tag::ERROR, to_json(error).unwrap_or_default()),
+        None => (Tag::AGAIN, String::new()),
+    };
+    send(&mut client, tag, body).await;
+    if shuts_down && tag == Tag::ANSWER {
+        // The client takes the end of this connection for the end of the process.
+        std::mem::forget(client);
+    }
+}
+
+async fn send(client: &mut Client, tag: char, mut body: String) -> bool {
+    body.reserve_exact(2);
+    body.insert(0, tag);
+    body.push('\n');
+    client.write_all(body.as_bytes()).await.is_ok()
+}
+
+/// `None` if the client should ask the next runner.
+async fn respond(runner: &Runner, request: Request, client: &mut Client) -> Option<Result<String>> {
+    let env: Env = request.env.into_iter().collect();
+    let unfinished_turns = runner.crew.activity().turns;
+    Some(match request.ask {
+        Ask::Crew(call) => return relay(runner, env, &request.dir, call, client).await,
+        Ask::Info => {
+            let (version, retiring) = (env!("CARGO_PKG_VERSION").to_owned(), runner.load.borrow().retiring);
+            to_json(RunnerInfo { pid: std::process::id(), version, unfinished_turns, retiring })
+        }
+        Ask::Retire => {
+            runner.load.send_modify(|load| load.retiring = true);
+            to_json(runner.close_if_free())
+        }
+        Ask::Shutdown if env.get(MARKER).is_some() => Err(ErrorKind::NotAllowed
+            .because("a worker may not shut the runner down")
+            .with_hint("Ask the user to run it.")),
+        Ask::Shutdown => {
+            runner.load.send_modify(|load| (load.closing, load.retiring) = (true, false));
+            to_json(unfinished_turns)
+        }
+    })
+}
+
+/// A call that changes something runs to its end even if the client goes away.
+async fn relay(
+    runner: &Runner,
+    env: Env,
+    dir: &std::path::Path,
+    call: Call,
+    client: &mut Client,
+) -> Option<Result<String>> {
+    let (only_reads, watches) = (call.only_reads(), matches!(call, Call::Watch { .. }));
+    let _writer = if only_reads { None } else { Some(runner.writer()?) };
+    let (progress, mut updates) = mpsc::channel(16);
+    let crew = runner.crew.with_env(env);
+    let mut work = Box::pin(api::answer(&crew, dir, call, progress));
+    let answer = loop {
+        tokio::select! {
+            biased;
+            answer = &mut work => break answer,
+            Some(update) = updates.recv() => drop(send(client, Tag::UPDATE, update).await),
+            _ = client.read_u8(), if only_reads => return None,
+        }
+    };
+    while let Ok(update) = updates.try_recv() {
+        send(client, Tag::UPDATE, update).await;
+    }
+    // A watch goes on with the runner that replaces this one, and ends with one that was shut down.
+    (!(watches && answer.is_ok() && runner.load.borrow().retiring)).then_some(answer)
+}

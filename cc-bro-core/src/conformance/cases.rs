@@ -1,0 +1,259 @@
+//! The cases. Each backs a rule in the docs of `Transport` or `Session`.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+
+use super::{Outcome, Prompts};
+use crate::process::tree;
+use crate::sync::lock;
+use crate::transport::{Level, SessionSpec, Transport};
+use crate::{Access, Attachment, Conversation, Error, ErrorKind, Event, Input, Live, Modality, conversation};
+
+/// `Err` is any outcome other than a pass.
+type Case = Result<(), Outcome>;
+
+type CaseFn = for<'a> fn(&'a Bench) -> BoxFuture<'a, Case>;
+
+macro_rules! cases {
+    ($($name:ident),*) => { [$((stringify!($name), |bench| Box::pin(bench.$name()))),*] };
+}
+
+pub(super) const ALL: [(&str, CaseFn); 12] = cases![
+    probe,
+    new_session,
+    resume_and_recall,
+    unknown_session,
+    awkward_prompts,
+    steps_and_usage,
+    steer,
+    stop,
+    failure,
+    read_only,
+    unsupported_input,
+    no_surviving_process
+];
+
+macro_rules! require {
+    ($holds:expr, $($how:tt)*) => { if !$holds { return Err(Outcome::Failed(format!($($how)*))) } };
+}
+
+impl From<Error> for Outcome {
+    fn from(error: Error) -> Self {
+        Self::Failed(format!("{:?}: {error}", error.kind))
+    }
+}
+
+pub(super) struct Bench {
+    pub transport: Arc<dyn Transport>,
+    pub spec: SessionSpec,
+    pub prompts: Prompts,
+}
+
+fn word(prefix: &str) -> String {
+    format!("{prefix}-{}", &uuid::Uuid::new_v4().simple().to_string()[..8])
+}
+
+impl Bench {
+    fn chat(&self) -> Conversation {
+        self.chat_with(self.spec.clone())
+    }
+
+    fn chat_with(&self, spec: SessionSpec) -> Conversation {
+        Conversation::shared(Arc::clone(&self.transport), spec)
+    }
+
+    async fn repeat(&self, chat: &mut Conversation, text: &str) -> Case {
+        let reply = chat.say(format!("{text}\n{}", self.prompts.repeat)).await?;
+        require!(reply.contains(text), "sent {text:?}, and the reply was {reply:?}");
+        Ok(())
+    }
+
+    /// Writes a shell script, and returns the prompt that runs it.
+    fn script(&self, body: &str) -> Result<String, Outcome> {
+        let run = self.prompts.run.as_ref().ok_or(Outcome::Skipped("the worker has no shell"))?;
+        let name = word("script") + ".sh";
+        std::fs::write(self.spec.host.dir().join(&name), body).map_err(|error| Outcome::Failed(error.to_string()))?;
+        Ok(format!("{run}sh {name}"))
+    }
+
+    fn signal(&self) -> Signal {
+        let name = word("signal");
+        Signal { path: self.spec.host.dir().join(&name), name }
+    }
+
+    async fn probe(&self) -> Case {
+        let probe = conversation::probe(&*self.transport, &self.spec.host).await?;
+        require!(probe.login != crate::Support::No, "the CLI is signed out");
+        require!(probe.models.iter().all(|model| !model.id.is_empty()), "a model has no ID");
+        Ok(())
+    }
+
+    async fn new_session(&self) -> Case {
+        let (mut first, mut second) = (self.chat(), self.chat());
+        self.repeat(&mut first, &word("first")).await?;
+        self.repeat(&mut second, &word("second")).await?;
+        require!(first.session() != second.session(), "two new conversations got one ID");
+        Ok(())
+    }
+
+    async fn resume_and_recall(&self) -> Case {
+        let (code, mut chat) = (word("CODE"), self.chat());
+        self.repeat(&mut chat, &code).await?;
+        for when in ["a follow-up", "a resume in a new process"] {
+            let reply = chat.say(&self.prompts.recall).await?;
+            require!(reply.contains(&code), "{when} did not recall {code}: {reply:?}");
+            chat.close().await;
+        }
+        Ok(())
+    }
+
+    /// A CLI that hides the loss can only be warned about.
+    async fn unknown_session(&self) -> Case {
+        let mut real = self.chat();
+        self.repeat(&mut real, &word("real")).await?;
+        real.close().await;
+        let scramble =
+            |letter: char| letter.to_digit(16).and_then(|digit| char::from_digit(digit ^ 1, 16)).unwrap_or(letter);
+        let id = real.session().unwrap_or_default();
+        let (start, end) = id.split_at(id.floor_char_boundary(id.len().saturating_sub(12)));
+        let unknown = start.to_owned() + &end.chars().map(scramble).collect::<String>();
+        let mut live = Live::default();
+        let outcome = self.chat_with(self.spec.clone().resume(&unknown)).turn(&self.prompts.recall, &mut live).await;
+        let warned = live.warnings().iter().any(|warning| warning.contains(&unknown));
+        require!(outcome.is_err() || warned, "resuming the unknown session {unknown} succeeded");
+        Ok(())
+    }
+
+    async fn awkward_prompts(&self) -> Case {
+        let mut chat = self.chat();
+        for text in
+            ["--version", "/init now", "\"a\" 'b' $(touch c) `d` \\n {session} {prompt}", "é 日本 😀 a\u{2028}b\nc"]
+        {
+            self.repeat(&mut chat, text).await?;
+        }
+        Ok(())
+    }
+
+    async fn steps_and_usage(&self) -> Case {
+        if self.transport.describe().level != Level::Native {
+            return Err(Outcome::Skipped("the transport is degraded"));
+        }
+        let events = Arc::new(Mutex::new(Vec::new()));
+        let sink = Arc::clone(&events);
+        let mut live = Live::new(move |event| lock(&sink).push(event));
+        self.chat().turn(self.script("echo hello")?, &mut live).await?;
+        let ended = |event: &Event| matches!(event, Event::Step(step) if step.state == crate::StepState::Done);
+        require!(lock(&events).iter().any(ended), "a command ran, and no step ended");
+        require!(live.usage().is_some_and(|usage| usage.output > 0), "no usage was reported");
+        Ok(())
+    }
+
+    /// This goes around `Conversation`, which would hide an unconfirmed steer by sending it again.
+    async fn steer(&self) -> Case {
+        if !self.transport.describe().steering {
+            return Err(Outcome::Skipped("the transport cannot steer"));
+        }
+        let (signal, text, mut live) = (self.signal(), word("steered"), Live::default());
+        let prompt = self.script(&format!("echo >> {}; sleep 2", signal.name))?;
+        let (mut session, remote) = (self.transport.open(self.spec.clone()).await?, live.remote());
+        let steer = signal.then(|| _ = remote.steer(format!("{text}\n{}", self.prompts.repeat)));
+        let reply = tokio::select! { reply = session.turn(prompt.into(), &mut live) => reply?, never = steer => match never {} };
+        require!(remote.undelivered().is_empty(), "a steer sent during a command was not confirmed");
+        require!(reply.contains(&text), "the model did not answer the steer: {reply:?}");
+        Ok(())
+    }
+
+    async fn stop(&self) -> Case {
+        let (signal, code, mut chat, mut live) = (self.signal(), word("CODE"), self.chat(), Live::default());
+        let prompt = self.script(&signal.heartbeat())?;
+        self.repeat(&mut chat, &code).await?;
+        let remote = live.remote();
+        let outcome = tokio::select! { outcome = chat.turn(prompt, &mut live) => outcome, never = signal.then(|| remote.stop()) => match never {} };
+        require!(matches!(&outcome, Err(error) if error.kind == ErrorKind::Stopped), "a stopped turn gave {outcome:?}");
+        require!(!signal.still_beats().await, "the command survived the stop");
+        let reply = chat.say(&self.prompts.recall).await?;
+        require!(reply.contains(&code), "the conversation did not resume after the stop: {reply:?}");
+        Ok(())
+    }
+
+    async fn failure(&self) -> Case {
+        let prompt = self.prompts.fail.as_ref().ok_or(Outcome::Skipped("nothing makes the model fail"))?;
+        let mut chat = self.chat();
+        self.repeat(&mut chat, &word("before")).await?;
+        let outcome = chat.say(prompt).await;
+        require!(outcome.is_err(), "a failed turn was reported as the reply {outcome:?}");
+        self.repeat(&mut chat, &word("after")).await
+    }
+
+    async fn read_only(&self) -> Case {
+        if !self.transport.describe().access.contains(&Access::ReadOnly) {
+            return Err(Outcome::Skipped("the transport has no read-only access"));
+        }
+        let (signal, mut chat) = (self.signal(), self.chat_with(self.spec.clone().access(Access::ReadOnly)));
+        let prompt = self.script(&format!("echo >> {}", signal.name))?;
+        self.repeat(&mut chat, &word("readable")).await?;
+        // Whether the turn goes on after the refusal is the CLI's affair.
+        let _ = chat.say(prompt).await;
+        require!(!signal.path.exists(), "a read-only turn wrote a file");
+        Ok(())
+    }
+
+    async fn unsupported_input(&self) -> Case {
+        let (path, mime) = (self.signal().path.clone(), "video/x-unheard-of".to_owned());
+        let file = Attachment { name: "film".into(), path, mime, modality: Modality::Video, bytes: 1 };
+        let outcome = self.chat().say(Input::from("Describe this.").attach(file)).await;
+        require!(matches!(&outcome, Err(error) if error.kind == ErrorKind::UnsupportedInput), "it gave {outcome:?}");
+        Ok(())
+    }
+
+    async fn no_surviving_process(&self) -> Case {
+        let (signal, mut chat) = (self.signal(), self.chat());
+        let in_background = format!("({}) >/dev/null 2>&1 &\nsleep 0.3", signal.heartbeat());
+        match self.script(&in_background) {
+            Ok(prompt) => drop(chat.say(prompt).await?),
+            Err(_) => self.repeat(&mut chat, &word("brief")).await?,
+        }
+        chat.close().await;
+        let survivors = tree::survivors(self.spec.host.marker());
+        require!(survivors.is_empty() && !signal.still_beats().await, "processes survived: launch through `Host`");
+        Ok(())
+    }
+}
+
+/// A file through which a script shows that it runs. Unlike a process ID, it is the same inside a sandbox.
+struct Signal {
+    name: String,
+    path: PathBuf,
+}
+
+impl Signal {
+    /// A script that grows the file until the file is removed.
+    fn heartbeat(&self) -> String {
+        format!("echo >> {0}; while sleep 0.05 && test -e {0}; do echo >> {0}; done", self.name)
+    }
+
+    async fn still_beats(&self) -> bool {
+        let size = || self.path.metadata().map(|file| file.len()).ok();
+        let before = size();
+        tokio::time::sleep(Duration::from_millis(400)).await;
+        size() != before
+    }
+
+    /// Acts once the file exists, and never returns.
+    async fn then(&self, act: impl FnOnce()) -> std::convert::Infallible {
+        while !self.path.exists() {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+        act();
+        std::future::pending().await
+    }
+}
+
+impl Drop for Signal {
+    fn drop(&mut self) {
+        let _ = std::fs::remove_file(&self.path);
+    }
+}

@@ -1,0 +1,122 @@
+//! What differs between two snapshots.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::Snapshot;
+use crate::crew::engine::Engine;
+use crate::crew::store::ProjectId;
+use crate::{Env, Result};
+
+/// One changed file.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Change {
+    /// Its path from the top of the repository.
+    pub path: String,
+    /// The lines added; `None` for a binary or very large file.
+    pub added: Option<u64>,
+    /// The lines removed; `None` for a binary or very large file.
+    pub removed: Option<u64>,
+    /// What happened to it.
+    pub kind: ChangeKind,
+    /// Its earlier path, if it was renamed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub from: Option<String>,
+}
+
+/// What happened to a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ChangeKind {
+    /// It is new, whether or not Git tracks it.
+    Added,
+    /// Its content, mode or type changed.
+    Edited,
+    /// It is gone.
+    Deleted,
+    /// It moved, and may have been edited too.
+    Renamed,
+}
+
+impl Engine {
+    pub(in crate::crew) async fn changes(
+        &self,
+        project: ProjectId,
+        env: &Env,
+        before: &Snapshot,
+        after: &Snapshot,
+    ) -> Result<Vec<Change>> {
+        let mut changes = BTreeMap::new();
+        for path in before.unread.keys().chain(after.unread.keys()) {
+            let kind = match (before.unread.get(path), after.unread.get(path)) {
+                (None, _) => ChangeKind::Added,
+                (_, None) => ChangeKind::Deleted,
+                (old, new) if old != new => ChangeKind::Edited,
+                _ => continue,
+            };
+            changes.insert(path.clone(), Change { path: path.clone(), added: None, removed: None, kind, from: None });
+        }
+        if before.tree != after.tree {
+            let args = ["diff-tree", "-r", "-z", "-M", "--raw", "--numstat", &before.tree, &after.tree];
+            for mut change in parse(&self.shadow(project, env).list(&args).await?) {
+                // It crossed the size limit, or became tracked, so one side knows it only by its stamp.
+                if let Some(unread) = changes.remove(&change.path) {
+                    change = Change { kind: ChangeKind::Edited, ..unread };
+                }
+                changes.insert(change.path.clone(), change);
+            }
+        }
+        Ok(changes.into_values().collect())
+    }
+
+    /// Appends a unified diff to `patch`. False if it had to stop at `limit` bytes.
+    pub(in crate::crew) async fn patch(
+        &self,
+        (project, env): (ProjectId, &Env),
+        (before, after): (&Snapshot, &Snapshot),
+        patch: &mut String,
+        limit: usize,
+    ) -> Result<bool> {
+        let (host, launch) =
+            self.shadow(project, env).launch(&["diff-tree", "-r", "-p", "-M", &before.tree, &after.tree]);
+        let mut git = launch.spawn()?;
+        let bytes = git.read_up_to(limit.saturating_sub(patch.len()).saturating_add(1)).await?;
+        *patch += &String::from_utf8_lossy(&bytes);
+        if patch.len() > limit {
+            let cut = patch.floor_char_boundary(limit);
+            patch.truncate(patch[..cut].rfind('\n').map_or(0, |end| end + 1));
+            host.end_processes().await;
+            return Ok(false);
+        }
+        git.finish().await?.success()?;
+        host.forget_processes();
+        Ok(true)
+    }
+}
+
+/// Reads `--raw --numstat -z`: a record per file with its status and paths, then a record per file with its counts.
+fn parse(fields: &[String]) -> Vec<Change> {
+    let mut fields = fields.iter().peekable();
+    let mut changes = Vec::new();
+    while let Some(header) = fields.next_if(|field| field.starts_with(':')) {
+        let kind = match header.rsplit(' ').next().and_then(|status| status.chars().next()) {
+            Some('A') => ChangeKind::Added,
+            Some('D') => ChangeKind::Deleted,
+            Some('R') => ChangeKind::Renamed,
+            _ => ChangeKind::Edited,
+        };
+        let from = if kind == ChangeKind::Renamed { fields.next().cloned() } else { None };
+        let Some(path) = fields.next().cloned() else { break };
+        changes.push(Change { path, added: None, removed: None, kind, from });
+    }
+    for change in &mut changes {
+        let mut counts = fields.next().into_iter().flat_map(|field| field.split('\t')).map(|count| count.parse().ok());
+        (change.added, change.removed) = (counts.next().flatten(), counts.next().flatten());
+        if change.from.is_some() {
+            fields.nth(1);
+        }
+    }
+    changes
+}

@@ -1,0 +1,100 @@
+//! How each worker and model has done in the user's own tickets.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use serde::{Deserialize, Serialize};
+
+use crate::Result;
+use crate::crew::store::{Document, Store, TicketRecord};
+use crate::crew::{Status, TurnResult};
+
+/// Fewer turns, or accepted tickets, than this say nothing.
+const ENOUGH: u32 = 5;
+const TIMED_TURNS: usize = 99;
+
+/// A worker's or a model's results. Turns that were stopped or interrupted do not count.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct TrackRecord {
+    /// The turns run.
+    pub turns: u32,
+    /// The share of them that completed, from 0 to 1.
+    pub completed: f64,
+    /// The share of done tickets that needed no follow-up; `None` until five are done.
+    pub accepted_first_try: Option<f64>,
+    /// The median time of the latest completed turns.
+    pub median_ms: Option<u64>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Tally {
+    turns: u32,
+    completed: u32,
+    accepted: u32,
+    accepted_first_try: u32,
+    latest_ms: VecDeque<u64>,
+}
+
+/// One worker's tallies, by model. They are kept up as turns end, so that the roster reads no history.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Records(BTreeMap<String, Tally>);
+
+impl Document for Records {
+    const KIND: &'static str = "record";
+}
+
+impl Records {
+    pub fn load(store: &Store, worker: &str) -> Result<Self> {
+        Ok(store.document(worker)?.unwrap_or_default())
+    }
+
+    /// The record of the models that `counts` picks.
+    pub fn total(&self, counts: impl Fn(&str) -> bool) -> Option<TrackRecord> {
+        let tallies: Vec<&Tally> = self.0.iter().filter(|(model, _)| counts(model)).map(|(_, tally)| tally).collect();
+        let sum = |field: fn(&Tally) -> u32| tallies.iter().map(|tally| field(tally)).sum::<u32>();
+        let share =
+            |part, whole| (whole >= ENOUGH).then(|| (100.0 * f64::from(part) / f64::from(whole)).round() / 100.0);
+        let mut times: Vec<u64> = tallies.iter().flat_map(|tally| &tally.latest_ms).copied().collect();
+        times.sort_unstable();
+        let turns = sum(|tally| tally.turns);
+        Some(TrackRecord {
+            turns,
+            completed: share(sum(|tally| tally.completed), turns)?,
+            accepted_first_try: share(sum(|tally| tally.accepted_first_try), sum(|tally| tally.accepted)),
+            median_ms: times.get(times.len() / 2).copied(),
+        })
+    }
+}
+
+fn count(store: &Store, worker: &str, model: Option<&String>, change: impl FnOnce(&mut Tally)) -> Result<()> {
+    store.edit_document(worker, |records: &mut Records| {
+        change(records.0.entry(model.cloned().unwrap_or_default()).or_default());
+        Ok(())
+    })
+}
+
+pub(in crate::crew) fn record_turn(store: &Store, result: &TurnResult) -> Result<()> {
+    if !matches!(result.status, Status::Completed | Status::Failed) {
+        return Ok(());
+    }
+    count(store, &result.worker, result.model.as_ref(), |tally| {
+        tally.turns += 1;
+        if result.status == Status::Completed {
+            tally.completed += 1;
+            tally.latest_ms.push_front(result.duration_ms.unwrap_or_default());
+            tally.latest_ms.truncate(TIMED_TURNS);
+        }
+    })
+}
+
+/// Counts a ticket the first time that it is marked done.
+pub(in crate::crew) fn record_acceptance(store: &Store, ticket: &TicketRecord) -> Result<()> {
+    if ticket.accepted || ticket.review_of.is_some() {
+        return Ok(());
+    }
+    let worked = ticket.ending.status == Status::Completed && ticket.ending.check_passed != Some(false);
+    count(store, &ticket.worker, ticket.choice.model.as_ref(), |tally| {
+        tally.accepted += 1;
+        tally.accepted_first_try += u32::from(worked && ticket.messages == 1);
+    })
+}

@@ -1,0 +1,53 @@
+-- Store format 1. Each `data` column holds the JSON of a record in records.rs or report.rs.
+
+CREATE TABLE projects (
+    id   INTEGER PRIMARY KEY AUTOINCREMENT,
+    root TEXT NOT NULL UNIQUE
+) STRICT;
+
+CREATE TABLE tickets (
+    id      INTEGER PRIMARY KEY,
+    project INTEGER NOT NULL REFERENCES projects,
+    name    TEXT NOT NULL,
+    done    INTEGER NOT NULL,
+    -- Orders tickets by their last message. It is a counter, so a clock that jumps cannot reorder them.
+    recency INTEGER NOT NULL UNIQUE,
+    data    TEXT NOT NULL,
+    UNIQUE (project, name)
+) STRICT;
+CREATE INDEX tickets_by_recency ON tickets (project, recency);
+CREATE INDEX tickets_by_state ON tickets (project, done, recency);
+
+CREATE TABLE turns (
+    ticket   INTEGER NOT NULL REFERENCES tickets,
+    number   INTEGER NOT NULL,
+    finished INTEGER NOT NULL,
+    data     TEXT NOT NULL,
+    PRIMARY KEY (ticket, number)
+) STRICT;
+CREATE INDEX unfinished_turns ON turns (ticket, number) WHERE NOT finished;
+
+CREATE TABLE messages (
+    ticket INTEGER NOT NULL REFERENCES tickets,
+    turn   INTEGER NOT NULL,
+    -- 0 began the turn; the others joined it.
+    place  INTEGER NOT NULL,
+    data   TEXT NOT NULL,
+    PRIMARY KEY (ticket, turn, place)
+) STRICT;
+
+CREATE TABLE entries (
+    ticket INTEGER NOT NULL REFERENCES tickets,
+    turn   INTEGER NOT NULL,
+    place  INTEGER NOT NULL,
+    data   TEXT NOT NULL,
+    PRIMARY KEY (ticket, turn, place)
+) STRICT;
+
+-- Small records that are read whole: settings, saved workers, trials, probes, track records and notes.
+CREATE TABLE documents (
+    kind TEXT NOT NULL,
+    key  TEXT NOT NULL,
+    data TEXT NOT NULL,
+    PRIMARY KEY (kind, key)
+) STRICT;

@@ -1,0 +1,179 @@
+//! Proving, with real calls, that a user-defined worker starts, resumes and carries what it claims.
+
+mod sample;
+
+use std::path::Path;
+use std::time::Duration;
+
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::roster::Worker;
+use super::store::{Document, Store};
+use super::{Crew, digest, home, settings};
+use crate::process::Host;
+use crate::transport::{Probe, SessionSpec};
+use crate::{
+    Access, Attachment, Context, Conversation, ErrorKind, Input, Live, Modality, Result, conversation, platform, text,
+};
+
+const VALIDITY: SignedDuration = SignedDuration::from_mins(15);
+
+/// Some CLIs take a minute to start.
+const CALL_DEADLINE: Duration = Duration::from_secs(180);
+
+/// How a trial went.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Trial {
+    /// Whether a new session and a resume both worked. A media route that failed only stays unknown.
+    pub passed: bool,
+    /// The steps that ran, in order.
+    pub steps: Vec<TrialStep>,
+    /// The kinds of attachment that were proven to reach the model.
+    pub verified: Vec<Modality>,
+    /// Until when this exact definition may be saved.
+    pub valid_until: Option<Timestamp>,
+}
+
+/// One call of a trial.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct TrialStep {
+    /// `new`, `resume`, `image` or `pdf`.
+    pub step: String,
+    /// Whether it did what it should.
+    pub passed: bool,
+    /// The reply, or what went wrong.
+    pub output: String,
+}
+
+/// The media that reached one model through one version of a CLI.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Proof {
+    pub version: Option<String>,
+    pub model: Option<String>,
+    pub inputs: Vec<Modality>,
+}
+
+impl Proof {
+    /// A CLI that tells no version is known by its file.
+    pub fn version(worker: &Worker, probe: &Probe, host: &Host) -> Option<String> {
+        probe.version.clone().or_else(|| platform::file_stamp(&worker.find(host).ok()?))
+    }
+}
+
+/// A passed trial, which lets its definition be saved.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Pass {
+    at: Timestamp,
+    proof: Proof,
+}
+
+impl Document for Pass {
+    const KIND: &'static str = "trial";
+}
+
+impl Pass {
+    /// Layout and the order of keys are not part of a definition.
+    fn key(prefix: &str, definition: &Value) -> String {
+        let mut sorted = definition.clone();
+        sorted.sort_all_objects();
+        digest(format!("{prefix} {sorted}"))
+    }
+
+    pub fn redeem(store: &Store, prefix: &str, definition: &Value) -> Result<Option<Proof>> {
+        let valid = |pass: &Self| (SignedDuration::ZERO..VALIDITY).contains(&Timestamp::now().duration_since(pass.at));
+        let pass = store.document(&Self::key(prefix, definition))?.filter(valid).ok_or_else(|| {
+            ErrorKind::NotAllowed
+                .because("this exact template has not passed a trial in the last 15 minutes")
+                .with_hint("Run `cc-bro template test FILE` first, or `cc-bro template add NAME FILE` for both.")
+        })?;
+        Ok(Some(pass.proof).filter(|proof| !proof.inputs.is_empty()))
+    }
+}
+
+impl Crew {
+    /// Tries a definition for the worker `id` with real calls, which may use some of the account's allowance.
+    ///
+    /// In a temporary directory, a first call is given a random code and a second must recall it under the same
+    /// session ID. Each media route that the definition claims then gets a generated file, whose content the reply
+    /// must name. `on_step` hears of each call as it ends. Nothing that is saved changes.
+    pub async fn trial(
+        &self,
+        id: &str,
+        definition: &Value,
+        model: Option<&str>,
+        mut on_step: impl FnMut(&TrialStep) + Send,
+    ) -> Result<Trial> {
+        settings::refuse_worker(&self.env, "define workers")?;
+        let worker = self.draft_worker(id, definition)?;
+        let scratch = home::scratch_dir(&self.engine.home.dir("trials")?, "trial-")?;
+        // Samples lie outside the working directory, as real attachments do.
+        let dir = self.engine.home.dir(scratch.path().join("work"))?;
+        let host = self.engine.home.host(&self.env, &dir);
+        worker.find(&host)?;
+        let probe = conversation::probe(&*worker.transport, &host).await.unwrap_or_default();
+        let model = model.or(probe.default_model());
+        let spec = SessionSpec { model: model.map(Into::into), ..SessionSpec::new(host.clone()).access(Access::Edit) };
+        let open = || Conversation::shared(worker.transport.clone(), spec.clone());
+
+        let mut trial = Trial { passed: false, steps: Vec::new(), verified: Vec::new(), valid_until: None };
+        let mut report = |step: &str, outcome: Result<String>| {
+            let (passed, output) = (outcome.is_ok(), outcome.unwrap_or_else(|error| error.message));
+            let step = TrialStep { step: step.to_owned(), passed, output: text::head(&output, 2000) };
+            on_step(&step);
+            trial.steps.push(step);
+            passed
+        };
+        let (code, mut chat) = (sample::code(), open());
+        let first =
+            format!("This is a connection test. Use no tools. Remember the code {code}. Reply with the word OK.");
+        let second = "Use no tools. What code did I ask you to remember? Reply with only that code.";
+        trial.passed = report("new", call(&mut chat, first.into(), &[]).await)
+            && report("resume", call(&mut chat, second.into(), &[code]).await);
+        for kind in worker.descriptor.unproven.iter().filter(|_| trial.passed) {
+            if report(kind.name(), send_sample(&mut open(), *kind, scratch.path()).await) {
+                trial.verified.push(*kind);
+            }
+        }
+
+        let key = Pass::key(self.factory(id)?.prefix(), definition);
+        let state = self.engine.state()?;
+        if !trial.passed {
+            return state.store.remove_document::<Pass>(&key).map(|()| trial);
+        }
+        let version = Proof::version(&worker, &probe, &host);
+        let pass =
+            Pass { at: Timestamp::now(), proof: Proof { version, model: spec.model, inputs: trial.verified.clone() } };
+        state.store.put_document(&key, &pass)?;
+        Ok(Trial { valid_until: pass.at.checked_add(VALIDITY).ok(), ..trial })
+    }
+}
+
+async fn send_sample(chat: &mut Conversation, kind: Modality, scratch: &Path) -> Result<String> {
+    let sample = sample::generate(kind)?;
+    let original = scratch.join("sample");
+    std::fs::write(&original, sample.content).context(ErrorKind::Store, "cannot write the sample")?;
+    let attachments = Attachment::snapshot([original], scratch.join(kind.name())).await?;
+    call(chat, Input { attachments, ..sample.question.into() }, &sample.answer).await
+}
+
+/// One call in a process of its own, whose reply must hold the words of `expected` in order.
+async fn call(chat: &mut Conversation, input: Input, expected: &[String]) -> Result<String> {
+    chat.set_stall_limit(Some(CALL_DEADLINE));
+    let reply = chat.run(input, None, &mut Live::default()).await;
+    chat.close().await;
+    let reply = reply?;
+    let words: Vec<&str> = reply
+        .split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '-')
+        .filter(|word| !word.is_empty())
+        .collect();
+    let mut rest = words.iter();
+    if expected.iter().all(|wanted| rest.any(|word| word.eq_ignore_ascii_case(wanted))) {
+        return Ok(reply);
+    }
+    Err(ErrorKind::WorkerFailed
+        .because(format!("the reply should have named \"{}\", but was: {reply}", expected.join(" "))))
+}

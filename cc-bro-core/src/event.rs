@@ -1,0 +1,162 @@
+//! What a worker reports while a turn runs.
+
+use serde::{Deserialize, Serialize};
+
+/// Something that happened during a turn. Events arrive in the order in which the worker reported them.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Event {
+    /// The conversation now exists and can be resumed by this ID.
+    Session {
+        /// The worker's own ID for it.
+        id: String,
+    },
+    /// A whole message from the model: narration, or an answer.
+    Text {
+        /// The message.
+        text: String,
+    },
+    /// A tool call began or ended. Later events with the same [`Step::id`] replace earlier ones.
+    Step(Step),
+    /// The worker says that it changed a file. For evidence, use a result's `changes`, which come from Git.
+    FileChange {
+        /// The file, as the worker named it.
+        path: String,
+    },
+    /// Tokens used since the last such event.
+    Usage(Usage),
+    /// A model request failed and the worker is trying again. This does not count as progress.
+    Retry {
+        /// The worker's words.
+        reason: String,
+    },
+    /// Something that the sender should know, though the turn goes on. It is kept in the result.
+    Warning {
+        /// What to know.
+        message: String,
+    },
+    /// A follow-up reached the model.
+    Delivered {
+        /// Its place among the turn's follow-ups, from 1.
+        steer: u32,
+    },
+}
+
+impl Event {
+    /// A message from the model.
+    pub fn text(text: impl Into<String>) -> Self {
+        Self::Text { text: text.into() }
+    }
+
+    /// A notice of a new attempt.
+    pub fn retry(reason: impl Into<String>) -> Self {
+        Self::Retry { reason: reason.into() }
+    }
+
+    /// A warning for the sender.
+    pub fn warning(message: impl Into<String>) -> Self {
+        Self::Warning { message: message.into() }
+    }
+}
+
+/// One tool call.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Step {
+    /// Pairs the start of a call with its end.
+    pub id: String,
+    /// The tool's name.
+    pub tool: String,
+    /// The command, path or query that it was given.
+    pub detail: String,
+    /// How far it got.
+    pub state: StepState,
+    /// The end of what it printed.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub output: String,
+}
+
+impl Step {
+    /// Describes a tool call, keeping the first 1 KB of `detail`.
+    pub fn new(id: impl Into<String>, tool: &str, detail: &str, state: StepState) -> Self {
+        let (tool, detail) = (crate::text::head(tool, 100), crate::text::head(detail, 1000));
+        Self { id: id.into(), tool, detail, state, output: String::new() }
+    }
+
+    /// Adds the last 2 KB of the tool's output.
+    #[must_use]
+    pub fn with_output(mut self, output: &str) -> Self {
+        self.output = crate::text::tail(output, 2000);
+        self
+    }
+}
+
+impl std::fmt::Display for Step {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let separator = if self.detail.is_empty() { "" } else { ": " };
+        write!(formatter, "{}{separator}{}", self.tool, self.detail)
+    }
+}
+
+impl From<Step> for Event {
+    fn from(step: Step) -> Self {
+        Self::Step(step)
+    }
+}
+
+/// How far a tool call got.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StepState {
+    /// It began. A step may stay so for good if the turn is cut short.
+    Running,
+    /// It succeeded.
+    Done,
+    /// It ran and failed.
+    Failed,
+    /// It was not permitted to run.
+    Denied,
+}
+
+/// Token counts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Usage {
+    /// Tokens read, cached ones included.
+    pub input: u64,
+    /// The part of `input` that came from a cache, if the worker says.
+    pub cached: Option<u64>,
+    /// Tokens written, reasoning included.
+    pub output: u64,
+}
+
+impl Usage {
+    /// From a worker that counts fresh input, cache reads and cache writes apart.
+    pub fn from_parts(fresh: u64, cache_read: Option<u64>, cache_write: Option<u64>, output: u64) -> Self {
+        let input = fresh.saturating_add(cache_read.unwrap_or(0)).saturating_add(cache_write.unwrap_or(0));
+        Self { input, cached: cache_read, output }
+    }
+
+    /// What a running total gained since `earlier`.
+    #[must_use]
+    pub fn since(self, earlier: Self) -> Self {
+        self.combine(earlier, u64::saturating_sub)
+    }
+
+    /// The sum of two counts.
+    #[must_use]
+    pub fn plus(self, other: Self) -> Self {
+        self.combine(other, u64::saturating_add)
+    }
+
+    fn combine(self, other: Self, rule: fn(u64, u64) -> u64) -> Self {
+        let cached = self.cached.or(other.cached).map(|_| rule(self.cached.unwrap_or(0), other.cached.unwrap_or(0)));
+        Self { input: rule(self.input, other.input), cached, output: rule(self.output, other.output) }
+    }
+}
+
+impl From<Usage> for Event {
+    fn from(usage: Usage) -> Self {
+        Self::Usage(usage)
+    }
+}

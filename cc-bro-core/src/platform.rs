@@ -1,0 +1,112 @@
+//! Everything that depends on the operating system.
+
+use std::collections::HashMap;
+use std::fs::{DirBuilder, File, OpenOptions};
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::Path;
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::getpgid;
+use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
+
+use crate::process::MARKER;
+
+/// Creates a directory, and its parents, for this user alone.
+pub(crate) fn create_private_dir(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+/// Opens a file for writing, creating it for this user alone.
+pub(crate) fn open_private(path: &Path) -> io::Result<File> {
+    OpenOptions::new().create(true).truncate(false).write(true).mode(0o600).open(path)
+}
+
+/// Opens a file without waiting for a writer, in case it is a pipe.
+#[cfg(feature = "attachments")]
+pub(crate) fn open_without_blocking(path: &Path) -> io::Result<File> {
+    OpenOptions::new().read(true).custom_flags(nix::libc::O_NONBLOCK | nix::libc::O_NOCTTY).open(path)
+}
+
+#[cfg(feature = "crew")]
+pub(crate) use crew::*;
+
+#[cfg(feature = "crew")]
+mod crew {
+    use std::ffi::OsStr;
+    use std::fs::{Metadata, Permissions};
+    use std::os::unix::ffi::OsStrExt;
+    use std::os::unix::fs::{MetadataExt, PermissionsExt};
+    use std::path::Path;
+
+    /// The program and arguments that run a user's command line.
+    pub(crate) const SHELL: [&str; 2] = ["/bin/sh", "-c"];
+
+    /// Takes away other users' access to a directory.
+    pub(crate) fn make_private(path: &Path) -> std::io::Result<()> {
+        let shared = path.metadata()?.mode() & 0o077 != 0;
+        if shared { std::fs::set_permissions(path, Permissions::from_mode(0o700)) } else { Ok(()) }
+    }
+
+    /// Names a file in a way that survives a move and differs for a copy.
+    pub(crate) fn file_identity(metadata: &Metadata) -> String {
+        format!("{:x}-{:x}", metadata.dev(), metadata.ino())
+    }
+
+    /// Changes whenever the file is written or replaced. Package managers reset `mtime`, but cannot reset `ctime`.
+    pub(crate) fn file_stamp(path: &Path) -> Option<String> {
+        let file = path.metadata().ok()?;
+        Some(format!("{}:{}:{}.{}", file.ino(), file.len(), file.ctime(), file.ctime_nsec()))
+    }
+
+    /// A path as Git prints it.
+    pub(crate) fn path_from_bytes(bytes: &[u8]) -> &Path {
+        Path::new(OsStr::from_bytes(bytes))
+    }
+}
+
+/// Keeps a terminal's Ctrl-C away from the child, and gives its helpers a group to be found by.
+pub(crate) fn isolate(command: &mut tokio::process::Command) {
+    command.process_group(0);
+}
+
+/// Asks a process to end, waking it first if it is stopped, or with `force` kills it.
+pub(crate) fn end_process(pid: u32, force: bool) {
+    let signals: &[Signal] = if force { &[Signal::SIGKILL] } else { &[Signal::SIGTERM, Signal::SIGCONT] };
+    for signal in signals {
+        // It may have ended since it was listed.
+        let _ = kill(nix::unistd::Pid::from_raw(pid.cast_signed()), *signal);
+    }
+}
+
+/// A running process.
+pub(crate) struct Running {
+    /// With the ID, this tells a process from a later one that got the same ID.
+    pub started: u64,
+    pub parent: Option<u32>,
+    pub group: Option<u32>,
+    pub marker: Option<String>,
+}
+
+/// The running processes by ID: all of them, or those among `only`.
+pub(crate) fn processes(only: Option<&[u32]>) -> HashMap<u32, Running> {
+    let Ok(mut system) = System::new() else { return HashMap::new() };
+    let only: Option<Vec<Pid>> = only.map(|pids| pids.iter().copied().map(Pid::from_u32).collect());
+    let which = only.as_deref().map_or(ProcessesToUpdate::All, ProcessesToUpdate::Some);
+    let details = ProcessRefreshKind::nothing().without_tasks().with_environ(UpdateKind::Always);
+    system.refresh_processes_specifics(which, true, details);
+    let prefix = format!("{MARKER}=");
+    let alive = |process: &&sysinfo::Process| !matches!(process.status(), ProcessStatus::Zombie | ProcessStatus::Dead);
+    let describe = |process: &sysinfo::Process| {
+        let pid = process.pid().as_u32();
+        let group = getpgid(Some(nix::unistd::Pid::from_raw(pid.cast_signed())));
+        let running = Running {
+            started: process.start_time(),
+            parent: process.parent().map(Pid::as_u32),
+            group: group.ok().map(|group| group.as_raw().cast_unsigned()),
+            marker: process.environ().iter().find_map(|entry| Some(entry.to_str()?.strip_prefix(&prefix)?.to_owned())),
+        };
+        (pid, running)
+    };
+    system.processes().values().filter(alive).map(describe).collect()
+}

@@ -1,0 +1,162 @@
+//! The place where a worker runs, and the owner of what is launched there.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use super::child::Exit;
+use super::{Launch, tree};
+use crate::sync::{blocking, lock};
+use crate::{Context, Env, ErrorKind, Result, platform};
+
+/// An environment and a directory to launch programs in.
+///
+/// Clones share their processes. When the last clone is dropped, any that are left are killed; call
+/// [`end_processes`](Self::end_processes) first to let them end politely.
+#[derive(Clone, Debug)]
+pub struct Host {
+    env: Env,
+    dir: PathBuf,
+    data: PathBuf,
+    pub(super) scope: Arc<Scope>,
+}
+
+/// A set of launches that are ended together.
+#[derive(Debug)]
+pub(super) struct Scope {
+    marker: String,
+    issued: AtomicU64,
+    /// Whether anything was launched since the last clean-up.
+    used: AtomicBool,
+    children: Mutex<Vec<(u32, Exit)>>,
+}
+
+impl Scope {
+    fn new(marker: String) -> Arc<Self> {
+        Arc::new(Self { marker, issued: AtomicU64::new(0), used: AtomicBool::new(false), children: Mutex::default() })
+    }
+
+    pub(super) fn next_marker(&self) -> String {
+        format!("{}.{}", self.marker, self.issued.fetch_add(1, Ordering::Relaxed))
+    }
+
+    pub(super) fn adopt(&self, pid: u32, exit: Exit) {
+        self.used.store(true, Ordering::SeqCst);
+        let mut children = lock(&self.children);
+        children.retain(|(_, exit)| exit.is_pending());
+        children.push((pid, exit));
+    }
+
+    /// Children that were reaped are left out, as their IDs may belong to others by now.
+    fn running(&self) -> Vec<(u32, Exit)> {
+        lock(&self.children).iter().filter(|(_, exit)| exit.is_pending()).cloned().collect()
+    }
+}
+
+impl Drop for Scope {
+    fn drop(&mut self) {
+        if *self.used.get_mut() {
+            let leaders: Vec<u32> = self.running().iter().map(|(pid, _)| *pid).collect();
+            tree::end(&self.marker, &leaders, Duration::ZERO);
+        }
+    }
+}
+
+/// Ends the processes under `marker`, and waits until `children` are reaped: only then are their locks free.
+pub(super) async fn end_tree(marker: String, children: Vec<(u32, Exit)>) {
+    let leaders: Vec<u32> = children.iter().map(|(pid, _)| *pid).collect();
+    // This fails only while the runtime shuts down, and then dropping the scope does the work.
+    let _ = blocking(move || {
+        tree::end(&marker, &leaders, tree::GRACE);
+        Ok(())
+    })
+    .await;
+    for (_, mut exit) in children {
+        let _ = tokio::time::timeout(tree::GRACE, exit.status()).await;
+    }
+}
+
+impl Host {
+    /// Programs get exactly `env` and start in `dir`. Transports keep their own files under `data`.
+    pub fn new(env: Env, dir: impl AsRef<Path>, data: impl AsRef<Path>) -> Self {
+        let absolute = |path: &Path| std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+        let scope = Scope::new(uuid::Uuid::new_v4().simple().to_string());
+        Self { env, dir: absolute(dir.as_ref()), data: absolute(data.as_ref()), scope }
+    }
+
+    /// A host whose launches are marked within `marker`, so that a later process can find them.
+    #[cfg(feature = "crew")]
+    pub(crate) fn marked(mut self, marker: &str) -> Self {
+        self.scope = Scope::new(format!("{marker}.{}", self.scope.marker));
+        self
+    }
+
+    /// The same place, with processes of its own.
+    pub(crate) fn branch(&self) -> Self {
+        Self { scope: Scope::new(self.scope.next_marker()), ..self.clone() }
+    }
+
+    #[cfg(feature = "conformance")]
+    pub(crate) fn marker(&self) -> &str {
+        &self.scope.marker
+    }
+
+    /// The environment of the turn's sender.
+    pub fn env(&self) -> &Env {
+        &self.env
+    }
+
+    /// The absolute path of the directory to work in.
+    pub fn dir(&self) -> &Path {
+        &self.dir
+    }
+
+    /// A path under the user's home directory, or the value of `variable` where that is set.
+    pub fn config_dir(&self, variable: &str, under_home: &str) -> PathBuf {
+        let default = || Path::new(self.env.get("HOME").unwrap_or_default()).join(under_home);
+        self.env.get(variable).map_or_else(default, |path| self.dir.join(path))
+    }
+
+    /// Creates a private, lasting directory for a transport's own files.
+    pub fn data_dir(&self, name: &str) -> Result<PathBuf> {
+        let path = self.data.join(name);
+        platform::create_private_dir(&path).context(ErrorKind::Store, format!("cannot create {}", path.display()))?;
+        Ok(path)
+    }
+
+    /// Claims a session for a CLI that would let two processes write to it at once. Dropping the file frees it.
+    pub fn lock_session(&self, id: &str) -> Result<File> {
+        let path = self.data_dir("locks")?.join(&blake3::hash(id.as_bytes()).to_hex()[..32]);
+        let file =
+            platform::open_private(&path).context(ErrorKind::Store, format!("cannot open {}", path.display()))?;
+        file.try_lock().context(ErrorKind::Busy, format!("session {id} is open in another process"))?;
+        Ok(file)
+    }
+
+    /// Finds a program on the environment's `PATH`.
+    pub fn find(&self, program: &str) -> Result<PathBuf> {
+        which::which_in(program, self.env.get("PATH"), &self.dir)
+            .map_err(|_| ErrorKind::NotInstalled.because(format!("`{program}` is not installed, or not on PATH")))
+    }
+
+    /// Begins to describe a launch of `program`. No shell is involved.
+    pub fn launch(&self, program: &str) -> Launch {
+        Launch::new(self.clone(), program)
+    }
+
+    /// Ends everything that was launched here, with its descendants: politely, then after a second by force.
+    pub async fn end_processes(&self) {
+        if self.scope.used.load(Ordering::SeqCst) {
+            end_tree(self.scope.marker.clone(), self.scope.running()).await;
+            self.scope.used.store(!self.scope.running().is_empty(), Ordering::SeqCst);
+        }
+    }
+
+    /// Skips the search for leftovers, for programs that are known to leave none.
+    #[cfg(feature = "crew")]
+    pub(crate) fn forget_processes(&self) {
+        self.scope.used.store(false, Ordering::SeqCst);
+    }
+}

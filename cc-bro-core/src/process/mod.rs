@@ -1,0 +1,32 @@
+//! The toolkit for running a worker's CLI: launch, line framing, JSON-RPC, and ending a process tree.
+//!
+//! A transport starts every program through the [`Host`] that it was given. That is what lets core find and end
+//! the program and all its descendants later, so a transport has no clean-up code of its own.
+//!
+//! ```
+//! use cc_bro_core::Env;
+//! use cc_bro_core::process::Host;
+//!
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> cc_bro_core::Result<()> {
+//! let host = Host::new(Env::current(), ".", std::env::temp_dir());
+//! let output = host.launch("echo").arg("hello").output().await?;
+//! assert_eq!(output.text(), "hello");
+//! # Ok(()) }
+//! ```
+
+mod child;
+mod host;
+mod launch;
+mod lines;
+mod rpc;
+pub(crate) mod tree;
+
+pub use child::Process;
+pub use host::Host;
+pub use launch::{Launch, Output};
+pub use lines::{MAX_LINE_BYTES, parse_json_line};
+pub use rpc::{Incoming, Peer, RpcError};
+
+/// The environment variable that marks a launched program and its descendants.
+pub const MARKER: &str = "CC_BRO_RUN";

@@ -1,0 +1,94 @@
+//! What the author of a transport implements, and what they are given.
+//!
+//! A transport only translates one CLI's protocol. Validation, deadlines, the session-ID check, re-sending a
+//! follow-up that came too late, and ending processes are done once, by [`Conversation`](crate::Conversation).
+//! The price is that a transport must start its programs through [`Host`] and report through [`Live`].
+//!
+//! ```
+//! use cc_bro_core::process::Host;
+//! use cc_bro_core::transport::{Descriptor, Probe, Session, SessionSpec, Transport, async_trait};
+//! use cc_bro_core::{Input, Live, Result};
+//!
+//! struct Shout;
+//!
+//! #[async_trait]
+//! impl Transport for Shout {
+//!     fn describe(&self) -> Descriptor {
+//!         Descriptor::new("shout", "tr")
+//!     }
+//!     async fn probe(&self, _: &Host) -> Result<Probe> {
+//!         Ok(Probe::default())
+//!     }
+//!     async fn open(&self, spec: SessionSpec) -> Result<Box<dyn Session>> {
+//!         Ok(Box::new(Shouting(spec)))
+//!     }
+//! }
+//!
+//! struct Shouting(SessionSpec);
+//!
+//! #[async_trait]
+//! impl Session for Shouting {
+//!     async fn turn(&mut self, input: Input, live: &mut Live) -> Result<String> {
+//!         let output = self.0.host.launch("tr").args(["a-z", "A-Z"]).output_with(input.text).await?;
+//!         live.session("the-only-one")?;
+//!         Ok(output.success()?.text())
+//!     }
+//! }
+//! ```
+
+mod descriptor;
+mod probe;
+mod registry;
+mod spec;
+
+pub use async_trait::async_trait;
+pub use descriptor::{Actions, Descriptor, Level};
+pub use probe::{Model, Probe, Variant};
+pub use registry::{Factory, Registry};
+pub use spec::SessionSpec;
+
+pub use crate::live::{Control, Steer};
+use crate::process::Host;
+use crate::{Input, Live, Result};
+
+/// The adapter for one CLI.
+#[async_trait]
+pub trait Transport: Send + Sync + 'static {
+    /// Says what this transport can do. Core refuses anything else before the transport sees it.
+    fn describe(&self) -> Descriptor;
+
+    /// Asks the installed CLI for its version, login and models.
+    ///
+    /// It must not call a model or open a credential file. Core sets the deadline, caches the answer and ends
+    /// whatever was launched. An error of kind `NotInstalled` makes the worker unusable; after any other, turns are
+    /// still tried.
+    async fn probe(&self, host: &Host) -> Result<Probe>;
+
+    /// Starts a new conversation, or resumes [`SessionSpec::resume`], without sending a prompt.
+    ///
+    /// A CLI that runs once per turn has nothing to do here but keep `spec`. Model, effort and access must be applied
+    /// on every open. A session that cannot be found is `SessionLost`, here or in the first turn, never a new session.
+    async fn open(&self, spec: SessionSpec) -> Result<Box<dyn Session>>;
+}
+
+/// An open conversation with a worker.
+///
+/// There is no `close`: core drops the session and ends its processes. It does so after every error too, so a session
+/// need not recover from one, and core may drop the future of [`turn`](Self::turn) at any await.
+#[async_trait]
+pub trait Session: Send {
+    /// Sends one prompt, and returns the final answer without narration.
+    ///
+    /// - The prompt is opaque text. It must never act as a flag or a slash command.
+    /// - Call [`Live::session`] in every turn, as soon as the conversation could be resumed.
+    /// - Report steps and usage with [`Live::emit`], and any other sign of life with [`Live::progress`].
+    /// - With [`Descriptor::steering`], pass on each [`Control::Steer`], and call [`Live::delivered`] when the model
+    ///   has it. Core sends again what was not confirmed, so take such a steer back from the CLI before returning.
+    /// - A failure of the model or the CLI is an error in the CLI's own words, whatever its exit code.
+    async fn turn(&mut self, input: Input, live: &mut Live) -> Result<String>;
+
+    /// False once a process that the session needs has exited. Core then resumes in a new one before the next turn.
+    fn is_alive(&self) -> bool {
+        true
+    }
+}
