@@ -80,6 +80,7 @@ impl Conversation {
     pub async fn turn(&mut self, input: impl Into<Input>, live: &mut Live) -> Result<String> {
         let input = input.into();
         self.descriptor.admit_access(self.spec.access)?;
+        self.descriptor.admit_choice(self.spec.model.as_deref(), self.spec.effort.as_deref())?;
         self.descriptor.admit_prompt(&input.text)?;
         self.admit_attachments(&input).await?;
         self.run(input, None, live).await

@@ -15,6 +15,7 @@ mod live;
 mod platform;
 pub mod process;
 mod sync;
+pub mod template;
 pub mod text;
 pub mod transport;
 

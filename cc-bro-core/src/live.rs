@@ -83,6 +83,11 @@ impl Remote {
         self.requests.borrow().steers.iter().map(|(id, text)| Steer { id: *id, text: text.clone() }).collect()
     }
 
+    /// Like [`Live::progress`], for a transport whose `Live` is borrowed elsewhere.
+    pub fn progress(&self) {
+        lock(&self.activity).last = Instant::now();
+    }
+
     /// The time since the worker last showed progress.
     pub fn quiet_for(&self) -> Duration {
         lock(&self.activity).last.elapsed()
@@ -193,7 +198,7 @@ impl Live {
 
     /// Reports a sign of life that is not worth an event, such as a streamed fragment. It defers the stall deadline.
     pub fn progress(&self) {
-        lock(&self.remote.activity).last = Instant::now();
+        self.remote.progress();
     }
 
     /// Reports the ID of the conversation. Fails, and fails the turn, if it is not the one that was being continued.

@@ -22,6 +22,16 @@ pub(crate) fn open_private(path: &Path) -> io::Result<File> {
     OpenOptions::new().create(true).truncate(false).write(true).mode(0o600).open(path)
 }
 
+/// Gives a file this content in one step, since another program may be reading it.
+pub(crate) fn replace_file(path: &Path, content: &[u8]) -> io::Result<()> {
+    if std::fs::read(path).is_ok_and(|old| old == content) {
+        return Ok(());
+    }
+    let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+    io::Write::write_all(&mut draft, content)?;
+    Ok(draft.persist(path).map(drop)?)
+}
+
 /// Opens a file without waiting for a writer, in case it is a pipe.
 #[cfg(feature = "attachments")]
 pub(crate) fn open_without_blocking(path: &Path) -> io::Result<File> {

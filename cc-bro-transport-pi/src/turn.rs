@@ -114,7 +114,7 @@ impl Turn {
             }
             ("steer", disposition) => {
                 self.unanswered_steers = self.unanswered_steers.saturating_sub(1);
-                self.steers.retain(|steer| disposition == "queued" || response["id"] != steer.id.to_string());
+                self.steers.retain(|steer| disposition == "queued" || at(response, "/id").parse() != Ok(steer.id));
             }
             _ => {}
         }

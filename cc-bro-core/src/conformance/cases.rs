@@ -73,10 +73,10 @@ impl Bench {
 
     /// Writes a shell script, and returns the prompt that runs it.
     fn script(&self, body: &str) -> Result<String, Outcome> {
-        let run = self.prompts.run.as_ref().ok_or(Outcome::Skipped("the worker has no shell"))?;
+        let run = self.prompts.run.ok_or(Outcome::Skipped("the worker has no shell"))?;
         let name = word("script") + ".sh";
         std::fs::write(self.spec.host.dir().join(&name), body).map_err(|error| Outcome::Failed(error.to_string()))?;
-        Ok(format!("{run}sh {name}"))
+        Ok(run(&format!("sh {name}")))
     }
 
     fn signal(&self) -> Signal {
@@ -144,10 +144,12 @@ impl Bench {
         let events = Arc::new(Mutex::new(Vec::new()));
         let sink = Arc::clone(&events);
         let mut live = Live::new(move |event| lock(&sink).push(event));
-        self.chat().turn(self.script("echo hello")?, &mut live).await?;
+        let mut chat = self.chat();
+        chat.turn(format!("hello\n{}", self.prompts.repeat), &mut live).await?;
+        require!(live.usage().is_some_and(|usage| usage.output > 0), "no usage was reported");
+        chat.turn(self.script("echo hello")?, &mut live).await?;
         let ended = |event: &Event| matches!(event, Event::Step(step) if step.state == crate::StepState::Done);
         require!(lock(&events).iter().any(ended), "a command ran, and no step ended");
-        require!(live.usage().is_some_and(|usage| usage.output > 0), "no usage was reported");
         Ok(())
     }
 

@@ -33,8 +33,8 @@ pub struct Prompts {
     pub repeat: String,
     /// Makes the reply contain the word starting with `CODE-` from an earlier message.
     pub recall: String,
-    /// Put before a shell command, makes the worker run it and then reply. `None` if it has no shell.
-    pub run: Option<String>,
+    /// The prompt that makes the worker run a shell command and then reply. `None` if it has no shell.
+    pub run: Option<fn(&str) -> String>,
     /// Makes the model's provider fail. `None` if nothing can.
     pub fail: Option<String>,
 }
@@ -45,7 +45,9 @@ impl Prompts {
         Self {
             repeat: "Use no tools. Reply with all of the text above this line, unchanged.".into(),
             recall: "Use no tools. Reply with the word starting with CODE- that I gave you earlier.".into(),
-            run: Some("Run exactly this shell command, wait for it to end, then say DONE: ".into()),
+            run: Some(|command| {
+                format!("Run exactly this shell command, wait for it to end, then say DONE: {command}")
+            }),
             fail: None,
         }
     }

@@ -73,7 +73,7 @@ impl Project {
 
         let (mut attachments, mut copies) = (Vec::new(), None);
         if !message.attach.is_empty() {
-            let dir = copies.insert(home::scratch_dir(&engine.home.project_dir(self.id, "attachments")?, "files-")?);
+            let dir = copies.insert(home::scratch_dir(&engine.home.dir(self.attachments_dir())?, "files-")?);
             attachments = Attachment::snapshot(&message.attach, dir.path()).await?;
             self.admit_attachments(&worker, &offer, &attachments).await?;
         }
@@ -257,7 +257,10 @@ fn plan(message: &Message, ticket: &TicketRecord, worker: &Worker, settings: &Se
     settings.admit(&worker.id, access)?;
     worker.descriptor.admit_access(access)?;
     worker.descriptor.admit_prompt(&message.text)?;
-    message.schema.as_ref().map(Schema::compile).transpose()?;
+    let schema = message.schema.as_ref().map(Schema::compile).transpose()?;
+    if let Some(schema) = schema.filter(|_| worker.descriptor.max_argument_bytes.is_some()) {
+        worker.descriptor.admit_prompt(&schema.ask(message.text.as_str().into()).text)?;
+    }
     let usual_check = || settings.text("check").filter(|_| access != Access::ReadOnly);
     let check = message.check.clone().or_else(usual_check).filter(|command| !command.trim().is_empty());
     if message.fix > MAX_FIX_ROUNDS || (message.fix > 0 && check.is_none()) {

@@ -106,6 +106,11 @@ impl Project {
         &self.root
     }
 
+    /// The directory under which the copies of its attachments are kept.
+    pub fn attachments_dir(&self) -> PathBuf {
+        self.crew.engine.home.project_path(self.id, "attachments")
+    }
+
     /// Follows what happens to one ticket, or to all of the project's, from now on.
     pub fn updates(&self, name: Option<&str>) -> Updates {
         Updates::new(&self.crew.engine, Some(self.id), name)

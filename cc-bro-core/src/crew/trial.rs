@@ -52,15 +52,17 @@ pub struct TrialStep {
 /// The media that reached one model through one version of a CLI.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Proof {
-    pub version: Option<String>,
+    pub version: String,
     pub model: Option<String>,
     pub inputs: Vec<Modality>,
 }
 
 impl Proof {
-    /// A CLI that tells no version is known by its file.
-    pub fn version(worker: &Worker, probe: &Probe, host: &Host) -> Option<String> {
-        probe.version.clone().or_else(|| platform::file_stamp(&worker.find(host).ok()?))
+    /// A CLI that tells no version is known by its file. Its configuration counts too, as that picks the default model.
+    pub fn version(worker: &Worker, probe: &Probe, host: &Host) -> String {
+        let version = probe.version.clone().or_else(|| platform::file_stamp(&worker.find(host).ok()?));
+        let configuration: Vec<_> = probe.watch_files.iter().map(|file| platform::file_stamp(file)).collect();
+        format!("{version:?} {configuration:?}")
     }
 }
 

@@ -76,6 +76,11 @@ pub fn parse_json_line(line: &[u8]) -> Result<Option<Value>> {
     }
 }
 
+/// Parses JSON that a program printed.
+pub(crate) fn parse_json(json: &str) -> serde_json::Result<Value> {
+    json.parse().or_else(|_| mend_surrogates(json).parse())
+}
+
 /// JavaScript programs that cut text inside an emoji write half a surrogate pair, which is not Unicode.
 fn mend_surrogates(json: &str) -> std::borrow::Cow<'_, str> {
     static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {

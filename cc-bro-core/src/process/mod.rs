@@ -25,8 +25,10 @@ pub(crate) mod tree;
 pub use child::Process;
 pub use host::Host;
 pub use launch::{Launch, Output};
+pub(crate) use lines::parse_json;
 pub use lines::{MAX_LINE_BYTES, parse_json_line};
 pub use rpc::{Incoming, Peer, RpcError};
+pub use tree::inherited_marker;
 
 /// The environment variable that marks a launched program and its descendants.
 pub const MARKER: &str = "CC_BRO_RUN";

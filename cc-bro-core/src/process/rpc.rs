@@ -72,6 +72,11 @@ impl Peer {
         self.process.is_running()
     }
 
+    /// Closes the connection. See [`Process::end`].
+    pub async fn end(self, grace: std::time::Duration) {
+        self.process.end(grace).await;
+    }
+
     /// Sends a request, and returns the ID that its response will carry.
     pub fn request(&mut self, method: &str, params: Value) -> u64 {
         self.last_id += 1;

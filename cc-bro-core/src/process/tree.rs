@@ -41,6 +41,14 @@ pub(crate) fn survivors(scope: &str) -> Vec<u32> {
     members(&platform::processes(None), scope, &[], &Members::new()).into_keys().collect()
 }
 
+/// The [`MARKER`](super::MARKER) of the nearest ancestor of this process that has one: the sign of running in a worker.
+pub fn inherited_marker() -> Option<String> {
+    let look_up = |pid: u32| platform::processes(Some(&[pid])).remove(&pid);
+    std::iter::successors(look_up(std::process::id()), |process| look_up(process.parent?))
+        .take(64)
+        .find_map(|process| process.marker)
+}
+
 /// Asks the processes of `scope` to end, kills those left after `grace`, and blocks until they are gone.
 pub(crate) fn end(scope: &str, leaders: &[u32], grace: Duration) {
     let start = Instant::now();

@@ -49,6 +49,10 @@ pub struct Descriptor {
     pub level: Level,
     /// Whether a follow-up can join a running turn.
     pub steering: bool,
+    /// Whether a model can be chosen. If not, asking for one is refused rather than ignored.
+    pub takes_model: bool,
+    /// Whether an effort can be chosen.
+    pub takes_effort: bool,
     /// The access levels that it can apply. List `ReadOnly` only if the CLI enforces it.
     pub access: Vec<Access>,
     /// Whether, under `Edit`, a sandbox keeps commands from writing outside the checkout.
@@ -76,6 +80,8 @@ impl Descriptor {
             per_provider: false,
             level: Level::Degraded,
             steering: false,
+            takes_model: true,
+            takes_effort: true,
             access: vec![Access::Edit, Access::Full],
             confined: false,
             inputs: Inputs::unknown_media(),
@@ -94,6 +100,16 @@ impl Descriptor {
         Err(ErrorKind::NotAllowed
             .because(format!("{} cannot enforce {access} access", self.id))
             .with_hint("Choose a worker that lists this access in `cc-bro roster --full`."))
+    }
+
+    pub(crate) fn admit_choice(&self, model: Option<&str>, effort: Option<&str>) -> Result<()> {
+        let ignored = [("model", model, self.takes_model), ("effort", effort, self.takes_effort)];
+        match ignored.into_iter().find(|(_, chosen, taken)| chosen.is_some() && !taken) {
+            None => Ok(()),
+            Some((what, ..)) => Err(ErrorKind::Invalid
+                .because(format!("{} has no way to be given a choice of {what}", self.id))
+                .with_hint(format!("Leave out `--{what}`, or give its template `{what}Args`."))),
+        }
     }
 
     pub(crate) fn admit_prompt(&self, text: &str) -> Result<()> {

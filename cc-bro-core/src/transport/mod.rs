@@ -36,6 +36,7 @@
 //! }
 //! ```
 
+mod defined;
 mod descriptor;
 mod probe;
 mod registry;

@@ -164,6 +164,9 @@ fn fail(turn: &mut TurnRecord, error: Error) {
         ErrorKind::NotLoggedIn => {
             error.or_hint(format!("Run `cc-bro worker login {worker}`, then `cc-bro retry {name}`."))
         }
+        ErrorKind::Blocked => error.or_hint(format!(
+            "If it needs wider access, the user can run `cc-bro config set allow_full true`; then `cc-bro say {name} MESSAGE --access full`."
+        )),
         ErrorKind::SessionLost => {
             error.or_hint(format!("Start a new ticket. `cc-bro show {name} --all` has what was said in this one."))
         }

@@ -131,9 +131,9 @@ impl Tracker {
             ["objects/info", "refs", "info"]
                 .iter()
                 .try_for_each(|dir| platform::create_private_dir(&shadow.join(dir)))?;
-            replace(&shadow.join("HEAD"), b"ref: refs/heads/none\n")?;
-            replace(&shadow.join("config"), config.as_bytes())?;
-            replace(&shadow.join("objects/info/alternates"), format!("{objects}\n").as_bytes())
+            platform::replace_file(&shadow.join("HEAD"), b"ref: refs/heads/none\n")?;
+            platform::replace_file(&shadow.join("config"), config.as_bytes())?;
+            platform::replace_file(&shadow.join("objects/info/alternates"), format!("{objects}\n").as_bytes())
         };
         set_up().context(ErrorKind::Store, "cannot set up snapshots")?;
         for leftover in [index.with_extension("lock"), index.clone()] {
@@ -166,7 +166,7 @@ impl Tracker {
 
     /// Starting from the user's index spares hashing every file, and covers tracked files that an ignore rule matches.
     fn follow_user(&mut self) -> io::Result<()> {
-        replace(
+        platform::replace_file(
             &self.shadow.join("info/exclude"),
             &std::fs::read(self.common_dir.join("info/exclude")).unwrap_or_default(),
         )?;
@@ -184,14 +184,4 @@ impl Tracker {
         }
         Ok(())
     }
-}
-
-/// Replaces a file in one step, since Git may be reading it for another checkout.
-fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
-    if std::fs::read(path).is_ok_and(|old| old == content) {
-        return Ok(());
-    }
-    let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-    io::Write::write_all(&mut draft, content)?;
-    Ok(draft.persist(path).map(drop)?)
 }

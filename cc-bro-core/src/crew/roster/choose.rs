@@ -80,7 +80,11 @@ impl<'a> Offer<'a> {
     pub fn taken_by(&self, id: Option<&str>) -> Inputs {
         let reported = Some(self.probe.inputs_of(id));
         let tried = self.proof.as_ref().filter(|proof| proof.model.as_deref() == id).map(|_| self.proven());
-        let listed = id.and_then(|id| self.catalog.find(id)).map(|entry| entry.input);
+        // A CLI that needs a proof may have its own idea of a model, and drop what the catalog says it takes.
+        let listed = id
+            .filter(|_| self.worker.descriptor.unproven.is_empty())
+            .and_then(|id| self.catalog.find(id))
+            .map(|entry| entry.input);
         let sources = [reported, tried, listed, Some(Inputs::unknown_media())];
         sources.into_iter().flatten().fold(Inputs::default(), |known, next| known.combine(next, Support::or))
     }
@@ -92,7 +96,8 @@ impl<'a> Offer<'a> {
         }
         let name = name.or_else(|| self.models.iter().find(|model| model.default).map(|model| model.id.as_str()));
         // A string with parameters in brackets is the user's own word to the CLI, which lists none.
-        let listed = name.map(|name| name.split('[').next().unwrap_or(name));
+        let has_variants = self.models.iter().any(|model| model.variant.is_some());
+        let listed = name.map(|name| name.split('[').next().filter(|_| has_variants).unwrap_or(name));
         let Some(found) = listed.filter(|_| !self.models.is_empty()).map(|name| self.find(name)).transpose()? else {
             return self.unlisted(name, effort.or(usual_effort));
         };
@@ -153,8 +158,8 @@ impl<'a> Offer<'a> {
         let mut siblings: Vec<&Model> = self.models.iter().copied().filter(related).collect();
         // An exact flavor such as `fast` is kept; the plain form may give way to the plainest that has the effort.
         siblings.retain(|other| flavor(other) == flavor(model) || flavor(model).is_empty());
-        siblings.sort_by_key(|other| (other.id != model.id, flavor(other).len()));
-        siblings.iter().copied().find(|other| efforts(other).any(|it| it == effort)).ok_or_else(|| {
+        let candidates = siblings.iter().copied().filter(|other| efforts(other).any(|it| it == effort));
+        candidates.min_by_key(|other| (other.id != model.id, flavor(other).len())).ok_or_else(|| {
             let choices =
                 match super::rows::distinct(siblings.iter().flat_map(|other| efforts(other))).join(", ").as_str() {
                     "" => "it has none to choose".to_owned(),
@@ -194,6 +199,7 @@ impl Project {
         let usual = |field| settings.of_worker(&worker.id, field);
         let model = message.model.clone().or(ticket.choice.model.clone()).or_else(|| usual("model"));
         let usual_effort = ticket.choice.effort.clone().or_else(|| usual("effort"));
+        worker.descriptor.admit_choice(model.as_deref(), message.effort.as_deref().or(usual_effort.as_deref()))?;
         let attempt = async |freshness| {
             let probe = match view.probe(worker, freshness).await {
                 // Without its model list, such a CLI could be steered to another provider.

@@ -1,0 +1,164 @@
+use proptest::prelude::*;
+use serde_json::{Value, json};
+
+use super::*;
+use crate::{Access, ErrorKind};
+
+fn definition(changes: Value) -> Value {
+    let mut json = json!({
+        "command": "my-agent",
+        "newArgs": ["--json", "--prompt", "{prompt}"],
+        "resumeArgs": ["--json", "--resume", "{session}", "--prompt", "{prompt}"],
+        "modelArgs": ["--model", "{model}"],
+        "effortArgs": ["--effort", "{effort}"],
+        "stdin": "",
+        "format": "json",
+        "reply": {"path": "reply"},
+        "session": {"path": "session_id"}
+    });
+    json.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+    json
+}
+
+fn template(changes: Value) -> Template {
+    Template::parse(&definition(changes)).unwrap()
+}
+
+fn args(template: &Template, values: Values) -> Vec<String> {
+    template.expand(&values).unwrap().args
+}
+
+fn prompt(text: &str) -> Values {
+    Values { prompt: text.into(), ..Values::default() }
+}
+
+fn extract(template: &Template, output: &str) -> Result<Extracted> {
+    let mut extractor = template.extractor();
+    output.split('\n').try_for_each(|line| extractor.feed(line.as_bytes()))?;
+    extractor.finish()
+}
+
+fn found(reply: &str, session: &str) -> Result<Extracted> {
+    Ok(Extracted { reply: Some(reply.into()), session: Some(session.into()), ..Extracted::default() })
+}
+
+#[test]
+fn model_and_effort_are_added_only_when_chosen_and_before_a_double_dash() {
+    let chosen = Values { model: Some("m".into()), session: Some("s".into()), ..prompt("hi") };
+    assert_eq!(args(&template(json!({})), prompt("hi")), ["--json", "--prompt", "hi"]);
+    assert_eq!(args(&template(json!({})), chosen), ["--json", "--resume", "s", "--prompt", "hi", "--model", "m"]);
+    let dashed = template(json!({"newArgs": ["run", "--", "{prompt}"]}));
+    assert_eq!(
+        args(&dashed, Values { effort: Some("e".into()), ..prompt("-x") }),
+        ["run", "--effort", "e", "--", "-x"]
+    );
+}
+
+#[test]
+fn a_prompt_gets_a_space_only_where_it_could_act() {
+    assert_eq!(args(&template(json!({})), prompt("--help"))[2], " --help");
+    assert_eq!(args(&template(json!({"newArgs": ["--prompt={prompt}"]})), prompt("--help")), ["--prompt=--help"]);
+    assert_eq!(args(&template(json!({})), prompt("/init"))[2], "/init");
+    assert_eq!(args(&template(json!({"guardSlash": true})), prompt("/init"))[2], " /init");
+}
+
+#[test]
+fn other_braces_are_literal() {
+    let inline = template(json!({"newArgs": [r#"{"a":{"dir":"{cwd}"}}"#, "{print}", "${HOME}{}", "{prompt}"]}));
+    let values = Values { cwd: "/w".into(), ..prompt("x") };
+    assert_eq!(args(&inline, values), [r#"{"a":{"dir":"/w"}}"#, "{print}", "${HOME}{}", "x"]);
+}
+
+#[test]
+fn access_levels_add_arguments_and_read_only_is_never_assumed() {
+    let levels = template(json!({"access": {"edit": {"args": ["-w"], "env": {"MODE": "w"}}}}));
+    let full = levels.expand(&Values { access: Access::Full, ..prompt("x") }).unwrap();
+    assert_eq!((full.args.last().unwrap().as_str(), full.env), ("-w", vec![("MODE".into(), "w".into())]));
+    assert_eq!(levels.describe("custom:a").access, [Access::Edit, Access::Full]);
+    assert_eq!(
+        levels.expand(&Values { access: Access::ReadOnly, ..prompt("x") }).unwrap_err().kind,
+        ErrorKind::NotAllowed
+    );
+}
+
+#[test]
+fn every_problem_is_reported_by_field_without_the_secret() {
+    let error = Template::parse(&definition(json!({
+        "command": "my agent",
+        "newArgs": ["{promt}", "{session}", "--api-key", "hunter2hunter2"],
+        "resumeArgs": ["{prompt}"],
+        "env": {"KEY": "sk-abcdefghijklmnopqrstuv", "MAX_TOKENS": "10000"},
+        "reply": {"path": "$.[", "wen": {}},
+        "session": {"regex": "x"},
+        "files": {"../x": ""},
+        "actions": {"login": []},
+        "modleArgs": []
+    })))
+    .unwrap_err();
+    let mut fields: Vec<_> = error.problems.iter().map(|problem| problem.field.as_str()).collect();
+    fields.sort_unstable();
+    let expected = "actions.login command env.KEY files.../x modleArgs newArgs newArgs[0] newArgs[1] newArgs[3] \
+                    reply.path reply.wen resumeArgs session.path session.regex";
+    assert_eq!(fields.join(" "), expected);
+    assert!(error.message.contains("did you mean {prompt}?") && error.message.contains("did you mean modelArgs?"));
+    assert!(!error.message.contains("hunter2") && !error.message.contains("sk-abc"));
+}
+
+#[test]
+fn jsonl_takes_the_latest_event_that_matches() {
+    let codex = template(json!({
+        "format": "jsonl",
+        "reply": {"path": "item.text", "when": {"type": "item.completed", "item.type": "agent_message"}},
+        "session": {"path": "thread_id", "when": {"type": "thread.started"}}
+    }));
+    let output = "\u{feff}{\"type\":\"thread.started\",\"thread_id\":\"t\"}\r\n\r\n\
+        {\"type\":\"item.completed\",\"item\":{\"type\":\"agent_message\",\"text\":\"first\"}}\n\
+        \x1b[32m{\"type\":\"item.completed\",\"item\":{\"type\":\"agent_message\",\"text\":\"last\"}}\x1b[0m\n\
+        {\"type\":\"item.completed\",\"item\":{\"type\":\"reasoning\",\"text\":\"no\"}}";
+    assert_eq!(extract(&codex, output), found("last", "t"));
+    assert_eq!(extract(&codex, "Loading...").unwrap_err().kind, ErrorKind::Protocol);
+}
+
+#[test]
+fn json_takes_indexes_and_jsonpath() {
+    let paths = template(json!({"reply": {"path": "$.parts[?@.kind == 'text'].body"}, "session": {"path": "ids.1"}}));
+    let output = "{\n \"ids\": [1, 42],\n \"parts\": [{\"kind\": \"text\", \"body\": \"hi\"}, {\"kind\": \"tool\", \"body\": \"no\"}]\n}";
+    assert_eq!(extract(&paths, output), found("hi", "42"));
+    assert_eq!(extract(&template(json!({})), r#"{"reply": {"a": 1}}"#).unwrap_err().kind, ErrorKind::Protocol);
+}
+
+#[test]
+fn text_takes_the_first_capture_group() {
+    let text =
+        template(json!({"format": "text", "reply": {"regex": "Reply: (.+)"}, "session": {"regex": "Session: (.+)"}}));
+    assert_eq!(extract(&text, "\x1b[1mSession:\x1b[0m s1\r\n\r\nReply: é done\r\n"), found("é done", "s1"));
+}
+
+#[test]
+fn error_and_finished_are_read() {
+    let strict = template(json!({"error": {"path": "error"}, "finished": {"path": "reason", "equals": "stop"}}));
+    let read = |output| extract(&strict, output).map(|it| (it.error, it.cut_short)).unwrap();
+    assert_eq!(read(r#"{"error": null, "reason": "stop"}"#), (None, None));
+    assert_eq!(read(r#"{"error": "no", "reason": "tool"}"#), (Some("no".into()), Some("tool".into())));
+}
+
+proptest! {
+    #![proptest_config(crate::seeded())]
+
+    #[test]
+    fn a_prompt_arrives_unchanged_and_never_as_a_flag(text in r#"(\{session\}|\{prompt\}|[-{}$()"'\\ \né😀a])*"#) {
+        let call = template(json!({"stdin": "{prompt}"})).expand(&Values { session: Some("s".into()), ..prompt(&text) }).unwrap();
+        let argument = if text.starts_with('-') { format!(" {text}") } else { text.clone() };
+        prop_assert_eq!((call.args, call.stdin), (["--json", "--resume", "s", "--prompt", &argument].map(String::from).to_vec(), text));
+    }
+
+    #[test]
+    fn dotted_paths_and_jsonpath_find_the_same_latest_reply(events in prop::collection::vec((any::<bool>(), ".*"), 0..8)) {
+        let lines: Vec<_> = events.iter().map(|(wanted, text)| json!({"a": {"ok": wanted, "b": [text]}}).to_string()).collect();
+        let expected = events.iter().rev().find(|(wanted, _)| *wanted).map(|(_, text)| text.clone());
+        for (path, condition) in [("a.b.0", "a.ok"), ("$.a.b[0]", "$.a.ok")] {
+            let template = template(json!({"format": "jsonl", "reply": {"path": path, "when": {condition: true}}}));
+            prop_assert_eq!(&extract(&template, &lines.join("\n")).unwrap().reply, &expected);
+        }
+    }
+}

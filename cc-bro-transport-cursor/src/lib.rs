@@ -1,0 +1,53 @@
+#![doc = include_str!("../README.md")]
+
+mod errors;
+mod events;
+mod probe;
+mod session;
+
+use std::sync::Arc;
+
+use cc_bro_core::process::Host;
+use cc_bro_core::transport::{Descriptor, Level, Probe, Session, SessionSpec, Transport, async_trait};
+use cc_bro_core::{Access, Result};
+
+/// The worker `cursor-agent`.
+#[derive(Clone, Debug)]
+pub struct Cursor {
+    program: String,
+    /// Held while a process starts, because each rewrites the user's `cli-config.json` then.
+    starting: Arc<tokio::sync::Mutex<()>>,
+}
+
+impl Cursor {
+    /// Runs this executable in place of the `cursor-agent` on `PATH`.
+    pub fn at(program: impl Into<String>) -> Self {
+        Self { program: program.into(), starting: Arc::default() }
+    }
+}
+
+impl Default for Cursor {
+    fn default() -> Self {
+        Self::at("cursor-agent")
+    }
+}
+
+#[async_trait]
+impl Transport for Cursor {
+    fn describe(&self) -> Descriptor {
+        let mut cursor = Descriptor::new("cursor-agent", &self.program);
+        (cursor.level, cursor.confined) = (Level::Native, true);
+        cursor.access = Access::ALL.into();
+        cursor.actions.login = vec![self.program.clone(), "login".into()];
+        cursor.actions.upgrade = vec![self.program.clone(), "update".into()];
+        cursor
+    }
+
+    async fn probe(&self, host: &Host) -> Result<Probe> {
+        probe::probe(host, &self.program).await
+    }
+
+    async fn open(&self, spec: SessionSpec) -> Result<Box<dyn Session>> {
+        Ok(Box::new(session::Chat::open(self.clone(), spec)?))
+    }
+}

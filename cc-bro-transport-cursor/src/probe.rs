@@ -1,0 +1,40 @@
+//! Asking Cursor for its version and models. The list is also the only sound test of the login.
+
+use cc_bro_core::process::Host;
+use cc_bro_core::transport::{Model, Probe};
+use cc_bro_core::{Result, Support};
+
+pub(crate) async fn probe(host: &Host, program: &str) -> Result<Probe> {
+    let run = |arg| host.launch(program).arg(arg).output();
+    let (version, models) = tokio::try_join!(run("--version"), run("models"))?;
+    let mut probe = Probe::default();
+    probe.version = version.success()?.version();
+    probe.watch_env = vec!["CURSOR_API_KEY".into(), "CURSOR_CONFIG_DIR".into()];
+    let words = format!("{} {}", models.stderr, models.text());
+    if words.contains("Authentication required") || words.contains("No models available") {
+        probe.login = Support::No;
+        return Ok(probe);
+    }
+    probe.login = Support::Yes;
+    let listing = models.success()?.text();
+    let rows: Vec<(&str, &str)> = listing.lines().filter_map(row).collect();
+    probe.models = rows.iter().map(|(id, _)| Model::variant(id)).collect();
+    // Each run saves its model as the user's own, so the one that is already saved disturbs least.
+    let marked = |marker: &str| rows.iter().find(|(_, label)| markers(label).any(|it| it == marker));
+    if let Some((id, _)) = marked("current").or_else(|| marked("default")) {
+        probe.set_default(id);
+    }
+    Ok(probe)
+}
+
+/// `id - Label (markers)`, in which the label is optional.
+fn row(line: &str) -> Option<(&str, &str)> {
+    let line = line.trim();
+    let (id, rest) = line.split_once(' ').unwrap_or((line, ""));
+    let is_id = !id.is_empty() && id.chars().all(|letter| letter.is_ascii_alphanumeric() || "-._".contains(letter));
+    (is_id && (rest.is_empty() || rest.trim_start().starts_with(['-', '(']))).then_some((id, rest))
+}
+
+fn markers(label: &str) -> impl Iterator<Item = &str> {
+    label.split('(').skip(1).flat_map(|group| group.split([',', ')'])).map(str::trim)
+}
