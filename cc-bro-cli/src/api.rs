@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use cc_bro_core::crew::{Config, ListQuery, RosterQuery};
+use cc_bro_core::transport::Actions;
 use cc_bro_core::{Context, Crew, ErrorKind, Message, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -138,6 +139,31 @@ impl Call {
     }
 }
 
+/// The tickets that `ls` lists.
+pub fn list_query(all: bool, limit: Option<usize>) -> ListQuery {
+    let usual = if all { ListQuery::ALL } else { ListQuery::default() };
+    ListQuery { limit: limit.map_or(usual.limit, |limit| (limit > 0).then_some(limit)), ..usual }
+}
+
+/// One of a worker's own commands.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Action {
+    Login,
+    Install,
+    Upgrade,
+}
+
+impl Action {
+    pub fn of(self, actions: Actions) -> Vec<String> {
+        match self {
+            Self::Login => actions.login,
+            Self::Install => actions.install,
+            Self::Upgrade => actions.upgrade,
+        }
+    }
+}
+
 /// Takes the JSON lines that come before a call's answer. It is bounded, so a slow reader slows only its own call.
 pub type Progress = tokio::sync::mpsc::Sender<String>;
 
@@ -165,6 +191,8 @@ pub async fn answer(crew: &Crew, dir: &Path, call: Call, progress: Progress) -> 
             let project = project()?;
             let mut updates = project.updates(name.as_deref());
             name.map(|name| project.turn(&name, None)).transpose()?;
+            // An empty update says that the watch has begun.
+            let _ = progress.send(String::new()).await;
             while let Some(update) = updates.next().await {
                 let _ = progress.send(to_json(update)?).await;
             }

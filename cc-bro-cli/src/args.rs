@@ -173,6 +173,26 @@ pub enum Command {
     /// Sign in to, install, upgrade, add or remove a worker
     #[command(subcommand, after_help = example!("worker login codex"))]
     Worker(WorkerAction),
+    /// Open the board, a live page of tickets and settings
+    #[command(after_help = example!("ui"))]
+    Ui {
+        /// Only print the address
+        #[arg(long)]
+        no_open: bool,
+    },
+    /// Serve the tickets to an MCP client on stdin and stdout
+    #[command(after_help = "Example:\n  claude mcp add --scope user cc-bro -- cc-bro mcp")]
+    Mcp,
+    /// Install or update the skill that teaches Claude Code to use cc-bro
+    #[command(after_help = example!("setup", "setup --print >> AGENTS.md"))]
+    Setup {
+        /// Print the skill, for another agent
+        #[arg(long, conflicts_with = "force")]
+        print: bool,
+        /// Replace a skill that was edited, keeping a copy
+        #[arg(long)]
+        force: bool,
+    },
     /// Check the set-up, and say how to fix what is wrong
     #[command(after_help = example!("doctor"))]
     Doctor,

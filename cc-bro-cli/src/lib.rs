@@ -2,7 +2,9 @@
 
 mod api;
 mod args;
+mod board;
 mod commands;
+mod mcp;
 mod output;
 mod platform;
 mod progress;
@@ -23,6 +25,10 @@ pub fn built_in() -> Registry {
     Registry::default()
         .transport(cc_bro_transport_codex::Codex::default())
         .transport(cc_bro_transport_pi::Pi::default())
+        .transport(cc_bro_transport_agy::Agy::default())
+        .transport(cc_bro_transport_cursor::Cursor::default())
+        .factory(cc_bro_transport_template::Templates)
+        .factory(cc_bro_transport_acp::AcpAgents)
 }
 
 /// Runs the whole command line, with the workers in `registry`.

@@ -7,7 +7,10 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 pub use std::os::unix::net::UnixStream as Stream;
 use std::path::Path;
+use std::process::Stdio;
 
+use cc_bro_core::Env;
+use cc_bro_core::process::Host;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
@@ -96,4 +99,42 @@ pub fn to_bytes(text: &OsStr) -> Vec<u8> {
 
 pub fn from_bytes(bytes: Vec<u8>) -> OsString {
     OsString::from_vec(bytes)
+}
+
+pub fn write_private(path: &str, content: &str) -> io::Result<()> {
+    let mut file = open_private(path)?;
+    file.set_len(0)?;
+    io::Write::write_all(&mut file, content.as_bytes())
+}
+
+/// The address is printed too, so a machine without a browser loses nothing.
+pub fn open_in_browser(page: &Path) {
+    let mut opener = std::process::Command::new(if cfg!(target_os = "macos") { "open" } else { "xdg-open" });
+    let _ = opener.arg(page).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+}
+
+/// The command that opens a terminal window running a shell line, if this desktop has one.
+pub fn terminal(env: &Env, line: &str) -> Option<tokio::process::Command> {
+    let home = Path::new(env.get("HOME")?);
+    let find = |program: &str| Host::new(env.clone(), home, home).find(program).ok().map(tokio::process::Command::new);
+    let mut command = if cfg!(target_os = "macos") {
+        let mut command = find("osascript")?;
+        let script = ["on run argv", "tell application \"Terminal\" to do script (item 1 of argv)", "end run"];
+        command.args(script.iter().flat_map(|step| ["-e", step])).arg(line);
+        command
+    } else {
+        env.get("DISPLAY").or(env.get("WAYLAND_DISPLAY"))?;
+        let known = [("x-terminal-emulator", "-e"), ("gnome-terminal", "--"), ("konsole", "-e"), ("xterm", "-e")];
+        let (mut command, flag) = known.iter().find_map(|(program, flag)| Some((find(program)?, flag)))?;
+        command.args([*flag, "sh", "-c"]).arg(format!("{line}; printf '\\nPress Enter to close. '; read _"));
+        command
+    };
+    command
+        .env_clear()
+        .envs(env.iter())
+        .current_dir(home)
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null());
+    Some(command)
 }

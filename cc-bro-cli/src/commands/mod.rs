@@ -3,23 +3,24 @@
 mod doctor;
 mod init;
 mod settings;
+mod setup;
 mod turns;
 mod workers;
 
 use std::io::IsTerminal;
 
-use cc_bro_core::crew::{Diff, ListQuery, Merged, RosterQuery, TicketSummary};
+use cc_bro_core::crew::{Diff, Merged, RosterQuery, TicketSummary};
 use cc_bro_core::transport::Registry;
 use cc_bro_core::{ErrorKind, Result};
 use clap::CommandFactory;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::api::Call;
+use crate::api::{Call, list_query};
 use crate::args::{Cli, Command};
 use crate::output::{self, Exit, Output, labelled};
-use crate::render;
 use crate::runner::{self, Ask, Client, Reply};
+use crate::{platform, render};
 
 /// One run of a command.
 struct App {
@@ -36,14 +37,10 @@ pub fn run(command: Command, registry: Registry, output: Output) -> Result<Exit>
             let script = String::from_utf8_lossy(&script).into_owned();
             output.local(json!({"script": script}), script)
         }
+        Command::Setup { print, force } => setup::setup(print, force, output),
+        Command::Mcp => crate::mcp::serve(Client::new(&registry)?).map(|()| Exit::Done),
         command => App { client: Client::new(&registry)?, output }.run(command),
     }
-}
-
-/// The tickets that `ls` lists.
-pub fn list_query(all: bool, limit: Option<usize>) -> ListQuery {
-    let usual = if all { ListQuery::ALL } else { ListQuery::default() };
-    ListQuery { limit: limit.map_or(usual.limit, |limit| (limit > 0).then_some(limit)), ..usual }
 }
 
 impl Output {
@@ -104,7 +101,8 @@ impl App {
             Command::Worker(action) => self.worker(action),
             Command::Doctor => self.doctor(),
             Command::Shutdown => self.shutdown(),
-            Command::Runner { .. } | Command::Completions { .. } => {
+            Command::Ui { no_open } => self.ui(no_open),
+            Command::Runner { .. } | Command::Completions { .. } | Command::Setup { .. } | Command::Mcp => {
                 Err(ErrorKind::Internal.because("this command needs no runner"))
             }
         }
@@ -112,6 +110,21 @@ impl App {
 
     fn show<T: DeserializeOwned>(&self, call: impl Into<Ask>, render: impl FnOnce(T) -> String) -> Result<Exit> {
         self.output.show(&self.client.call(call)?, render)
+    }
+
+    fn ui(&self, no_open: bool) -> Result<Exit> {
+        let mut url: String = self.client.call(Ask::Board)?.parse()?;
+        if let Ok(here) = self.client.call(Call::Project).and_then(|reply| reply.parse::<Value>()) {
+            let root = here["project"].as_str().unwrap_or_default();
+            url +=
+                &format!("#{}", form_urlencoded::Serializer::new(String::new()).append_pair("project", root).finish());
+        }
+        // Other users can read a command line, so the browser is given a private file that leads to the token.
+        let page = format!("<!doctype html><meta http-equiv=\"refresh\" content=\"0; url={url}\">");
+        if !no_open && platform::write_private("board.html", &page).is_ok() {
+            platform::open_in_browser(&self.client.home().join("board.html"));
+        }
+        self.output.local(json!({"url": url}), url)
     }
 
     fn shutdown(&self) -> Result<Exit> {

@@ -112,7 +112,7 @@ impl App {
     pub(super) fn watch(&self, name: Option<String>) -> Result<Exit> {
         let as_text = |line: &str| render::update(&serde_json::from_str::<Update>(line).ok()?);
         let print = |line: &str| match self.output.json {
-            true => output::print_json(line),
+            true => line.is_empty() || output::print_json(line),
             false => as_text(line).is_none_or(|text| output::print(&text)),
         };
         self.client.stream(Call::Watch { name }, print).map(|_| Exit::Done)

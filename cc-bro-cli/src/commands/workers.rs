@@ -4,12 +4,11 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use cc_bro_core::crew::{Trial, TrialStep};
-use cc_bro_core::transport::Actions;
 use cc_bro_core::{Context, ErrorKind, Result, text};
 use serde_json::{Value, json};
 
 use super::{App, require_terminal};
-use crate::api::Call;
+use crate::api::{Action, Call};
 use crate::args::{TemplateAction, WorkerAction};
 use crate::output::{self, Exit, harmless, labelled};
 use crate::progress::Spinner;
@@ -59,9 +58,9 @@ impl App {
 
     pub(super) fn worker(&self, action: WorkerAction) -> Result<Exit> {
         match action {
-            WorkerAction::Login(worker) => self.run_action(worker.id, "login", |actions| actions.login),
-            WorkerAction::Install(worker) => self.run_action(worker.id, "install", |actions| actions.install),
-            WorkerAction::Upgrade(worker) => self.run_action(worker.id, "upgrade", |actions| actions.upgrade),
+            WorkerAction::Login(worker) => self.run_action(worker.id, Action::Login),
+            WorkerAction::Install(worker) => self.run_action(worker.id, Action::Install),
+            WorkerAction::Upgrade(worker) => self.run_action(worker.id, Action::Upgrade),
             WorkerAction::Add { id, file, command } => {
                 let (prefix, name) = id.split_once(':').unwrap_or(("acp", &id));
                 let definition = match (file, command.split_first()) {
@@ -132,8 +131,9 @@ impl App {
         Ok(if trial.passed { Exit::Done } else { Exit::Failed })
     }
 
-    fn run_action(&self, id: String, action: &str, pick: fn(Actions) -> Vec<String>) -> Result<Exit> {
-        let command = pick(self.client.call(Call::Actions { id: id.clone() })?.parse()?);
+    fn run_action(&self, id: String, action: Action) -> Result<Exit> {
+        let command = action.of(self.client.call(Call::Actions { id: id.clone() })?.parse()?);
+        let action = &format!("{action:?}").to_lowercase();
         let Some((program, args)) = command.split_first() else {
             let error = ErrorKind::NotFound.because(format!("{id} has no {action} command"));
             return Err(error.with_hint("Follow that CLI's own documentation."));

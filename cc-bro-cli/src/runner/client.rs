@@ -4,6 +4,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use cc_bro_core::process::{self, MARKER};
 use cc_bro_core::transport::Registry;
 use cc_bro_core::{Context, Env, Error, ErrorKind, Result};
 use serde::de::DeserializeOwned;
@@ -60,6 +61,12 @@ impl Client {
             .and_then(|()| std::env::set_current_dir(&home))
             .map_err(|error| launch::unusable(&home, &error))?;
         Ok(Self { home, dir, env, build, executable })
+    }
+
+    /// Some agents start an MCP server with a bare environment, which would hide that a worker is asking.
+    pub fn mindful_of_ancestors(mut self) -> Self {
+        self.env = process::inherited_marker().into_iter().fold(self.env, |env, marker| env.with(MARKER, marker));
+        self
     }
 
     pub fn home(&self) -> &Path {
@@ -123,7 +130,14 @@ impl Client {
 
     fn connect(&self) -> Result<(BufReader<Stream>, Build)> {
         for _ in 0..ATTEMPTS {
-            let mut runner = BufReader::new(launch::connect(&self.executable, &self.home)?);
+            let mut runner = BufReader::new(launch::connect(&self.executable, &self.home).map_err(|error| {
+                match self.env.get(MARKER) {
+                    Some(_) => ErrorKind::NotAllowed
+                        .because(format!("a confined worker cannot use cc-bro ({error})"))
+                        .with_hint("Do the work yourself."),
+                    None => error,
+                }
+            })?);
             let mut greeting = String::new();
             let _ = runner.get_ref().set_read_timeout(Some(GREETING_DEADLINE));
             if runner.read_line(&mut greeting).is_err_and(|error| error.kind() == std::io::ErrorKind::WouldBlock) {

@@ -7,8 +7,9 @@ mod protocol;
 mod server;
 
 pub use client::{Client, Reply};
+pub use connection::conclude;
 pub use protocol::{Ask, RunnerInfo};
-pub use server::serve;
+pub use server::{Runner, serve};
 
 /// Held by the runner for as long as it lives. It holds the runner's process ID.
 const RUNNER_LOCK: &str = "runner.lock";

@@ -54,6 +54,8 @@ pub enum Ask {
     Crew(Call),
     /// Answered with [`RunnerInfo`].
     Info,
+    /// Answered with the board's URL.
+    Board,
     /// End once no turn is unfinished. Answered with whether that is now.
     Retire,
     /// Answered with the number of turns that were cut short.

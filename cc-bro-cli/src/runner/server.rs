@@ -11,6 +11,7 @@ use tokio::sync::watch;
 use super::protocol::Build;
 use super::{RUNNER_LOCK, connection, launch};
 use crate::api::to_json;
+use crate::board;
 use crate::platform::{self, Listener, Request, Signals};
 
 /// How long an ending runner waits for the answers that it owes to be taken.
@@ -19,6 +20,7 @@ const FAREWELL: Duration = Duration::from_secs(2);
 /// What the runner's tasks share.
 pub struct Runner {
     pub crew: Crew,
+    pub(super) board: board::Slot,
     pub(super) greeting: String,
     pub(super) load: watch::Sender<Load>,
 }
@@ -52,7 +54,7 @@ impl Runner {
     }
 
     /// `None` if the runner is ending.
-    pub fn writer(&self) -> Option<Presence> {
+    pub(super) fn writer(&self) -> Option<Presence> {
         let admitted = self.load.send_if_modified(|load| {
             load.writers += usize::from(!load.closing);
             !load.closing
@@ -133,7 +135,7 @@ async fn start(registry: Registry) -> Result<(Arc<Runner>, Listener, Signals)> {
     std::mem::forget(lock);
     let greeting = to_json(Build::current(&registry))? + "\n";
     let crew = Crew::builder(&home).registry(registry).env(Env::default()).open().await?;
-    let runner = Arc::new(Runner { crew, greeting, load: watch::Sender::default() });
+    let runner = Arc::new(Runner { crew, board: board::Slot::default(), greeting, load: watch::Sender::default() });
     Ok((runner, platform::listen().map_err(failed)?, signals))
 }
 
@@ -168,6 +170,7 @@ async fn accept(runner: &Arc<Runner>, mut listener: Listener, mut signals: Signa
 async fn finish(runner: &Runner) {
     runner.load.send_modify(|load| load.closing = true);
     let _ = std::fs::remove_file(platform::SOCKET);
+    runner.board.release();
     // A merge that has begun gets the time to end.
     let _ = tokio::time::timeout(FAREWELL * 5, runner.until(|load| load.writers == 0)).await;
     runner.crew.shutdown().await;

@@ -1,0 +1,54 @@
+//! Who may talk to the board. The page can start programs, so other sites and other users must get nothing from it.
+
+use std::sync::Arc;
+
+use axum::extract::{Path, Request, State};
+use axum::http::header::{self, HeaderName, HeaderValue};
+use axum::http::{Method, StatusCode};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use sha2::{Digest, Sha256};
+
+use super::Board;
+
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; connect-src 'self'; \
+                      base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
+
+const HEADERS: [(HeaderName, &str); 5] = [
+    (header::CONTENT_SECURITY_POLICY, POLICY),
+    (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+    (header::REFERRER_POLICY, "strict-origin"),
+    (header::CACHE_CONTROL, "no-store"),
+    (HeaderName::from_static("cross-origin-resource-policy"), "same-origin"),
+];
+
+fn value(request: &Request, name: HeaderName) -> &str {
+    request.headers().get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
+}
+
+/// For every request. The Host check stops a site whose name was pointed at this machine.
+pub(super) async fn same_site(State(board): State<Arc<Board>>, request: Request, next: Next) -> Response {
+    let host = value(&request, header::HOST);
+    let known = ["127.0.0.1", "localhost"].iter().any(|name| host == format!("{name}:{}", board.address.port));
+    let from_page = request.method() == Method::GET || value(&request, header::ORIGIN) == format!("http://{host}");
+    let mut response = if known && from_page { next.run(request).await } else { StatusCode::FORBIDDEN.into_response() };
+    response.headers_mut().extend(HEADERS.map(|(name, value)| (name, HeaderValue::from_static(value))));
+    response
+}
+
+/// For every request that returns data or acts. It runs before any body is read.
+pub(super) async fn has_token(State(board): State<Arc<Board>>, request: Request, next: Next) -> Response {
+    let offered = value(&request, header::AUTHORIZATION).strip_prefix("Bearer ").unwrap_or_default();
+    // Comparing digests gives away nothing through how long it takes.
+    if Sha256::digest(offered) == Sha256::digest(&board.address.token) {
+        next.run(request).await
+    } else {
+        StatusCode::UNAUTHORIZED.into_response()
+    }
+}
+
+/// Shows a page that this server has its token. While no runner is up, anyone could be listening on the port.
+pub(super) async fn prove(State(board): State<Arc<Board>>, Path(challenge): Path<String>) -> String {
+    BASE64_STANDARD.encode(Sha256::digest(format!("{challenge} {}", board.address.token)))
+}
