@@ -1,1 +1,91 @@
-//! x
+//! A whole transport, written against the public API alone. It drives `opencode run`, one process per turn.
+//!
+//! Note what is missing: there is no code for deadlines, stopping, checking the session or ending processes.
+
+use cc_bro_core::process::Host;
+use cc_bro_core::text::at;
+use cc_bro_core::transport::{Descriptor, Level, Model, Probe, Session, SessionSpec, Transport, async_trait};
+use cc_bro_core::{ErrorKind, Event, Input, Live, Result, Step, StepState, Usage};
+use serde_json::Value;
+
+/// The worker `opencode`.
+pub struct OpenCode;
+
+#[async_trait]
+impl Transport for OpenCode {
+    fn describe(&self) -> Descriptor {
+        let mut worker = Descriptor::new("opencode", "opencode");
+        // It reports steps and usage. An unknown effort would be ignored silently, so none is offered.
+        (worker.level, worker.takes_effort) = (Level::Native, false);
+        worker
+    }
+
+    async fn probe(&self, host: &Host) -> Result<Probe> {
+        let ask = async |arg| host.launch("opencode").arg(arg).output().await?.success();
+        let mut probe = Probe::default();
+        probe.version = ask("--version").await?.version();
+        probe.models = ask("models").await?.text().lines().map(Model::new).collect();
+        Ok(probe)
+    }
+
+    async fn open(&self, spec: SessionSpec) -> Result<Box<dyn Session>> {
+        Ok(Box::new(Runs(spec)))
+    }
+}
+
+struct Runs(SessionSpec);
+
+#[async_trait]
+impl Session for Runs {
+    async fn turn(&mut self, input: Input, live: &mut Live) -> Result<String> {
+        let spec = &mut self.0;
+        let mut process = (spec.host.launch("opencode").args(["run", "--format", "json"]))
+            .option("--dir", Some(spec.host.dir()))
+            .option("--session", spec.resume.as_ref())
+            .option("--model", spec.model.as_ref())
+            .spawn()?;
+        // On stdin a prompt can never be taken for a flag.
+        process.send_last(input.text);
+
+        let (mut reply, mut failure) = (String::new(), None);
+        while let Some(event) = process.next_json().await? {
+            if let Some(id) = event["sessionID"].as_str() {
+                live.session(spec.resume.insert(id.to_owned()))?;
+            }
+            match at(&event, "/type") {
+                "text" => {
+                    reply = at(&event, "/part/text").to_owned();
+                    live.emit(Event::text(&reply));
+                }
+                "tool_use" => {
+                    // What came before a tool was narration. If nothing follows, core fails the turn.
+                    reply.clear();
+                    live.emit(step(&event["part"]));
+                }
+                "step_finish" => live.emit(usage(&event["part"]["tokens"])),
+                "error" => failure = Some(event["error"].clone()),
+                _ => live.progress(),
+            }
+        }
+        let output = process.finish().await?;
+        match failure {
+            Some(error) => {
+                Err(ErrorKind::of_http_status(error["data"]["statusCode"].as_i64().unwrap_or(0))
+                    .because(error.to_string()))
+            }
+            None => output.success().map(|_| reply),
+        }
+    }
+}
+
+fn step(part: &Value) -> Step {
+    let state = if part["state"]["status"] == "completed" { StepState::Done } else { StepState::Failed };
+    Step::new(at(part, "/callID"), at(part, "/tool"), at(part, "/state/title"), state)
+        .with_output(at(part, "/state/output"))
+}
+
+fn usage(tokens: &Value) -> Usage {
+    let count = |name: &str| tokens[name].as_u64().unwrap_or(0);
+    let output = count("output").saturating_add(count("reasoning"));
+    Usage::from_parts(count("input"), tokens["cache"]["read"].as_u64(), tokens["cache"]["write"].as_u64(), output)
+}

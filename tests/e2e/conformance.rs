@@ -1,0 +1,148 @@
+//! Every transport passes the one suite, and the suite catches transports that are broken on purpose.
+
+use cc_bro_core::conformance::{self, Prompts, Report};
+use cc_bro_core::process::Host;
+use cc_bro_core::transport::{Control, Descriptor, Factory, Probe, Session, SessionSpec, Transport, async_trait};
+use cc_bro_core::{Access, Input, Live, Result};
+use cc_bro_tests::World;
+use cc_bro_tests::script::conformance_prompts;
+use cc_bro_transport_acp::{Acp, AcpAgents};
+use cc_bro_transport_agy::Agy;
+use cc_bro_transport_codex::Codex;
+use cc_bro_transport_cursor::Cursor;
+use cc_bro_transport_pi::Pi;
+use cc_bro_transport_template::{Custom, Templates};
+
+async fn suite(program: &str, transport: impl Transport) -> Report {
+    let world = World::with(&[program]);
+    conformance::run(transport, world.spec(), conformance_prompts()).await
+}
+
+macro_rules! conforms {
+    ($($name:ident: $program:literal, $transport:expr, skipping $skipped:expr;)*) => {$(
+        #[tokio::test]
+        async fn $name() {
+            let skipped: &[&str] = &$skipped;
+            assert_eq!(suite($program, $transport).await.assert_passed().skipped(), skipped);
+        }
+    )*};
+}
+
+conforms! {
+    codex: "codex", Codex::default(), skipping [];
+    pi: "pi", Pi::default(), skipping [];
+    agy: "agy", Agy::default(), skipping ["steer"];
+    cursor: "cursor-agent", Cursor::default(), skipping ["steer"];
+    template: "codex", Custom::new("custom:codex", &Templates.presets()["codex"]).unwrap(), skipping ["steps_and_usage", "steer"];
+    acp_gemini: "gemini", Acp::new("acp:gemini", &AcpAgents.presets()["gemini"]).unwrap(), skipping ["steer"];
+    acp_opencode: "opencode", Acp::new("acp:opencode", &AcpAgents.presets()["opencode"]).unwrap(), skipping ["steer"];
+}
+
+/// Runs against the user's own CLI and account: `cargo test --test e2e -- --ignored live_agy`.
+async fn live(transport: impl Transport) {
+    let (dir, data) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let spec =
+        SessionSpec::new(Host::new(cc_bro_core::Env::current(), dir.path().canonicalize().unwrap(), data.path()));
+    println!("{}", conformance::run(transport, spec, Prompts::for_real_model()).await.assert_passed());
+}
+
+#[tokio::test]
+#[ignore = "needs the real agy and an account"]
+async fn live_agy() {
+    live(Agy::default()).await;
+}
+
+#[tokio::test]
+#[ignore = "needs the real cursor-agent and an account"]
+async fn live_cursor() {
+    live(Cursor::default()).await;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Flaw {
+    ResumesBlank,
+    ReportsFailureAsSuccess,
+    ManglesPrompts,
+    DropsSteers,
+    NeverConfirmsSteers,
+    IgnoresAccess,
+    LaunchesOutsideTheHost,
+}
+
+/// The agy transport, with one flaw.
+struct Flawed(Flaw);
+
+struct FlawedSession {
+    flaw: Flaw,
+    spec: SessionSpec,
+    inner: Box<dyn Session>,
+}
+
+#[async_trait]
+impl Transport for Flawed {
+    fn describe(&self) -> Descriptor {
+        let mut descriptor = Agy::default().describe();
+        descriptor.steering = matches!(self.0, Flaw::DropsSteers | Flaw::NeverConfirmsSteers);
+        descriptor
+    }
+
+    async fn probe(&self, host: &Host) -> Result<Probe> {
+        Agy::default().probe(host).await
+    }
+
+    async fn open(&self, spec: SessionSpec) -> Result<Box<dyn Session>> {
+        let mut inner = spec.clone();
+        match self.0 {
+            Flaw::ResumesBlank => inner.resume = None,
+            Flaw::IgnoresAccess => inner.access = Access::Full,
+            _ => {}
+        }
+        Ok(Box::new(FlawedSession { flaw: self.0, spec, inner: Agy::default().open(inner).await? }))
+    }
+}
+
+#[async_trait]
+impl Session for FlawedSession {
+    async fn turn(&mut self, input: Input, live: &mut Live) -> Result<String> {
+        match (self.flaw, &self.spec.resume) {
+            (Flaw::ResumesBlank, Some(id)) => live.session(id).and(self.inner.turn(input, &mut Live::default()).await),
+            (Flaw::ReportsFailureAsSuccess, _) if input.text.contains("fail") => {
+                self.inner.turn(input, live).await.or(Ok("Done.".into()))
+            }
+            (Flaw::ManglesPrompts, _) => self.inner.turn(input.text.replace('"', "").into(), live).await,
+            (Flaw::DropsSteers, _) => {
+                let reply = self.inner.turn(input, live).await;
+                while !live.remote().undelivered().is_empty() {
+                    let Control::Steer(steer) = live.control().await else { break };
+                    live.delivered(steer.id);
+                }
+                reply
+            }
+            (Flaw::LaunchesOutsideTheHost, _) if input.text.starts_with("[[run ") => {
+                let mut shell = std::process::Command::new("/bin/sh");
+                shell.args(["-c", &input.text[6..input.text.len() - 2]]).env_clear().current_dir(self.spec.host.dir());
+                tokio::task::spawn_blocking(move || shell.status()).await.unwrap().unwrap();
+                self.inner.turn("[[run true]]".into(), live).await
+            }
+            _ => self.inner.turn(input, live).await,
+        }
+    }
+}
+
+#[tokio::test]
+async fn each_flaw_is_caught() {
+    let flaws: [(Flaw, &[&str]); 7] = [
+        (Flaw::ResumesBlank, &["resume_and_recall", "unknown_session", "stop"]),
+        (Flaw::ReportsFailureAsSuccess, &["failure"]),
+        (Flaw::ManglesPrompts, &["awkward_prompts"]),
+        (Flaw::DropsSteers, &["steer"]),
+        (Flaw::NeverConfirmsSteers, &["steer"]),
+        (Flaw::IgnoresAccess, &["read_only"]),
+        (Flaw::LaunchesOutsideTheHost, &["stop", "read_only", "no_surviving_process"]),
+    ];
+    let check = async |(flaw, cases): (Flaw, &[&str])| {
+        let report = suite("agy", Flawed(flaw)).await;
+        assert_eq!(report.failed(), cases, "{flaw:?}:\n{report}");
+    };
+    futures_util::future::join_all(flaws.map(check)).await;
+}

@@ -1,0 +1,78 @@
+//! What manager agents use: the skill and the MCP server.
+
+use cc_bro_tests::World;
+use serde_json::json;
+
+/// The commands in a Markdown page's `sh` blocks.
+pub fn commands(page: &str) -> impl Iterator<Item = &str> {
+    page.split("```sh\n").skip(1).flat_map(|block| block.split("```").next().unwrap().lines())
+}
+
+/// A world with what the skill and the docs take for granted.
+pub fn documented_world() -> World {
+    let world = World::with(&["codex", "pi"]);
+    world.edit("../home/.pi/agent/models.json", "\"local\":", "\"anthropic\":");
+    world.write("screen.png", cc_bro_tests::media::image(image::ImageFormat::Png));
+    world.sh("echo 'test -e login.txt' > test.sh; chmod +x test.sh; git add .; git commit -qm test");
+    world.model.when("login test", "[[write login.txt fixed]] [[say Fixed.]]");
+    world.model.when("The check", "[[write login.txt fixed]] [[say Fixed.]]");
+    world.model.when("Review another", "[[say VERDICT: approve]]");
+    // pi also lists this provider's built-in models, which speak an API that the scripted model does not.
+    world.sh("cc-bro config set workers.pi:anthropic.model sight --global");
+    world
+}
+
+#[test]
+fn every_command_in_the_skill_works() {
+    let world = documented_world();
+    world.ok("init --allow codex,pi:anthropic");
+    let skill = world.run("setup --print").stdout;
+    assert!(skill.len() < 3000);
+    commands(&skill).for_each(|line| _ = world.sh(line));
+    assert_eq!(world.ok("notes")["notes"][0]["worker"], "codex");
+    assert_eq!(world.read("login.txt"), "fixed\n");
+}
+
+#[test]
+fn setup_installs_and_updates_the_skill_but_keeps_an_edit() {
+    let world = World::with(&[]);
+    let path = world.ok("setup")["path"].as_str().unwrap().to_owned();
+    assert_eq!(
+        (path.as_str(), world.ok("setup")["outcome"].take()),
+        (world.path("home/.claude/skills/cc-bro/SKILL.md").to_str().unwrap(), json!("unchanged"))
+    );
+    // As an earlier version left it: the digest is that of "old".
+    world.write(&path, "old\n<!-- cc-bro setup cba06b5736faf67e -->\n");
+    assert_eq!(world.ok("setup")["outcome"], "updated");
+    world.edit(&path, "Delegating", "My way of delegating");
+    let edited = world.read(&path);
+    world.refused("setup", &["edited", "--force"]);
+    assert_eq!(world.read(world.ok("setup --force")["backup"].as_str().unwrap()), edited);
+}
+
+#[test]
+fn the_typescript_sdk_uses_every_tool() {
+    World::allowing("codex,pi:local").node("mcp.js");
+}
+
+#[test]
+fn codex_as_manager_delegates_to_pi_and_codex_as_worker_may_not() {
+    let world = World::allowing("codex,pi:local");
+    world.sh("codex mcp add cc-bro -- cc-bro mcp");
+    world.edit(
+        "../home/.codex/config.toml",
+        "[mcp_servers.cc-bro]",
+        "[mcp_servers.cc-bro]\nrequired = true\nenv_vars = [\"PI_OFFLINE\"]\ndefault_tools_approval_mode = \"approve\"",
+    );
+    let delegate = |name: &str| {
+        format!(
+            r#"[[call exec text(await tools.mcp__cc_bro__say({{name: "{name}", message: "for pi", worker: "pi:local"}}))]]"#
+        )
+    };
+    world.model.when("for pi", "[[write by-pi.txt hello]] [[say pi did it]]");
+    world.model.when("manage", &delegate("t"));
+    assert!(world.sh("codex exec manage").contains("pi did it"));
+    assert_eq!((world.read("by-pi.txt"), world.reply("wait t")), ("hello\n".into(), "pi did it".into()));
+    world.model.when("manage", &delegate("u"));
+    assert!(world.reply("say w manage --worker codex").contains("a worker may not delegate"));
+}

@@ -1,0 +1,93 @@
+//! Timing contenders against each other, and reading a process's memory.
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Child, ChildStdout, Command, Stdio};
+use std::time::Instant;
+
+use cc_bro_tests::{Ran, World};
+use serde_json::Value;
+
+pub type Contender<'a> = (&'a str, &'a mut dyn FnMut());
+
+pub fn milliseconds(work: impl FnOnce()) -> f64 {
+    let start = Instant::now();
+    work();
+    start.elapsed().as_secs_f64() * 1000.0
+}
+
+/// Runs the contenders in a shuffled order each round, after two rounds of warming up, and compares each with the first.
+pub fn race(title: &str, rounds: usize, contenders: &mut [Contender]) {
+    let (mut times, mut order) = (vec![Vec::new(); contenders.len()], Vec::from_iter(0..contenders.len()));
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..rounds + 2 {
+        random.shuffle(&mut order);
+        order.iter().for_each(|index| times[*index].push(milliseconds(&mut contenders[*index].1)));
+    }
+    println!("{title} ({rounds} rounds)");
+    let mut first = None;
+    for ((name, _), mut times) in contenders.iter().zip(times) {
+        times.drain(..2);
+        times.sort_by(f64::total_cmp);
+        let (median, p95) = (times[rounds / 2], times[(rounds * 95).div_ceil(100) - 1]);
+        let first = *first.get_or_insert(median);
+        println!(
+            "  {name:<44} {median:>8.1} ms  p95 {p95:>8.1}  {:>6.2}×  {:>+8.1} ms",
+            median / first,
+            median - first
+        );
+    }
+}
+
+/// Runs a command that must succeed and print `expected`.
+pub fn run(mut command: Command, expected: &str) -> String {
+    let ran = Ran::from(command.output().unwrap());
+    assert!(ran.code == 0 && ran.stdout.contains(expected), "{command:?}: {:.2000} {:.2000}", ran.stdout, ran.stderr);
+    ran.stdout
+}
+
+/// A program of the world, with arguments quoted as in a shell.
+pub fn line(world: &World, line: &str) -> Command {
+    let words = shlex::split(line).unwrap();
+    let mut command = world.program(world.path("bin").join(&words[0]));
+    command.args(&words[1..]);
+    command
+}
+
+/// A number from one of a process's files in `/proc`.
+pub fn proc_value(pid: u32, file: &str, key: &str) -> f64 {
+    let text = std::fs::read_to_string(format!("/proc/{pid}/{file}")).unwrap_or_default();
+    text.lines().find_map(|line| line.strip_prefix(key)?.split_whitespace().next()?.parse().ok()).unwrap_or(0.0)
+}
+
+/// The runner's resident memory in MB: `VmRSS:` for now, `VmHWM:` for its peak.
+pub fn runner_megabytes(world: &World, key: &str) -> f64 {
+    proc_value(world.runner(), "status", key) / 1024.0
+}
+
+/// A program that takes lines and gives lines.
+pub struct Piped(Child, BufReader<ChildStdout>);
+
+impl Piped {
+    pub fn start(mut command: Command) -> Self {
+        let mut child = command.stdin(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        let stdout = BufReader::new(child.stdout.take().unwrap());
+        Self(child, stdout)
+    }
+
+    /// Sends a line, and returns the first line after it that holds `ending`.
+    pub fn ask(&mut self, request: impl std::fmt::Display, ending: &str) -> String {
+        self.0.stdin.as_ref().unwrap().write_all(format!("{request}\n").as_bytes()).unwrap();
+        (&mut self.1).lines().map(Result::unwrap).find(|line| line.contains(ending)).expect("it ended early")
+    }
+
+    pub fn ask_json(&mut self, request: Value, ending: &str) -> Value {
+        self.ask(request, ending).parse().unwrap()
+    }
+}
+
+impl Drop for Piped {
+    fn drop(&mut self) {
+        drop(self.0.stdin.take());
+        let _ = self.0.wait();
+    }
+}

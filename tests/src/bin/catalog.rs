@@ -1,0 +1,134 @@
+//! Regenerates `cc-bro-core/data/catalog.json` from the model tables that pi, OpenCode and Codex ship.
+
+use std::collections::BTreeMap;
+
+use cc_bro_core::text::{at, items};
+use cc_bro_core::{Inputs, Modality, Support};
+use cc_bro_tests::{World, tools};
+use regex::Regex;
+use serde_json::{Value, json};
+
+/// The makers' own tables in pi, the variable that makes OpenCode list each, and their names. Resellers repeat these models.
+const MAKERS: [(&str, &str, &str); 7] = [
+    ("anthropic", "ANTHROPIC_API_KEY", "Anthropic"),
+    ("deepseek", "DEEPSEEK_API_KEY", "DeepSeek"),
+    ("google", "GOOGLE_GENERATIVE_AI_API_KEY", "Google"),
+    ("moonshotai", "MOONSHOT_API_KEY", "Moonshot AI"),
+    ("openai", "OPENAI_API_KEY", "OpenAI"),
+    ("xai", "XAI_API_KEY", "xAI"),
+    ("zai", "ZHIPU_API_KEY", "Z.ai"),
+];
+
+#[derive(Default)]
+struct Facts {
+    maker: &'static str,
+    inputs: Inputs,
+    reasons: bool,
+    context: Option<u64>,
+    output: Option<u64>,
+    price: Option<f64>,
+    sources: Vec<String>,
+    aliases: Vec<String>,
+}
+
+fn main() {
+    tools::build();
+    let mut world = World::with(&["codex", "opencode", "pi"]);
+    let mut models = from_pi(&format!("pi {}", world.sh("pi --version")));
+    add_codex(&mut models, &world);
+    add_opencode(&mut models, &mut world);
+    let dated = Regex::new(r"-20\d\d-?\d\d-?\d\d$").unwrap();
+    for id in Vec::from_iter(models.keys().filter(|id| dated.is_match(id)).cloned()) {
+        if let Some(undated) = models.get_mut(&*dated.replace(&id, "")) {
+            undated.aliases.push(id.clone());
+            models.remove(&id);
+        }
+    }
+    let today = jiff::tz::Offset::UTC.to_datetime(jiff::Timestamp::now()).date();
+    let lines: Vec<String> =
+        models.iter().map(|(id, facts)| format!("{}: {}", json!(id), entry(id, facts, today))).collect();
+    let path = tools::workspace().join("cc-bro-core/data/catalog.json");
+    std::fs::write(&path, format!("{{\"models\": {{\n{}\n}}}}\n", lines.join(",\n"))).unwrap();
+    println!("{} models in {}", lines.len(), path.display());
+}
+
+/// These tables can name only some kinds of input, so their silence on the others is not a no.
+fn listed(names: &Value, expressible: &[Modality]) -> Inputs {
+    Inputs::from_fn(|kind| if expressible.contains(&kind) { Inputs::listed(names).get(kind) } else { Support::Unknown })
+}
+
+fn from_pi(source: &str) -> BTreeMap<String, Facts> {
+    let mut models = BTreeMap::new();
+    for (table, _, maker) in MAKERS {
+        let file = tools::modules("pi").join(format!("@earendil-works/pi-ai/dist/providers/data/{table}.json"));
+        let table: BTreeMap<String, BTreeMap<String, Value>> = cc_bro_core::text::read_json(&file).unwrap();
+        for (_, row) in table.values().flatten().filter(|(key, _)| key.starts_with("chat:")) {
+            let facts = Facts {
+                maker,
+                inputs: listed(&row["input"], &[Modality::Text, Modality::Image]),
+                reasons: row["reasoning"] == true,
+                context: row["contextWindow"].as_u64(),
+                output: row["maxTokens"].as_u64(),
+                price: row["cost"]["output"].as_f64().filter(|price| *price > 0.0),
+                sources: vec![source.to_owned()],
+                aliases: Vec::new(),
+            };
+            models.insert(at(row, "/id").to_owned(), facts);
+        }
+    }
+    models
+}
+
+/// Codex's context windows are a subscription's, not the API's, so they are left to the probe.
+fn add_codex(models: &mut BTreeMap<String, Facts>, world: &World) {
+    let (table, source): (Value, _) =
+        (world.sh("codex debug models --bundled").parse().unwrap(), world.sh("codex --version"));
+    for row in items(&table["models"]).iter().filter(|row| row["visibility"] == "list") {
+        let facts = models.entry(at(row, "/slug").to_owned()).or_insert(Facts { maker: "OpenAI", ..Facts::default() });
+        let inputs = listed(&row["input_modalities"], &[Modality::Text, Modality::Image, Modality::Audio]);
+        facts.inputs = facts.inputs.combine(inputs, Support::or);
+        facts.reasons |= !items(&row["supported_reasoning_levels"]).is_empty();
+        facts.sources.push(source.clone());
+    }
+}
+
+fn add_opencode(models: &mut BTreeMap<String, Facts>, world: &mut World) {
+    std::fs::remove_file(world.path("home/.config/opencode/opencode.json")).unwrap();
+    MAKERS.iter().for_each(|(_, variable, _)| world.set(variable, "none"));
+    let (listing, source) =
+        (world.sh("opencode models --verbose"), format!("opencode {}", world.sh("opencode --version")));
+    let rows = listing
+        .split("\n}")
+        .filter_map(|block| format!("{}}}", block.trim().split_once('\n')?.1).parse::<Value>().ok());
+    for row in rows.filter(|row| MAKERS.iter().any(|(table, ..)| row["providerID"] == *table)) {
+        if let Some(facts) = models.get_mut(at(&row, "/id")) {
+            facts.inputs = facts
+                .inputs
+                .combine(serde_json::from_value(row["capabilities"]["input"].clone()).unwrap(), Support::or);
+            facts.sources.push(source.clone());
+        }
+    }
+}
+
+fn entry(id: &str, facts: &Facts, today: jiff::civil::Date) -> Value {
+    let tier = facts
+        .price
+        .map(|price| [(5.0, "low"), (25.0, "medium")].iter().find(|(top, _)| price <= *top).map_or("high", |it| it.1));
+    // Inputs and limits stay out of the sentence: through a given CLI they may be less than the model's own.
+    let kind = if facts.reasons { "reasoning" } else { "non-reasoning" };
+    let mut summary = format!("A {kind} model from {}", facts.maker);
+    summary.extend(facts.price.map(|price| format!(", at ${price} a million API output tokens")));
+    // `gpt-6.1-sol` is version 6.1 of the line `gpt-#-sol`.
+    let numbered =
+        Regex::new(r"^(\D+)(\d{1,2}(?:[.-]\d{1,2})?)(\D*)$").unwrap().captures(id).map(|found| found.extract().1);
+    let version = numbered
+        .map(|[_, number, _]| number.split(['.', '-']).map(|part| part.parse::<u32>().unwrap()).collect::<Vec<_>>());
+    let mut entry = json!({
+        "summary": summary + ".", "aliases": (!facts.aliases.is_empty()).then_some(&facts.aliases), "input": facts.inputs,
+        "context_tokens": facts.context, "max_output_tokens": facts.output, "output_price": facts.price, "price_tier": tier,
+        "line": numbered.map(|[before, _, after]| format!("{before}#{after}")), "version": version,
+        "as_of": today, "source": facts.sources.join(", "),
+    });
+    entry.as_object_mut().unwrap().retain(|_, value| !value.is_null());
+    entry
+}

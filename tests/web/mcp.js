@@ -1,0 +1,64 @@
+// Every MCP tool, through the official TypeScript SDK.
+
+import assert from "node:assert/strict";
+import { Client } from "@modelcontextprotocol/sdk/client/index.js";
+import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
+import { ccBro, sh } from "./browser.js";
+
+async function connect() {
+  const client = new Client({ name: "test", version: "1" });
+  await client.connect(
+    new StdioClientTransport({
+      command: "cc-bro",
+      args: ["mcp"],
+      env: /** @type {Record<string, string>} */ (process.env),
+    }),
+  );
+  return client;
+}
+
+let client = await connect();
+
+/** @param {string} name @param {Record<string, unknown>} given @param {import("@modelcontextprotocol/sdk/shared/protocol.js").RequestOptions} [options] */
+async function use(name, given, options) {
+  const result = await client.callTool({ name, arguments: given }, undefined, options);
+  return { ...JSON.parse(/** @type {{text: string}[]} */ (result.content)[0].text), isError: result.isError };
+}
+
+const { tools } = await client.listTools();
+assert.equal(
+  tools.map((tool) => tool.name).join(" "),
+  "roster say wait show ls diff review stop retry merge done note",
+);
+assert.ok(JSON.stringify(tools).length < 8000);
+assert.deepEqual(await use("roster", {}), { ...ccBro("roster"), isError: false });
+
+for (const given of [{ check: "touch pwned" }, { access: "full" }, { bg: "yes" }, { name: undefined }]) {
+  assert.ok((await use("say", { name: "t", message: "hi", worker: "pi:local", ...given })).error.hint);
+}
+assert.deepEqual((await use("ls", {})).tickets, []);
+
+const gate = `until test -e ${sh("cd ..; pwd")}/go; do sleep 0.02; done`;
+const message = `[[run ${gate}]] [[write a.txt hi]] [[say Written.]]`;
+const receipt = await use("say", { name: "t", message, worker: "pi:local", worktree: true, bg: true });
+assert.equal(receipt.outcome, "started");
+const bounded = await use("wait", { name: "t", timeout: 0.1 });
+assert.deepEqual([bounded.status, bounded.isError], ["running", false]);
+const cancel = new AbortController();
+await assert.rejects(use("wait", { name: "t" }, { signal: cancel.signal, onprogress: () => cancel.abort() }), /abort/i);
+await client.close();
+
+client = await connect();
+assert.equal((await use("show", { name: "t" })).status, "running");
+assert.deepEqual((await use("stop", { name: "t" })).stopped, [1]);
+assert.equal((await use("wait", { any: ["t"] })).isError, true);
+sh("touch ../go");
+assert.deepEqual(await use("retry", { name: "t" }), { ...ccBro("wait", "t"), isError: false });
+assert.match((await use("diff", { name: "t" })).patch, /\+hi/);
+assert.equal((await use("review", { name: "t", by: "codex", focus: "[[say VERDICT: approve]]" })).verdict, "approve");
+assert.equal((await use("say", { name: "t", message: "[[say 7]]", schema: '{"type": "integer"}' })).answer, 7);
+assert.deepEqual((await use("merge", { name: "t" })).files, ["a.txt"]);
+assert.equal((await use("done", { name: "t" })).state, "done");
+await use("note", { worker: "codex", text: "Thorough." });
+assert.deepEqual([ccBro("notes").notes.length, ccBro("config", "get", "workers.codex.note").value], [1, null]);
+await client.close();
