@@ -90,7 +90,9 @@ impl Conversation {
     pub async fn close(&mut self) {
         // The session is dropped last: a closed stdin could end the CLI before its descendants are listed.
         self.spec.host.end_processes().await;
-        (self.open, self.mid_turn) = (None, false);
+        let session = self.open.take();
+        let _ = std::panic::catch_unwind(AssertUnwindSafe(|| drop(session)));
+        self.mid_turn = false;
     }
 
     /// Whether a session is open, and so may hold processes.
@@ -194,7 +196,7 @@ fn no_reply(denied: &[String]) -> Error {
 }
 
 /// A transport is other people's code. Its panic must end one turn, not leave it running for ever.
-async fn without_panic<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+pub(crate) async fn without_panic<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     let outcome = AssertUnwindSafe(work).catch_unwind().await;
     outcome.unwrap_or_else(|_| Err(ErrorKind::Internal.because("the transport panicked")))
 }

@@ -6,7 +6,7 @@ use std::io;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::Path;
 
-use nix::sys::signal::{Signal, kill};
+use nix::sys::signal::{Signal, kill, killpg};
 use nix::unistd::getpgid;
 use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
@@ -87,6 +87,12 @@ pub(crate) fn end_process(pid: u32, force: bool) {
         // It may have ended since it was listed.
         let _ = kill(nix::unistd::Pid::from_raw(pid.cast_signed()), *signal);
     }
+}
+
+/// Whether a process group has members though its leader has gone.
+pub(crate) fn is_orphaned_group(leader: u32) -> bool {
+    let leader = nix::unistd::Pid::from_raw(leader.cast_signed());
+    killpg(leader, None).is_ok() && kill(leader, None) == Err(nix::errno::Errno::ESRCH)
 }
 
 /// A running process.

@@ -40,9 +40,13 @@ pub(crate) async fn probe(acp: &Acp, host: &Host) -> Result<Probe> {
     };
     if !acp.options.models_args.is_empty() {
         let call = acp.setup.expand(&acp.options.models_args, &acp.setup.prepare(&SessionSpec::new(host.clone()))?)?;
-        probe.models.extend(described(&call.launch(host).dir(&dir).output().await?.text()));
+        probe.models.extend(described(&call.launch(host).dir(&dir).output().await?.success()?.text()));
     }
     add_offered(&mut probe, &session);
+    // The project has a configuration of its own, which was not in effect here. Its models are checked on opening.
+    if probe.watch_files.iter().any(|file| file.parent() == Some(host.dir()) && file.exists()) {
+        probe.models.clear();
+    }
     Ok(probe)
 }
 
@@ -55,9 +59,12 @@ fn add_offered(probe: &mut Probe, session: &Value) {
             (listed.collect(), at(session, "/models/currentModelId"))
         }
     };
+    probe.configures_inputs = option(session, "model").is_some();
     for id in ids {
         if !probe.models.iter().any(|known| known.id == id) {
-            probe.models.push(Model::new(id));
+            let mut model = Model::new(id);
+            model.any_effort = session["configOptions"].is_array();
+            probe.models.push(model);
         }
     }
     if !current.is_empty() && !probe.models.iter().any(|model| model.default) {
@@ -66,7 +73,7 @@ fn add_offered(probe: &mut Probe, session: &Value) {
     // A session lists the efforts of its current model only.
     let current = probe.models.iter_mut().find(|model| model.id == current);
     if let Some((model, efforts)) = current.zip(option(session, "thought_level")) {
-        model.efforts = choices(efforts).map(Into::into).collect();
+        (model.efforts, model.any_effort) = (choices(efforts).map(Into::into).collect(), false);
     }
 }
 

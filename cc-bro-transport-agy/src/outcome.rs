@@ -69,7 +69,8 @@ impl Turn {
             live.emit(Event::FileChange { path: path.to_owned() });
         }
         (self.last_tool, self.tool_is_last) = (Some(report), true);
-        if sandbox_is_unavailable(problem) { Err(ErrorKind::Blocked.because(problem)) } else { Ok(()) }
+        let confined = info["parameters"]["CommandLine"].is_string();
+        if confined && sandbox_is_unavailable(problem) { Err(ErrorKind::Blocked.because(problem)) } else { Ok(()) }
     }
 
     pub fn finish(self, result: &Value, denials_seen: &mut Vec<Value>, live: &mut Live) -> Result<String> {
@@ -112,7 +113,9 @@ impl Turn {
 fn sandbox_is_unavailable(message: &str) -> bool {
     let message = message.to_lowercase();
     message.contains("sandbox")
-        && ["namespace", "not available", "unavailable", "failed to start"].iter().any(|sign| message.contains(sign))
+        && ["user namespace", "not available", "unavailable", "failed to start"]
+            .iter()
+            .any(|sign| message.contains(sign))
 }
 
 pub(crate) fn failure(message: &str, otherwise: ErrorKind) -> Error {

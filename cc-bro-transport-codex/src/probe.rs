@@ -3,7 +3,7 @@
 use cc_bro_core::process::{Host, Peer};
 use cc_bro_core::text::{at, items};
 use cc_bro_core::transport::{Model, Probe};
-use cc_bro_core::{Inputs, Modality, Result};
+use cc_bro_core::{Inputs, Modality, Result, Support};
 use serde_json::{Value, json};
 
 use crate::server;
@@ -34,6 +34,8 @@ pub(crate) async fn probe(host: &Host, program: &str) -> Result<Probe> {
         model.context_tokens =
             rows.iter().find(|row| row["slug"] == *model.id).and_then(|row| row["context_window"].as_u64());
     }
+    // Codex drops audio for a model that it does not know, whatever that model can hear.
+    probe.models.iter_mut().for_each(|model| model.inputs.audio = model.inputs.audio.or(Support::No));
     let home = host.config_dir("CODEX_HOME", ".codex");
     probe.watch_files = vec![home.join("config.toml"), home.join("auth.json"), host.dir().join(".codex/config.toml")];
     probe.watch_env = ["CODEX_HOME", "*_API_KEY"].map(String::from).into();

@@ -77,7 +77,8 @@ impl Turn {
         if state == StepState::Done && matches!(tool, "edit" | "write" | "delete") {
             live.emit(Event::FileChange { path: detail });
         }
-        self.trailing_tool = Some(state);
+        // Calls overlap, so the refused one need not be the last to end.
+        self.trailing_tool = self.trailing_tool.filter(|earlier| *earlier == StepState::Denied).or(Some(state));
     }
 
     /// `result.result` glues the narration to the answer, so it is only the last resort.

@@ -60,7 +60,9 @@ impl Transport for Custom {
     }
 
     async fn probe(&self, host: &Host) -> Result<Probe> {
-        self.template.setup().probe(host).await
+        let mut probe = self.template.setup().probe(host).await?;
+        probe.configures_inputs = true;
+        Ok(probe)
     }
 
     async fn open(&self, spec: SessionSpec) -> Result<Box<dyn Session>> {

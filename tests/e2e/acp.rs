@@ -57,6 +57,9 @@ fn opencode_keeps_model_and_effort_and_takes_what_its_models_declare() {
     assert_eq!(world.ok("say t '[[run echo hi]]'")["usage"], json!(null));
     assert_eq!(arrivals(&world, "--model local/sight"), "png jpg webp pdf");
     assert_eq!(arrivals(&world, "--model local/plain"), "");
+    world.write("opencode.json", r#"{"model": "local/plain"}"#);
+    world.ok("say own hi");
+    assert_eq!(world.model.last().model, "plain");
 }
 
 #[test]

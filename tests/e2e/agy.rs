@@ -37,6 +37,8 @@ fn efforts_map_to_listed_ids_and_media_is_false() {
     );
     assert_eq!(world.ok("say t hi --effort high")["model"], "gemini-3.8-flash-high");
     assert_eq!(world.ok("say t hi --model gpt-oss-120b")["model"], "gpt-oss-120b-medium");
+    world.ok("config set workers.agy.effort low");
+    assert_eq!(world.ok("say u hi")["model"], "gemini-3.8-flash-low");
     world.refused("say t hi --model claude-sonnet-4-6 --effort low", &["none to choose"]);
     assert_eq!(crate::attachments::arrivals(&world, ""), "");
 }

@@ -146,3 +146,19 @@ fn the_limits_are_exact() {
     world.ok("say u x --attach ../20 --attach ../12");
     assert_eq!(sizes(), [20 * MIB, 12 * MIB]);
 }
+
+#[test]
+fn the_catalog_cannot_vouch_for_audio_that_codex_would_drop() {
+    let world = World::allowing("codex");
+    world.edit("../home/.codex/config.toml", "model_provider", "model = \"gemini-3.8-flash\"\nmodel_provider");
+    assert_eq!(arrivals(&world, "--effort high"), "png jpg gif webp");
+}
+
+#[test]
+fn a_retry_checks_its_attachments_again() {
+    let world = World::allowing("pi:local");
+    world.write("a.png", media::image(ImageFormat::Png));
+    world.exits(1, "say t '[[fail 400 1]]' --attach a.png");
+    world.write("../home/.pi/agent/settings.json", r#"{"images": {"blockImages": true}}"#);
+    world.refused("retry t", &["cannot carry image"]);
+}

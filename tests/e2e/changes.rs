@@ -69,7 +69,8 @@ fn a_large_untracked_file_is_noticed_and_never_copied() {
     world.set("CC_BRO_HOME", world.dir.join("state"));
     world.ok("init --allow agy");
     let kinds = |command: &str| column(&world.ok(&format!("say t '[[run {command}]]'"))["changes"], "kind");
-    assert_eq!(kinds("head -c 20000000 /dev/urandom > big"), json!(["added"]));
+    assert_eq!(kinds("head -c 20000000 /dev/urandom > big; echo > grows"), json!(["added", "added"]));
+    assert_eq!(kinds("cat big >> grows"), json!(["edited"]));
     assert_eq!(
         [kinds("true"), kinds("echo >> big"), kinds("rm big")],
         [json!([]), json!(["edited"]), json!(["deleted"])]
@@ -133,6 +134,8 @@ fn a_check_has_a_deadline_can_be_stopped_and_takes_no_follow_up_away() {
     world.write("go", "");
     let result = world.ok("wait t");
     assert_eq!((&result["reply"], &result["check"]["attempts"]), (&json!("echo: late"), &json!(2)));
+    world.ok("say t hi --check 'env -i sleep 4803 &'");
+    assert_eq!(world.pids("sleep 4803"), [0u32; 0]);
     world.ok("config set check_seconds 1");
     assert_eq!(world.exits(1, "say t hi --check 'sleep 4802 & yes'")["check"]["exit_code"], json!(null));
     assert_eq!(world.pids("sleep 4802"), [0u32; 0]);
@@ -215,4 +218,14 @@ fn a_review_that_did_not_run_has_no_verdict_and_a_long_diff_is_capped() {
     assert_eq!(column(&world.ok("show t")["reviews"], "verdict"), json!([null, "unknown"]));
     world.ok("done t");
     assert_eq!(world.ok("ls"), json!({"tickets": []}));
+}
+
+#[test]
+fn a_git_that_hangs_does_not_keep_a_turn_from_stopping() {
+    let world = World::allowing("agy");
+    world.script("git", "exec sleep 4804");
+    world.ok("say t hi --bg");
+    eventually("Git", || !world.pids("sleep 4804").is_empty());
+    world.ok("stop t");
+    assert_eq!((world.fails("wait t", &["stopped"])["changes"].take(), world.workers()), (json!(null), vec![]));
 }

@@ -8,6 +8,7 @@ mod changes;
 mod codex;
 mod conformance;
 mod cursor;
+mod docs;
 mod examples;
 mod faults;
 mod managers;

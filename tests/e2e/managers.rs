@@ -3,9 +3,9 @@
 use cc_bro_tests::World;
 use serde_json::json;
 
-/// The commands in a Markdown page's `sh` blocks.
-pub fn commands(page: &str) -> impl Iterator<Item = &str> {
-    page.split("```sh\n").skip(1).flat_map(|block| block.split("```").next().unwrap().lines())
+/// A Markdown page's code blocks, each with what follows its opening fence.
+pub fn blocks(page: &str) -> impl Iterator<Item = (&str, &str)> {
+    page.split("\n```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap())
 }
 
 /// A world with what the skill and the docs take for granted.
@@ -28,7 +28,7 @@ fn every_command_in_the_skill_works() {
     world.ok("init --allow codex,pi:anthropic");
     let skill = world.run("setup --print").stdout;
     assert!(skill.len() < 3000);
-    commands(&skill).for_each(|line| _ = world.sh(line));
+    blocks(&skill).for_each(|(_, code)| _ = world.sh(&format!("set -e\n{code}")));
     assert_eq!(world.ok("notes")["notes"][0]["worker"], "codex");
     assert_eq!(world.read("login.txt"), "fixed\n");
 }

@@ -193,3 +193,36 @@ fn a_kill_at_any_point_of_merge_or_clean_loses_no_work() {
     }
     assert_eq!(world.sh("ls ~/.cc-bro/projects/1/worktrees | grep -c clean || true"), "0");
 }
+
+#[test]
+fn a_half_finished_rebase_is_not_merged_and_a_detached_head_cleans_nothing() {
+    let world = World::allowing("agy");
+    let path = work(&world, "t", "echo theirs > README.md; git commit -qam theirs");
+    world.sh(&format!("echo mine > README.md; git commit -qam mine; git -C {path} rebase main || true"));
+    world.refused("merge t", &["middle of a merge or a rebase"]);
+    world.sh(&format!("cd {path}; git rebase --abort; git switch -qc other"));
+    world.refused("merge t", &["left its branch"]);
+    world
+        .sh(&format!("git -C {path} switch -q cc-bro/t; git switch -q --detach cc-bro/t; cc-bro done t; cc-bro clean"));
+    assert!(world.has(&path));
+}
+
+#[test]
+fn paths_that_change_type_merge_whatever_the_users_merge_options() {
+    let world = World::allowing("agy");
+    world.sh("mkdir dir; echo a > dir/a; echo secret > .gitignore; git add .; git commit -qm dir; git config branch.main.mergeOptions --squash");
+    let path = work(
+        &world,
+        "t",
+        "rm README.md; mkdir README.md; echo x > README.md/x; mv dir real; ln -s real dir; echo t > secret; : > .gitignore",
+    );
+    let changed = json!([".gitignore", "README.md", "README.md/x", "dir", "real/a", "secret"]);
+    assert_eq!(column(&world.ok("wait t")["changes"], "path"), changed);
+    world.write("secret", "mine, and ignored");
+    let ticket_side = || world.sh(&format!("cd {path}; git rev-parse HEAD; git status --short"));
+    let before = ticket_side();
+    world.fails("merge t", &["secret"]);
+    assert_eq!((ticket_side(), world.read("secret")), (before, "mine, and ignored".into()));
+    world.sh("rm secret");
+    assert_eq!(world.ok("merge t")["commit"], world.sh("git rev-parse HEAD"));
+}

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use cc_bro_core::crew::{Trial, TrialStep};
+use cc_bro_core::crew::{RosterQuery, Trial, TrialStep};
 use cc_bro_core::{Context, ErrorKind, Result, text};
 use serde_json::{Value, json};
 
@@ -152,6 +152,9 @@ impl App {
             .context(ErrorKind::NotInstalled, format!("cannot run `{program}`"));
         let status = status
             .map_err(|error| error.with_hint(format!("Install `{program}` first; `cc-bro doctor` shows how.")))?;
+        // The cached login is now out of date. Whatever the probe finds, the roster will say.
+        let query = RosterQuery { worker: Some(id), full: true, refresh: true, hidden: false };
+        let _ = self.client.call(Call::Roster { query, global: false });
         self.output.local(json!({"command": command, "exit_code": status.code()}), String::new())?;
         Ok(if status.success() { Exit::Done } else { Exit::Failed })
     }

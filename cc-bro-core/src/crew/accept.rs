@@ -9,9 +9,7 @@ use super::engine::{Job, State, require_checkout};
 use super::roster::Worker;
 use super::settings::Settings;
 use super::store::{Choice, Ending, Plan, Store, TicketRecord, TurnRecord};
-use super::{
-    Happening, Message, Outcome, Project, Receipt, SentMessage, Status, TurnResult, admit_name, git, home, review,
-};
+use super::{Happening, Message, Outcome, Project, Receipt, SentMessage, TurnResult, admit_name, git, home, review};
 use crate::{Access, Attachment, ErrorKind, Result, text};
 
 const MAX_FIX_ROUNDS: u32 = 20;
@@ -24,7 +22,7 @@ const MAX_JOINED: usize = 1000;
 pub struct Accepted {
     /// What will happen to it.
     pub receipt: Receipt,
-    project: Project,
+    pub(super) project: Project,
 }
 
 impl Accepted {
@@ -68,14 +66,14 @@ impl Project {
         let worker = engine.worker(&ticket.worker)?;
         let mut plan = plan(&message, &ticket, &worker, &settings)?;
         require_checkout(&self.checkout(&ticket))?;
-        let offer = self.choose(&worker, &message, &ticket, &settings).await?;
-        plan.choice = Choice { access: plan.choice.access, ..offer.choice.clone() };
+        let chosen = self.choose(&worker, &message, &ticket.choice, &settings).await?;
+        plan.choice = Choice { access: plan.choice.access, ..chosen.choice.clone() };
 
         let (mut attachments, mut copies) = (Vec::new(), None);
         if !message.attach.is_empty() {
             let dir = copies.insert(home::scratch_dir(&engine.home.dir(self.attachments_dir())?, "files-")?);
             attachments = Attachment::snapshot(&message.attach, dir.path()).await?;
-            self.admit_attachments(&worker, &offer, &attachments).await?;
+            self.admit_attachments(&worker, &chosen, &attachments).await?;
         }
         let mut warnings = Vec::new();
         if message.worktree {
@@ -91,48 +89,6 @@ impl Project {
         let receipt = Receipt { warnings, worktree: created.map(|worktree| worktree.public()), ..stored? };
         let _ = copies.map(tempfile::TempDir::keep);
         Ok(Accepted { receipt, project: self.clone() })
-    }
-
-    /// Sends the ticket's trailing failed, stopped or interrupted turns again, in order, as new turns.
-    ///
-    /// The receipt is that of the last of them.
-    pub async fn retry(&self, name: &str) -> Result<Accepted> {
-        let _in_order = self.hold_ticket(name).await;
-        let (engine, settings, id) = (&self.crew.engine, self.settings()?, self.ticket(name)?.id);
-        settings.admit_sender(&self.crew.env)?;
-        let mut state = engine.state()?;
-        let mut ticket = state.store.ticket(id)?;
-        state.require_idle(&ticket)?;
-        engine.admit_turn(&state, &ticket)?;
-        require_checkout(&self.checkout(&ticket))?;
-        let mut unanswered = Vec::new();
-        for number in (1..=ticket.last_turn).rev() {
-            match state.store.turn(id, number)? {
-                turn if turn.result.status == Status::Completed || turn.result.retried_as.is_some() => break,
-                turn => unanswered.insert(0, turn),
-            }
-        }
-        let repeat = |store: &Store, ticket: &mut TicketRecord, mut old: TurnRecord| {
-            settings.admit(&ticket.worker, old.plan.choice.access)?;
-            let mut messages = store.messages(id, old.result.turn)?;
-            for sent in &mut messages {
-                (sent.at, sent.delivered) = (Timestamp::now(), sent.delivered.and(Some(false)));
-            }
-            let job = self.add_turn(store, ticket, old.plan.clone(), &messages)?;
-            old.result.retried_as = Some(ticket.last_turn);
-            store.put_turn(id, &old)?;
-            Ok(job)
-        };
-        let jobs: Vec<Job> =
-            state.store.durably(|store| unanswered.into_iter().map(|old| repeat(store, &mut ticket, old)).collect())?;
-        if jobs.is_empty() {
-            return Err(ErrorKind::Invalid
-                .because(format!("the last turn of {name} completed, so there is nothing to retry"))
-                .with_hint(format!("Send a follow-up with `cc-bro say {name} MESSAGE`.")));
-        }
-        jobs.into_iter().for_each(|job| engine.enqueue(&mut state, &ticket, job));
-        let reason = wait_reason(&state, &ticket, "it follows the other repeated turns");
-        Ok(Accepted { receipt: receipt(&ticket, &settings, reason), project: self.clone() })
     }
 
     fn draft(
@@ -212,7 +168,13 @@ impl Project {
         Ok(receipt(&ticket, &settings, wait_reason(&state, &ticket, obstacle)))
     }
 
-    fn add_turn(&self, store: &Store, ticket: &mut TicketRecord, plan: Plan, messages: &[SentMessage]) -> Result<Job> {
+    pub(super) fn add_turn(
+        &self,
+        store: &Store,
+        ticket: &mut TicketRecord,
+        plan: Plan,
+        messages: &[SentMessage],
+    ) -> Result<Job> {
         ticket.last_turn += 1;
         (ticket.choice, ticket.ending) = (plan.choice.clone(), Ending::default());
         (ticket.done, ticket.updated_at) = (false, Timestamp::now());
@@ -302,7 +264,7 @@ fn obstacle(
 }
 
 /// Why the ticket's last turn has not started, if it has not.
-fn wait_reason(state: &State, ticket: &TicketRecord, behind_another: &str) -> Option<String> {
+pub(super) fn wait_reason(state: &State, ticket: &TicketRecord, behind_another: &str) -> Option<String> {
     match state.unfinished(ticket.id).len() {
         1 if state.running(ticket.id).is_some() => None,
         1 => Some("the limit on running turns, `concurrency`, is reached".to_owned()),
@@ -310,7 +272,7 @@ fn wait_reason(state: &State, ticket: &TicketRecord, behind_another: &str) -> Op
     }
 }
 
-fn receipt(ticket: &TicketRecord, settings: &Settings, reason: Option<String>) -> Receipt {
+pub(super) fn receipt(ticket: &TicketRecord, settings: &Settings, reason: Option<String>) -> Receipt {
     Receipt {
         name: ticket.name.clone(),
         turn: ticket.last_turn,

@@ -41,6 +41,11 @@ impl Project {
     /// A ticket is left alone unless all of its work is on the project's current branch. Ignored files go with the
     /// worktree.
     pub async fn clean(&self, dry_run: bool) -> Result<Cleaned> {
+        let project = self.clone();
+        sync::to_the_end(async move { project.sweep(dry_run).await }).await
+    }
+
+    async fn sweep(&self, dry_run: bool) -> Result<Cleaned> {
         settings::refuse_worker(&self.crew.env, "clean")?;
         let mut cleaned = Cleaned { dry_run, ..Cleaned::default() };
         let done = self.crew.engine.state()?.store.tickets(self.id, Some(true), None)?;
@@ -92,6 +97,9 @@ impl Project {
             self.crew.engine.state()?.require_idle(&review)?;
         }
         let git = self.git();
+        if git.branch().await?.is_none() {
+            return Ok(Some("the project has a detached HEAD, so no branch is known to have its work".into()));
+        }
         let mut commits = Vec::from_iter(worktree.tip(&git).await?);
         if worktree.path.exists() {
             let work = worktree.work(&git).await?;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::git::{self, Git, WorktreeRecord, some_of};
 use super::store::TicketRecord;
 use super::{Happening, Project, settings};
-use crate::{ErrorKind, Result};
+use crate::{ErrorKind, Result, sync};
 
 /// A finished merge.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -28,7 +28,13 @@ impl Project {
     ///
     /// The whole merge is worked out first. On a conflict, or an overlap with uncommitted edits, the error is a
     /// [`Conflict`](ErrorKind::Conflict) that names the files, and neither side has changed. No hook runs.
+    /// Dropping the future does not stop a merge that has begun.
     pub async fn merge(&self, name: &str) -> Result<Merged> {
+        let (project, name) = (self.clone(), name.to_owned());
+        sync::to_the_end(async move { project.land(&name).await }).await
+    }
+
+    async fn land(&self, name: &str) -> Result<Merged> {
         settings::refuse_worker(&self.crew.env, "merge")?;
         let _ticket = self.hold_ticket(name).await;
         let ticket = self.ticket(name)?;
@@ -41,7 +47,7 @@ impl Project {
         let _repository = self.hold_repository().await;
         let project = self.git();
         let git = project.at(&project.path("--show-toplevel").await?);
-        let into = git.ask(&["symbolic-ref", "--quiet", "--short", "HEAD"]).await?.ok_or_else(|| {
+        let into = git.branch().await?.ok_or_else(|| {
             ErrorKind::Invalid
                 .because("the checkout has a detached HEAD, so there is no branch to merge into")
                 .with_hint("Run `git switch BRANCH`, then merge again.")
@@ -51,12 +57,13 @@ impl Project {
         let commit = combine(&git, &ours, &theirs, name, worktree).await?;
         let files = git.list(&["diff-tree", "-r", "-z", "--name-only", &ours, &commit]).await?;
         refuse_overlap(&git, &files).await?;
-        worktree.git(&git).await?.run(&["reset", "--quiet", "--mixed", &theirs, "--"]).await?;
+
         // One command moves the branch, the index and the files, and it checks again that nothing is overwritten.
         git.run(&[
             "merge",
             "--quiet",
             "--ff-only",
+            "--no-squash",
             "--no-autostash",
             "--no-overwrite-ignore",
             "--no-verify-signatures",
@@ -64,6 +71,7 @@ impl Project {
         ])
         .await
         .map_err(|error| error.with_kind(ErrorKind::Conflict))?;
+        worktree.git(&git).await?.run(&["reset", "--quiet", "--mixed", &theirs, "--"]).await?;
         self.crew.engine.state()?.store.edit_ticket(ticket.id, |ticket| ticket.merged = Some(commit.clone()))?;
         self.crew.engine.post(&ticket, ticket.last_turn, Happening::Merged);
         Ok(Merged { name: name.to_owned(), into, commit, files })

@@ -33,6 +33,7 @@ mod message;
 mod notes;
 mod project;
 mod report;
+mod retry;
 mod review;
 mod roster;
 mod settings;
@@ -173,7 +174,12 @@ impl Crew {
     pub async fn shutdown(&self) {
         self.engine.begin_shutdown();
         self.until(|activity| activity.tickets == 0).await;
-        self.engine.close();
+        let engine = Arc::clone(&self.engine);
+        let _ = sync::blocking(move || {
+            engine.close();
+            Ok(())
+        })
+        .await;
     }
 }
 

@@ -164,10 +164,10 @@ async fn send_sample(chat: &mut Conversation, kind: Modality, scratch: &Path) ->
 
 /// One call in a process of its own, whose reply must hold the words of `expected` in order.
 async fn call(chat: &mut Conversation, input: Input, expected: &[String]) -> Result<String> {
-    chat.set_stall_limit(Some(CALL_DEADLINE));
-    let reply = chat.run(input, None, &mut Live::default()).await;
+    let reply = tokio::time::timeout(CALL_DEADLINE, chat.run(input, None, &mut Live::default())).await;
     chat.close().await;
-    let reply = reply?;
+    let reply =
+        reply.context(ErrorKind::Stalled, format!("the CLI did not end within {} s", CALL_DEADLINE.as_secs()))??;
     let words: Vec<&str> = reply
         .split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '-')
         .filter(|word| !word.is_empty())

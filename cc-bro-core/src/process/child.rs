@@ -14,7 +14,7 @@ use tokio::time::timeout;
 use super::lines::{LineBuffer, MAX_LINE_BYTES, parse_json_line};
 use super::{Host, Output, host, tree};
 use crate::sync::lock;
-use crate::{Context, Error, ErrorKind, Result, text};
+use crate::{Context, Error, ErrorKind, Result, platform, text};
 
 const STDERR_TAIL_BYTES: usize = 16 << 10;
 
@@ -24,17 +24,21 @@ const QUIET: Duration = Duration::from_millis(100);
 /// No pipe holds more than this, so anything further after the exit was written by someone else.
 const PIPE_BYTES: usize = 1 << 20;
 
-/// Tells when and how a child ended.
+/// Tells when and how a child ended, and whether others were then left in its process group.
 #[derive(Clone, Debug)]
-pub(super) struct Exit(watch::Receiver<Option<ExitStatus>>);
+pub(super) struct Exit(watch::Receiver<Option<(ExitStatus, bool)>>);
 
 impl Exit {
     pub fn is_pending(&self) -> bool {
         self.0.borrow().is_none()
     }
 
+    pub fn left_orphans(&self) -> bool {
+        self.0.borrow().is_some_and(|(_, orphans)| orphans)
+    }
+
     pub async fn status(&mut self) -> Option<ExitStatus> {
-        *self.0.wait_for(Option::is_some).await.ok()?
+        self.0.wait_for(Option::is_some).await.ok()?.map(|(status, _)| status)
     }
 }
 
@@ -68,7 +72,9 @@ impl Process {
         let (exited, exit) = watch::channel(None);
         let exit = Exit(exit);
         host.scope.adopt(pid, exit.clone());
-        tokio::spawn(async move { exited.send_replace(child.wait().await.ok()) });
+        tokio::spawn(async move {
+            exited.send_replace(child.wait().await.ok().map(|status| (status, platform::is_orphaned_group(pid))))
+        });
         let (sender, queue) = mpsc::unbounded_channel();
         tokio::spawn(write_all(queue, stdin));
         let tail = Arc::default();
@@ -170,7 +176,7 @@ impl Process {
     pub async fn end(mut self, grace: Duration) {
         self.stdin = None;
         let _ = timeout(grace, self.read_to_end()).await;
-        let children = self.is_running().then(|| (self.pid, self.exit.clone()));
+        let children = Some((self.pid, self.exit.clone())).filter(host::is_present);
         host::end_tree(self.marker.clone(), children.into_iter().collect()).await;
     }
 

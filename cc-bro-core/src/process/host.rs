@@ -45,14 +45,20 @@ impl Scope {
     pub(super) fn adopt(&self, pid: u32, exit: Exit) {
         self.used.store(true, Ordering::SeqCst);
         let mut children = lock(&self.children);
-        children.retain(|(_, exit)| exit.is_pending());
+        children.retain(is_present);
         children.push((pid, exit));
     }
 
-    /// Children that were reaped are left out, as their IDs may belong to others by now.
     fn running(&self) -> Vec<(u32, Exit)> {
-        lock(&self.children).iter().filter(|(_, exit)| exit.is_pending()).cloned().collect()
+        let mut children = lock(&self.children);
+        children.retain(is_present);
+        children.clone()
     }
+}
+
+/// Whether a child, or the group that it led, is still there. Once both have gone, its ID may be someone else's.
+pub(super) fn is_present((pid, exit): &(u32, Exit)) -> bool {
+    exit.is_pending() || (exit.left_orphans() && platform::is_orphaned_group(*pid))
 }
 
 impl Drop for Scope {

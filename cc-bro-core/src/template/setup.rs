@@ -121,6 +121,7 @@ fn read_models(fields: &mut Fields) -> Vec<Model> {
         fields.require(&["id"]);
         let inputs: Option<Vec<Modality>> = fields.typed("inputs", "an array of text, image, audio, video and pdf");
         Model {
+            any_effort: fields.get("efforts").is_none(),
             default: fields.typed("default", "true or false").unwrap_or_default(),
             efforts: fields.typed("efforts", "an array of strings").unwrap_or_default(),
             inputs: inputs.map_or(Inputs { text: Support::Yes, ..Inputs::default() }, |media| Inputs::text_and(&media)),

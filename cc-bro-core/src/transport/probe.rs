@@ -21,6 +21,8 @@ pub struct Probe {
     pub default_effort: Option<String>,
     /// The inputs that this installation carries, where they differ from the descriptor's.
     pub inputs: Option<Inputs>,
+    /// Whether the CLI goes by its own configuration of each model, and may drop what the catalog says a model takes.
+    pub configures_inputs: bool,
     /// Files whose change outdates this answer. Core looks at their size and time, never their content.
     pub watch_files: Vec<PathBuf>,
     /// Environment variables whose change outdates this answer. A leading `*` matches any start of a name.
@@ -42,6 +44,8 @@ pub struct Model {
     pub superseded_by: Option<String>,
     /// The efforts that can be passed beside the ID.
     pub efforts: Vec<String>,
+    /// Whether the CLI does not say which efforts it has, so that any is passed on.
+    pub any_effort: bool,
     /// Set where the ID is one of several that differ only in effort or speed.
     pub variant: Option<Variant>,
     /// What it can receive.
@@ -116,7 +120,7 @@ impl Probe {
     /// Marks `id` as the default model, adding it if the CLI did not list it.
     pub fn set_default(&mut self, id: &str) {
         if !self.models.iter().any(|model| model.id == id) {
-            self.models.insert(0, Model::new(id));
+            self.models.insert(0, Model { any_effort: true, ..Model::new(id) });
         }
         self.models.iter_mut().for_each(|model| model.default = model.id == id);
     }

@@ -8,7 +8,7 @@ mod turn;
 
 use std::collections::{HashMap, VecDeque};
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, Once};
 
 use jiff::Timestamp;
 pub(super) use queue::{Job, Lane};
@@ -35,6 +35,7 @@ pub(super) struct Engine {
     pub probes: roster::Probes,
     pub trackers: git::Trackers,
     state: Mutex<State>,
+    closed: Once,
 }
 
 /// The store and the queue are under one lock, so that they never disagree. It is never held across an await.
@@ -79,6 +80,7 @@ impl Engine {
             probes: roster::Probes::default(),
             trackers: git::Trackers::default(),
             state: Mutex::new(state),
+            closed: Once::new(),
         });
         drop(engine.state()?);
         Ok(engine)
@@ -120,10 +122,14 @@ impl Engine {
         }
     }
 
-    /// The last step of a shutdown, once no worker is left.
+    /// The last step of a shutdown, once no ticket has a worker. A trial or a probe still may.
     pub fn close(&self) {
-        let _ = self.feed.send(None);
-        self.home.release();
+        // Only the first time: by a second, the home and its marker may be another crew's.
+        self.closed.call_once(|| {
+            tree::end(self.home.marker(), &[], tree::GRACE);
+            let _ = self.feed.send(None);
+            self.home.release();
+        });
     }
 
     /// Ends a turn. If the store fails now, the next reader tries again and gets the error.

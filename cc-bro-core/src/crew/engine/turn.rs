@@ -2,10 +2,12 @@
 
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use jiff::Timestamp;
 
 use super::{Engine, Job};
+use crate::conversation::without_panic;
 use crate::crew::answer::Schema;
 use crate::crew::git::Snapshot;
 use crate::crew::settings::Settings;
@@ -15,6 +17,11 @@ use crate::process::Host;
 use crate::sync::lock;
 use crate::transport::{SessionSpec, Steer};
 use crate::{Conversation, ErrorKind, Event, Input, Live, Result, platform};
+
+const GIT_DEADLINE: Duration = Duration::from_secs(120);
+
+/// How long Git may go on once the turn has been stopped.
+const GIT_GRACE: Duration = Duration::from_secs(3);
 
 /// A ticket's conversation, kept between turns.
 pub(super) struct Warm {
@@ -32,7 +39,7 @@ pub(super) struct Run<'a> {
 
 impl Run<'_> {
     pub async fn perform(mut self, warm: &mut Option<Warm>) -> (TurnRecord, Result<()>) {
-        let outcome = self.attempt(warm).await;
+        let outcome = without_panic(self.attempt(warm)).await;
         self.seal(true);
         // Also after a failure: what a worker left half done is what the manager most needs to see.
         self.note_changes().await;
@@ -159,23 +166,32 @@ impl Run<'_> {
     }
 
     async fn snapshot(&mut self) -> Option<Snapshot> {
-        let taken = self.engine.snapshot(self.ticket.project, &self.job.env, &self.job.checkout).await;
-        self.or_warn(taken).flatten()
+        let (engine, env, checkout) = (self.engine, self.job.env.clone(), self.job.checkout.clone());
+        self.ask_git(engine.snapshot(self.ticket.project, &env, &checkout)).await.flatten()
     }
 
     async fn note_changes(&mut self) {
         let Some(before) = self.job.turn.before.clone() else { return };
         let Some(after) = self.snapshot().await else { return };
-        let changes = self.engine.changes(self.ticket.project, &self.job.env, &before, &after).await;
-        self.job.turn.result.changes = self.or_warn(changes);
+        let (engine, env) = (self.engine, self.job.env.clone());
+        self.job.turn.result.changes = self.ask_git(engine.changes(self.ticket.project, &env, &before, &after)).await;
         if after.has_submodules && self.job.turn.plan.choice.access != crate::Access::ReadOnly {
             self.live.emit(Event::warning("`changes` does not list files inside submodules"));
         }
         self.job.turn.after = Some(after);
     }
 
-    /// Trouble with Git costs a turn its evidence, not its work.
-    fn or_warn<T>(&mut self, outcome: Result<T>) -> Option<T> {
+    /// Trouble with Git costs a turn its evidence, not its work, and never its ending.
+    async fn ask_git<T>(&mut self, question: impl Future<Output = Result<T>>) -> Option<T> {
+        let remote = self.live.remote();
+        let patience = async {
+            let _ = tokio::time::timeout(GIT_DEADLINE, remote.stopped()).await;
+            tokio::time::sleep(GIT_GRACE).await;
+        };
+        let outcome = tokio::select! {
+            outcome = question => outcome,
+            () = patience => Err(ErrorKind::Stalled.because("Git took too long")),
+        };
         outcome.inspect_err(|error| self.live.emit(Event::warning(format!("changes are unknown: {error}")))).ok()
     }
 }

@@ -117,6 +117,12 @@ impl Git {
         self.ask(&["rev-parse", "--verify", "--quiet", "HEAD^{commit}"]).await
     }
 
+    /// The branch that is checked out; `None` for a detached `HEAD`.
+    pub async fn branch(&self) -> Result<Option<String>> {
+        let reference = self.ask(&["symbolic-ref", "--quiet", "HEAD"]).await?;
+        Ok(reference.map(|reference| reference.trim_start_matches("refs/heads/").to_owned()))
+    }
+
     pub async fn is_ancestor(&self, earlier: &str, later: &str) -> Result<bool> {
         Ok(self.ask(&["merge-base", "--is-ancestor", earlier, later]).await?.is_some())
     }
@@ -134,9 +140,18 @@ impl Git {
 
     /// Brings the index up to date with these files, and returns its tree.
     async fn write_tree(&self, files: &[StaleFile]) -> Result<String> {
-        if !files.is_empty() {
+        // Git will not look at a path that now lies behind a link, even to find it gone.
+        let behind_link = |file: &&StaleFile| {
+            file.path().ancestors().skip(1).any(|dir| dir != Path::new("") && self.dir.join(dir).is_symlink())
+        };
+        let (gone, mut rest): (Vec<_>, Vec<_>) = files.iter().partition(behind_link);
+        // A file that became a directory must leave the index before what is in it enters.
+        rest.sort_by_key(|file| file.untracked);
+        for (mode, files) in
+            [("--force-remove", gone), ("--remove", rest)].into_iter().filter(|(_, files)| !files.is_empty())
+        {
             let names = files.iter().flat_map(|file| file.name.iter().chain(&[0])).copied().collect();
-            self.bytes(&["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], names).await?;
+            self.bytes(&["update-index", "--add", mode, "--replace", "-z", "--stdin"], names).await?;
         }
         self.run(&["write-tree", "--missing-ok"]).await
     }

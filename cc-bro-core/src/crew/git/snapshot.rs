@@ -145,12 +145,19 @@ impl Tracker {
     }
 
     async fn snapshot(&mut self, shadow: &Git) -> Result<Snapshot> {
-        self.follow_user().context(ErrorKind::Store, "cannot read the repository's index")?;
         let git = shadow.at(&self.top).with("GIT_WORK_TREE", &self.top).with("GIT_INDEX_FILE", &self.index);
         let is_large =
-            |file: &StaleFile| self.top.join(file.path()).symlink_metadata().is_ok_and(|it| it.len() > LARGE_BYTES);
-        let (unread, stale): (Vec<_>, Vec<_>) = (git.stale_files(self.exclude.as_deref()).await?.into_iter())
-            .partition(|file| file.untracked && (file.is_repository() || is_large(file)));
+            |file: &StaleFile| git.dir.join(file.path()).symlink_metadata().is_ok_and(|it| it.len() > LARGE_BYTES);
+        let mut files = self.stale_files(&git).await?;
+        // Our index also holds the user's untracked files, which must leave it once they are large or ignored.
+        let outgrown = |file: &StaleFile| file.path().ends_with(".gitignore") || (!file.untracked && is_large(file));
+        if self.tree.is_some() && files.iter().any(outgrown) {
+            let _ = std::fs::remove_file(&self.index);
+            (self.seed, self.tree) = (None, None);
+            files = self.stale_files(&git).await?;
+        }
+        let (unread, stale): (Vec<_>, Vec<_>) =
+            files.into_iter().partition(|file| file.untracked && (file.is_repository() || is_large(file)));
         let tree = match self.tree.take().filter(|_| stale.is_empty()) {
             Some(unchanged) => unchanged,
             None => git.write_tree(&stale).await?,
@@ -162,6 +169,11 @@ impl Tracker {
             unread: unread.iter().map(|file| (file.display(), stamp(file))).collect(),
             has_submodules: self.top.join(".gitmodules").exists(),
         })
+    }
+
+    async fn stale_files(&mut self, git: &Git) -> Result<Vec<StaleFile>> {
+        self.follow_user().context(ErrorKind::Store, "cannot read the repository's index")?;
+        git.stale_files(self.exclude.as_deref()).await
     }
 
     /// Starting from the user's index spares hashing every file, and covers tracked files that an ignore rule matches.

@@ -120,11 +120,11 @@ impl WorktreeRecord {
 
     /// Writes the files to the repository's objects. No ref and no index changes.
     pub async fn work(&self, project: &Git) -> Result<Work> {
-        let git = self.git(project).await?;
+        let (git, git_dir) = (self.git(project).await?, self.git_dir(project).await?);
+        self.require_settled(&git, &git_dir).await?;
         let scratch = home::scratch_dir(self.path.parent().unwrap_or(&self.path), ".index-")?;
         let index = scratch.path().join("index");
-        copy_index(&self.git_dir(project).await?.join("index"), &index)
-            .context(ErrorKind::Invalid, "cannot read the worktree's index")?;
+        copy_index(&git_dir.join("index"), &index).context(ErrorKind::Invalid, "cannot read the worktree's index")?;
         let git = git.with("GIT_INDEX_FILE", index);
         let stale = git.stale_files(None).await?;
         let mut nested: Vec<String> =
@@ -144,6 +144,23 @@ impl WorktreeRecord {
         let tree = git.write_tree(&stale).await?;
         let head = git.run(&["rev-parse", "--verify", "HEAD^{commit}"]).await?;
         Ok(Work { uncommitted: git.run(&["rev-parse", &format!("{head}^{{tree}}")]).await? != tree, head, tree })
+    }
+
+    /// Half way through a merge or a rebase, the files hold conflict markers and lack later commits.
+    async fn require_settled(&self, git: &Git, git_dir: &Path) -> Result<()> {
+        let (branch, place) = (&self.branch, self.path.display());
+        let under_way = ["MERGE_HEAD", "rebase-merge", "rebase-apply"].iter().any(|sign| git_dir.join(sign).exists());
+        if under_way || !git.list(&["ls-files", "-z", "--unmerged"]).await?.is_empty() {
+            return Err(ErrorKind::Invalid
+                .because("the worktree is in the middle of a merge or a rebase")
+                .with_hint(format!("Finish or abort it in {place}.")));
+        }
+        if git.branch().await?.as_ref() != Some(branch) {
+            return Err(ErrorKind::Invalid.because(format!("the worktree has left its branch, {branch}")).with_hint(
+                format!("If what it holds now is the ticket's work, run `git switch -C {branch}` in {place}."),
+            ));
+        }
+        Ok(())
     }
 
     /// The last commit on the ticket's branch, if that still exists.

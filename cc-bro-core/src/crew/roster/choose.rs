@@ -6,7 +6,7 @@ use super::catalog::Catalog;
 use super::{Freshness, View, Worker};
 use crate::crew::definitions::Saved;
 use crate::crew::settings::Settings;
-use crate::crew::store::{Choice, TicketRecord};
+use crate::crew::store::Choice;
 use crate::crew::trial::Proof;
 use crate::crew::{Message, Project, RosterQuery, nearest};
 use crate::transport::{Model, Probe};
@@ -32,6 +32,11 @@ pub(super) fn efforts(model: &Model) -> impl Iterator<Item = &str> {
     model.efforts.iter().chain(model.variant.iter().flat_map(|variant| &variant.effort)).map(String::as_str)
 }
 
+/// Whether a word that no list vouches for is safe on a command line.
+fn is_plain(word: &str) -> bool {
+    (1..=200).contains(&word.len()) && !word.starts_with('-') && !word.contains(char::is_control)
+}
+
 fn flavor(model: &Model) -> &str {
     model.variant.as_ref().map_or("", |variant| &variant.flavor)
 }
@@ -48,6 +53,7 @@ impl View<'_> {
             |model: &&Model| worker.provider().is_none_or(|ours| model.id.split('/').next() == Some(ours));
         let saved: Option<Saved> = self.crew.engine.state()?.store.document(&worker.id)?;
         let proof = saved
+            .filter(|saved| Some(&saved.definition) == worker.definition.as_ref())
             .and_then(|saved| saved.proof)
             .filter(|proof| proof.version == Proof::version(worker, probe, &self.host));
         let models = probe.models.iter().filter(of_provider).collect();
@@ -80,11 +86,9 @@ impl<'a> Offer<'a> {
     pub fn taken_by(&self, id: Option<&str>) -> Inputs {
         let reported = Some(self.probe.inputs_of(id));
         let tried = self.proof.as_ref().filter(|proof| proof.model.as_deref() == id).map(|_| self.proven());
-        // A CLI that needs a proof may have its own idea of a model, and drop what the catalog says it takes.
-        let listed = id
-            .filter(|_| self.worker.descriptor.unproven.is_empty())
-            .and_then(|id| self.catalog.find(id))
-            .map(|entry| entry.input);
+
+        let listed =
+            id.filter(|_| !self.probe.configures_inputs).and_then(|id| self.catalog.find(id)).map(|entry| entry.input);
         let sources = [reported, tried, listed, Some(Inputs::unknown_media())];
         sources.into_iter().flatten().fold(Inputs::default(), |known, next| known.combine(next, Support::or))
     }
@@ -94,6 +98,7 @@ impl<'a> Offer<'a> {
         if self.login() == Support::No {
             return Err(self.worker.signed_out());
         }
+        let named = name;
         let name = name.or_else(|| self.models.iter().find(|model| model.default).map(|model| model.id.as_str()));
         // A string with parameters in brackets is the user's own word to the CLI, which lists none.
         let has_variants = self.models.iter().any(|model| model.variant.is_some());
@@ -104,7 +109,7 @@ impl<'a> Offer<'a> {
         if listed != name {
             return self.unlisted(name, effort);
         }
-        let exact = Some(found.id.as_str()) == name && found.variant.as_ref().is_some_and(|it| it.effort.is_some());
+        let exact = Some(found.id.as_str()) == named && found.variant.as_ref().is_some_and(|it| it.effort.is_some());
         let usual =
             || usual_effort.filter(|_| !exact).and_then(|usual| self.with_effort(found, usual).ok().zip(Some(usual)));
         let (model, effort) = match effort {
@@ -120,10 +125,7 @@ impl<'a> Offer<'a> {
         if let Some(hidden) = model.filter(|id| self.is_hidden(&Model::variant(id))) {
             return Err(self.hidden_error(hidden));
         }
-        let unsafe_word = |word: &&str| {
-            word.is_empty() || word.len() > 200 || word.starts_with('-') || word.contains(char::is_control)
-        };
-        if let Some(word) = model.into_iter().chain(effort).find(unsafe_word) {
+        if let Some(word) = model.into_iter().chain(effort).find(|word| !is_plain(word)) {
             return Err(ErrorKind::Invalid
                 .because(format!("{word:?} is not a model or an effort"))
                 .with_hint(self.see_roster()));
@@ -158,7 +160,10 @@ impl<'a> Offer<'a> {
         let mut siblings: Vec<&Model> = self.models.iter().copied().filter(related).collect();
         // An exact flavor such as `fast` is kept; the plain form may give way to the plainest that has the effort.
         siblings.retain(|other| flavor(other) == flavor(model) || flavor(model).is_empty());
-        let candidates = siblings.iter().copied().filter(|other| efforts(other).any(|it| it == effort));
+        let candidates = siblings
+            .iter()
+            .copied()
+            .filter(|other| efforts(other).any(|it| it == effort) || (other.any_effort && is_plain(effort)));
         candidates.min_by_key(|other| (other.id != model.id, flavor(other).len())).ok_or_else(|| {
             let choices =
                 match super::rows::distinct(siblings.iter().flat_map(|other| efforts(other))).join(", ").as_str() {
@@ -192,13 +197,17 @@ impl Project {
         &self,
         worker: &Worker,
         message: &Message,
-        ticket: &TicketRecord,
+        earlier: &Choice,
         settings: &Settings,
     ) -> Result<Chosen> {
         let (view, catalog) = (self.view(), Catalog::built_in());
         let usual = |field| settings.of_worker(&worker.id, field);
-        let model = message.model.clone().or(ticket.choice.model.clone()).or_else(|| usual("model"));
-        let usual_effort = ticket.choice.effort.clone().or_else(|| usual("effort"));
+        let model = message
+            .model
+            .clone()
+            .or(earlier.model.clone().filter(|_| worker.descriptor.takes_model))
+            .or_else(|| usual("model"));
+        let usual_effort = earlier.effort.clone().or_else(|| usual("effort"));
         worker.descriptor.admit_choice(model.as_deref(), message.effort.as_deref().or(usual_effort.as_deref()))?;
         let attempt = async |freshness| {
             let probe = match view.probe(worker, freshness).await {
@@ -237,7 +246,14 @@ impl Project {
             if let Err(error) =
                 admitted.and_then(|()| file.admit_for_model(model, offer.taken_by(model).get(file.modality)))
             {
-                return Err(error.with_hint(self.takers(file).await?));
+                let unproven = worker.descriptor.unproven.contains(&file.modality)
+                    && offer.carried().get(file.modality) != Support::Yes;
+                let lapse = "No trial has proven this route, or the CLI's version or one of the template's configFiles differs from the trial's. ";
+                return Err(error.with_hint(format!(
+                    "{}{}",
+                    if unproven { lapse } else { "" },
+                    self.takers(file).await?
+                )));
             }
         }
         Ok(())

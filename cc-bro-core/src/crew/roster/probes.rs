@@ -12,7 +12,7 @@ use crate::crew::digest;
 use crate::crew::store::Document;
 use crate::sync::lock;
 use crate::transport::Probe;
-use crate::{Env, Result, conversation, platform};
+use crate::{Env, Result, Support, conversation, platform};
 
 const MAX_AGE: SignedDuration = SignedDuration::from_hours(1);
 const MAX_FAILURE_AGE: SignedDuration = SignedDuration::from_mins(5);
@@ -57,6 +57,10 @@ impl View<'_> {
                 // It was made while this call waited for the lock.
                 Freshness::Now => cached.at > asked && cached.at <= Timestamp::now(),
                 _ if cached.answer.is_err() => age.abs() < MAX_FAILURE_AGE,
+                // Signing in need not change any file that is watched.
+                Freshness::Recent if cached.answer.as_ref().is_ok_and(|it| it.login == Support::No) => {
+                    age.abs() < MAX_FAILURE_AGE
+                }
                 Freshness::Recent => age.abs() < MAX_AGE,
                 Freshness::Any => true,
             };
