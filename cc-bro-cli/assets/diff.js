@@ -1,8 +1,8 @@
 // A ticket's changes, file by file.
 
-import { badge, h, lines } from "./dom.js";
+import { badge, fill, h, lines } from "./dom.js";
 
-/** Lines are laid out in blocks of this many, and only when scrolled to. */
+/** Lines are drawn in blocks of this many, and only when scrolled to. */
 const BLOCK = 100;
 
 /** Files start open until this many lines are showing. */
@@ -12,17 +12,34 @@ const OPEN_LINES = 1500;
 function hunks(rows) {
   const node = h("div", { className: "hunks", tabIndex: 0 });
   let [before, after] = [0, 0];
-  rows.forEach((text, index) => {
+  const numbered = rows.map((text) => {
     const header = /^@@ -(\d+)\S* \+(\d+)/.exec(text);
     if (header) [before, after] = [Number(header[1]), Number(header[2])];
     const kind = { "+": "add", "-": "cut", " ": "same" }[text.charAt(0)] ?? "hunk";
-    const row = h("div", kind, text);
-    if (kind !== "hunk") row.dataset.line = String(kind === "cut" ? before : after);
+    const line = kind === "hunk" ? "" : String(kind === "cut" ? before : after);
     if (kind === "cut" || kind === "same") before += 1;
     if (kind === "add" || kind === "same") after += 1;
-    if (index % BLOCK === 0) node.append(h("div", "block"));
-    node.lastElementChild?.append(row);
+    return { text, kind, line };
   });
+  const row = (/** @type {(typeof numbered)[0]} */ { text, kind, line }) => {
+    const element = h("div", kind, text);
+    element.dataset.line = line;
+    return element;
+  };
+  for (let start = 0; start < rows.length; start += BLOCK) {
+    const block = node.appendChild(h("div", "block"));
+    const draw = () => fill(block, numbered.slice(start, start + BLOCK).map(row));
+    const watcher = new IntersectionObserver(
+      (seen) => {
+        if (!seen.some((it) => it.isIntersecting)) return;
+        watcher.disconnect();
+        draw();
+      },
+      { root: node, rootMargin: "2000px" },
+    );
+    if (start === 0) draw();
+    else watcher.observe(block);
+  }
   return node;
 }
 

@@ -83,9 +83,12 @@ function timeline() {
   const node = h("details", "timeline", summary, earlier, list);
   /** @type {Entry[]} */
   let entries = [];
-  let limit = PAGE;
+  let [limit, grown] = [PAGE, 0];
   function draw() {
     const visible = node.open ? entries.slice(-limit) : [];
+    // The window grows at its start, so the rows that are drawn stay as they are.
+    for (; grown > 0 && list.children.length < visible.length; grown--) list.prepend(h("li"));
+    grown = 0;
     while (list.children.length > visible.length) list.lastChild?.remove();
     visible.forEach((entry, index) => {
       const item = list.children[index] ?? list.appendChild(h("li"));
@@ -96,7 +99,7 @@ function timeline() {
       });
     });
     const extend = () => {
-      limit *= 5;
+      [limit, grown] = [limit + PAGE, PAGE];
       draw();
     };
     patch(earlier, entries.length > limit, () => [

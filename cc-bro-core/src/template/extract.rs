@@ -29,14 +29,39 @@ pub struct Extractor<'a> {
     template: &'a Template,
     /// The whole output, for the formats that need it.
     output: Vec<u8>,
-    /// The JSON of the latest match of each selector.
-    latest: [Option<String>; 4],
+    matches: [Matches; 4],
+}
+
+/// One selector's matches. Only the latest that has a value counts, so they are resolved in batches, from the end.
+#[derive(Debug, Default)]
+struct Matches {
+    /// Candidates, each ended by a NUL, which JSON cannot contain.
+    pending: String,
+    latest: Option<String>,
+}
+
+impl Matches {
+    const BATCH_BYTES: usize = 64 << 10;
+
+    fn add(&mut self, selector: &Selector, candidate: &str) {
+        self.pending.extend([candidate, "\0"]);
+        if self.pending.len() > Self::BATCH_BYTES {
+            self.settle(selector);
+        }
+    }
+
+    fn settle(&mut self, selector: &Selector) -> Option<&str> {
+        let found = self.pending.rsplit_terminator('\0').find_map(|candidate| selector.resolve(candidate));
+        self.latest = found.map(Into::into).or(self.latest.take());
+        self.pending.clear();
+        self.latest.as_deref()
+    }
 }
 
 impl Template {
     /// Begins to read one call's output.
     pub fn extractor(&self) -> Extractor<'_> {
-        Extractor { template: self, output: Vec::new(), latest: Default::default() }
+        Extractor { template: self, output: Vec::new(), matches: Default::default() }
     }
 
     fn selectors(&self) -> [Option<&Selector>; 4] {
@@ -65,7 +90,8 @@ impl Extractor<'_> {
             self.template.selectors().map(|selector| selector?.capture(&output))
         } else {
             self.read_json(&output)?;
-            let values = self.latest.map(|json| parse_json(&json?).ok());
+            let selectors = self.template.selectors();
+            let values = [0, 1, 2, 3].map(|index| parse_json(self.matches[index].settle(selectors[index]?)?).ok());
             if let Some(other) = values[0].as_ref().filter(|reply| !reply.is_string()) {
                 let found = text::head(&other.to_string(), 200);
                 return Err(ErrorKind::Protocol.because(format!("the reply selector found {found}, which is not text")));
@@ -95,9 +121,9 @@ impl Extractor<'_> {
         let document = Document::parse(&json).map_err(|error| {
             ErrorKind::Protocol.because(format!("the output is not JSON ({error}): {}", text::head(json.trim(), 500)))
         })?;
-        for (selector, latest) in self.template.selectors().into_iter().zip(&mut self.latest) {
-            if let Some(found) = selector.and_then(|selector| selector.select(&document)) {
-                (*found).clone_into(latest.get_or_insert_default());
+        for (selector, matches) in self.template.selectors().into_iter().zip(&mut self.matches) {
+            if let Some((selector, candidate)) = selector.and_then(|it| Some((it, it.candidate(&document)?))) {
+                matches.add(selector, &candidate);
             }
         }
         Ok(())

@@ -72,11 +72,18 @@ impl Selector {
         Some(selector)
     }
 
-    /// The JSON of the selected value, unless it is missing or null.
-    pub fn select<'a>(&self, document: &Document<'a>) -> Option<Cow<'a, str>> {
-        let holds =
-            |(path, expected): &(Path, Value)| path.find(document).is_some_and(|found| is_json_of(&found, expected));
-        self.when.iter().all(holds).then(|| self.path.as_ref()?.find(document)).flatten().filter(|json| json != "null")
+    /// The part of a matching document in which the value may be. Most are outdated before anyone needs to look.
+    pub fn candidate<'a>(&self, document: &Document<'a>) -> Option<Cow<'a, str>> {
+        let holds = |(path, expected): &(Path, Value)| {
+            path.enter(document)
+                .is_some_and(|part| path.descend(&part).is_some_and(|found| is_json_of(found, expected)))
+        };
+        self.when.iter().all(holds).then(|| self.path.as_ref()?.enter(document)).flatten()
+    }
+
+    /// The JSON of the value in a candidate, unless it is missing or null.
+    pub fn resolve<'a>(&self, candidate: &'a str) -> Option<&'a str> {
+        self.path.as_ref()?.descend(candidate).filter(|json| *json != "null")
     }
 
     pub fn capture(&self, output: &str) -> Option<String> {
@@ -117,14 +124,15 @@ impl Path {
         }
     }
 
-    /// Of several matches, the last.
-    fn find<'a>(&self, document: &Document<'a>) -> Option<Cow<'a, str>> {
+    fn descend<'a>(&self, part: &'a str) -> Option<&'a str> {
+        let Self::Dotted(keys) = self else { return Some(part) };
+        keys.iter().skip(1).try_fold(part, |json, key| serde_json::from_str::<Members>(json).ok()?.get(key))
+    }
+
+    /// A dotted path's first step, or the last match of a query.
+    fn enter<'a>(&self, document: &Document<'a>) -> Option<Cow<'a, str>> {
         match self {
-            Self::Dotted(keys) => {
-                let (first, rest) = keys.split_first()?;
-                let descend = |json: &'a str, key: &String| serde_json::from_str::<Members>(json).ok()?.get(key);
-                rest.iter().try_fold(document.members.get(first)?, descend).map(Cow::Borrowed)
-            }
+            Self::Dotted(keys) => document.members.get(keys.first()?).map(Cow::Borrowed),
             Self::Query(query) => {
                 let tree = document.tree.get_or_init(|| parse_json(document.json).unwrap_or_default());
                 Some(jsonpath_rust::query::js_path_process(query, tree).ok()?.pop()?.val().to_string().into())

@@ -120,6 +120,14 @@ fn jsonl_takes_the_latest_event_that_matches() {
 }
 
 #[test]
+fn a_value_outlasts_any_number_of_later_events_that_lack_it() {
+    let nested = template(json!({"format": "jsonl", "reply": {"path": "a.text"}}));
+    let output =
+        r#"{"session_id": "s", "a": {"text": "kept"}}"#.to_owned() + &"\n{\"a\": {\"text\": null}}".repeat(10_000);
+    assert_eq!(extract(&nested, &output), found("kept", "s"));
+}
+
+#[test]
 fn json_takes_indexes_and_jsonpath() {
     let paths = template(json!({"reply": {"path": "$.parts[?@.kind == 'text'].body"}, "session": {"path": "ids.1"}}));
     let output = "{\n \"ids\": [1, 42],\n \"parts\": [{\"kind\": \"text\", \"body\": \"hi\"}, {\"kind\": \"tool\", \"body\": \"no\"}]\n}";

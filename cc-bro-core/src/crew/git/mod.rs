@@ -130,10 +130,18 @@ impl Git {
     /// The files that differ from the index, and the untracked ones. Run it at the top of the checkout.
     ///
     /// `git status` and `git add` would run Git in each submodule, with whatever configuration that has.
-    async fn stale_files(&self, exclude: Option<&str>) -> Result<Vec<StaleFile>> {
-        let mut args = vec!["ls-files", "-z", "-t", "--modified", "--others", "--exclude-standard"];
-        args.extend(exclude.iter().flat_map(|pattern| ["--exclude", pattern]));
-        let listing = self.bytes(&args, Vec::new()).await?;
+    /// Each half of the search takes one core, so with `many` files they run side by side.
+    async fn stale_files(&self, exclude: Option<&str>, many: bool) -> Result<Vec<StaleFile>> {
+        let list = async |kinds: &[&str]| {
+            let mut args = [&["ls-files", "-z", "-t", "--exclude-standard"], kinds].concat();
+            args.extend(exclude.iter().flat_map(|pattern| ["--exclude", pattern]));
+            self.bytes(&args, Vec::new()).await
+        };
+        let listing = if many {
+            <[_; 2]>::from(tokio::try_join!(list(&["--modified"]), list(&["--others"]))?).concat()
+        } else {
+            list(&["--modified", "--others"]).await?
+        };
         let read = |item: &[u8]| Some(StaleFile { untracked: item.first()? == &b'?', name: item.get(2..)?.to_vec() });
         Ok(items(&listing).filter_map(read).collect())
     }
@@ -159,7 +167,7 @@ impl Git {
     /// The paths with uncommitted changes, staged or not, and the untracked ones. Run it at the top of the checkout.
     pub async fn dirty_paths(&self) -> Result<Vec<String>> {
         let mut paths = self.list(&["diff-index", "--cached", "--name-only", "-z", "HEAD", "--"]).await?;
-        paths.extend(self.stale_files(None).await?.iter().map(StaleFile::display));
+        paths.extend(self.stale_files(None, false).await?.iter().map(StaleFile::display));
         paths.sort();
         paths.dedup();
         Ok(paths)

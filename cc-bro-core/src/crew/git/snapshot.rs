@@ -20,6 +20,9 @@ use crate::{Context, Env, ErrorKind, Result, platform};
 /// An untracked file above this size is noted by its size and time, not copied.
 const LARGE_BYTES: u64 = 4 << 20;
 
+/// About 2,000 files.
+const LARGE_INDEX_BYTES: u64 = 200_000;
+
 /// The settings that decide what counts as a change. None of them names a program.
 const BORROWED_SETTINGS: &str = r"^core\.(autocrlf|eol|excludesfile|filemode|ignorecase|precomposeunicode|symlinks)$";
 
@@ -119,8 +122,9 @@ impl Tracker {
             git.run(&["rev-parse", "--show-object-format"]),
             git.ask(&["config", "--get-regexp", BORROWED_SETTINGS]),
         )?;
-        let mut config =
-            format!("[extensions]\nobjectFormat = {hash}\n[core]\nrepositoryFormatVersion = 1\nsplitIndex = false\n");
+        let mut config = format!(
+            "[index]\nskipHash = true\n[extensions]\nobjectFormat = {hash}\n[core]\nrepositoryFormatVersion = 1\nsplitIndex = false\n"
+        );
         for line in settings.iter().flat_map(|settings| settings.lines()) {
             let (key, value) = line.split_once(' ').unwrap_or((line, "true"));
             config += &format!("{} = {value:?}\n", key.trim_start_matches("core."));
@@ -173,7 +177,8 @@ impl Tracker {
 
     async fn stale_files(&mut self, git: &Git) -> Result<Vec<StaleFile>> {
         self.follow_user().context(ErrorKind::Store, "cannot read the repository's index")?;
-        git.stale_files(self.exclude.as_deref()).await
+        let many = self.index.metadata().is_ok_and(|index| index.len() > LARGE_INDEX_BYTES);
+        git.stale_files(self.exclude.as_deref(), many).await
     }
 
     /// Starting from the user's index spares hashing every file, and covers tracked files that an ignore rule matches.

@@ -126,7 +126,7 @@ impl WorktreeRecord {
         let index = scratch.path().join("index");
         copy_index(&git_dir.join("index"), &index).context(ErrorKind::Invalid, "cannot read the worktree's index")?;
         let git = git.with("GIT_INDEX_FILE", index);
-        let stale = git.stale_files(None).await?;
+        let stale = git.stale_files(None, false).await?;
         let mut nested: Vec<String> =
             stale.iter().filter(|file| file.is_repository()).map(|file| file.display()).collect();
         let staged = git.list(&["ls-files", "-z", "--stage"]).await?;

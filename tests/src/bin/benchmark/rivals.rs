@@ -74,7 +74,7 @@ pub fn codex() {
             ("acpx with codex-acp", &mut acpx(&world, "codex-acp", "s")),
         ],
     );
-    let mut names = 0..;
+    let (mut names, mut servers) = (0.., Vec::new());
     world.ok("config set max_warm 100 --global");
     race(
         "First turn of a new ticket",
@@ -82,6 +82,11 @@ pub fn codex() {
         &mut [
             ("codex exec", &mut || _ = run(line(&world, "codex exec -s workspace-write hi"), "echo: hi")),
             ("cc-bro say", &mut || say(&world, &format!("n{}", names.next().unwrap()))),
+            ("bare app-server client, from cold", &mut || {
+                let mut turn = bare_codex(&world);
+                turn();
+                servers.push(turn);
+            }),
         ],
     );
     end_everything(&world);
