@@ -19,18 +19,22 @@ pub fn break_app_server(world: &World) {
     );
 }
 
-/// The session is driven directly, so that the interrupt is seen to work without core's ending the process.
-#[tokio::test]
-async fn a_stop_before_the_turn_has_started_still_interrupts_it() {
-    let world = World::with(&["codex"]);
+/// The session is driven directly, so that the CLI's own cancel is seen to work without core's ending the process.
+pub async fn stop_at_once(program: &str, transport: impl Transport) {
+    let world = World::with(&[program]);
     let spec = world.spec();
-    let mut session = Codex::default().open(spec.clone()).await.unwrap();
+    let mut session = transport.open(spec.clone()).await.unwrap();
     for _ in 0..5 {
         let mut live = Live::default();
         live.remote().stop();
         assert!(session.turn("[[hold never]]".into(), &mut live).await.is_err());
     }
     spec.host.end_processes().await;
+}
+
+#[tokio::test]
+async fn a_stop_before_the_turn_has_started_still_interrupts_it() {
+    stop_at_once("codex", Codex::default()).await;
 }
 
 #[test]

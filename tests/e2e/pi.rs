@@ -1,7 +1,6 @@
 //! The traps of the real pi.
 
-use cc_bro_core::transport::Transport;
-use cc_bro_core::{Conversation, Crew, ErrorKind, Live};
+use cc_bro_core::{Conversation, Crew, ErrorKind};
 use cc_bro_tests::{World, eventually, media};
 use cc_bro_transport_pi::Pi;
 use nix::sys::signal::Signal;
@@ -43,15 +42,7 @@ async fn a_late_steer_never_rides_along_with_the_next_prompt() {
 
 #[tokio::test]
 async fn an_abort_waits_for_the_prompts_response() {
-    let world = World::with(&["pi"]);
-    let spec = world.spec();
-    let mut session = Pi::default().open(spec.clone()).await.unwrap();
-    for _ in 0..5 {
-        let mut live = Live::default();
-        live.remote().stop();
-        assert!(session.turn("[[hold never]]".into(), &mut live).await.is_err());
-    }
-    spec.host.end_processes().await;
+    crate::codex::stop_at_once("pi", Pi::default()).await;
 }
 
 #[test]
