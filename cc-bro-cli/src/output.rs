@@ -113,11 +113,12 @@ pub fn remark(text: &str) {
 /// Text from a worker or a file, without anything that a terminal would obey.
 pub fn harmless(text: &str) -> Cow<'_, str> {
     let obeyed = |letter: char| letter.is_control() && !matches!(letter, '\n' | '\t');
-    if text.contains(obeyed) {
-        cc_bro_core::text::plain(text.as_bytes()).replace(obeyed, "").into()
-    } else {
-        text.into()
+    if !text.contains(obeyed) {
+        return text.into();
     }
+    // A carriage return by itself still ends a line.
+    let lines = text.replace("\r\n", "\n").replace('\r', "\n");
+    cc_bro_core::text::plain(lines.as_bytes()).replace(obeyed, "").into()
 }
 
 /// Like [`harmless`], on one line of at most `width` columns.

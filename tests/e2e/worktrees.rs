@@ -165,7 +165,7 @@ fn clean_removes_only_what_is_done_and_merged() {
 #[test]
 fn a_kill_at_any_point_of_merge_or_clean_loses_no_work() {
     let world = World::allowing("agy");
-    let (git, fuse) = (world.sh("command -v git"), world.path("fuse").display().to_string());
+    let (git, fuse) = (world.sh("readlink ../bin/git"), world.path("fuse").display().to_string());
     let burn = format!(
         "test -e {fuse} && left=$(cat {fuse}) && echo $((left - 1)) > {fuse} && test $left = 0 && rm {fuse} && kill -9 $PPID"
     );

@@ -22,6 +22,9 @@ const STAND_IN_SCRIPTS: [&str; 7] =
 const MODEL_SCRIPTS: [&str; 4] = ["[[sleep 0.2]]", "[[run sleep 0.2]]", "[[fail 400]]", "[[hold never]]"];
 const SENDERS: usize = 2;
 
+/// An idle runner's streams, locks, store, socket and runtime.
+const IDLE_DESCRIPTORS: usize = 15;
+
 /// Everything is audited after this many messages.
 const ROUND: usize = 50;
 
@@ -205,14 +208,18 @@ impl Run {
     /// With no worker allowed to stay warm, nothing may be left.
     fn audit_leaks(&self) {
         self.world.ok("config set max_warm 0 --global");
-        let descriptors = || std::fs::read_dir(format!("/proc/{}/fd", self.world.runner())).map_or(0, Iterator::count);
-        // An idle runner has about 17: its streams, locks, store, socket and runtime.
-        let (start, is_clean) = (Instant::now(), || self.world.workers().is_empty() && descriptors() <= 18);
-        while !is_clean() && start.elapsed() < Duration::from_secs(10) {
-            std::thread::sleep(Duration::from_millis(20));
-        }
-        if !is_clean() {
-            self.violation(format!("leaked: {:?}, with {} descriptors", self.world.workers(), descriptors()));
+        let descriptors = || {
+            let open = std::fs::read_dir(format!("/proc/{}/fd", self.world.runner())).into_iter().flatten().flatten();
+            open.filter_map(|entry| entry.path().read_link().ok()).collect::<Vec<_>>()
+        };
+        let start = Instant::now();
+        // Closing takes a moment, and opens files of its own. What is still there after ten seconds has leaked.
+        loop {
+            match (self.world.workers(), descriptors()) {
+                (workers, open) if workers.is_empty() && open.len() <= IDLE_DESCRIPTORS => break,
+                left if start.elapsed() > Duration::from_secs(10) => break self.violation(format!("leaked: {left:?}")),
+                _ => std::thread::sleep(Duration::from_millis(20)),
+            }
         }
         self.world.ok("config unset max_warm --global");
     }

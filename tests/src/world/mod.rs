@@ -72,6 +72,11 @@ pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
     }
 }
 
+/// A program on this machine's own `PATH`.
+fn installed(program: &str) -> Option<PathBuf> {
+    Host::new(Env::current(), ".", ".").find(program).ok()
+}
+
 impl World {
     /// A world with these CLIs on its `PATH`, and no project yet.
     pub fn with(programs: &[&str]) -> Self {
@@ -92,6 +97,7 @@ impl World {
             .iter()
             .for_each(|(path, content)| _ = world.write(world.path("home").join(path), content));
         symlink(tools::built("cc-bro"), world.path("bin/cc-bro")).unwrap();
+        symlink(installed("git").expect("Git is needed"), world.path("bin/git")).unwrap();
         for name in programs.iter().chain(&["node"]) {
             symlink(tools::program(name), world.path("bin").join(name)).unwrap();
         }
@@ -180,10 +186,9 @@ impl World {
     /// Runs one of the scripts in `tests/web`, which must succeed, and returns its stdout.
     #[track_caller]
     pub fn node(&self, script: &str) -> String {
-        let host = Host::new(Env::current(), ".", ".");
         let names =
             [std::env::var("CHROMIUM").unwrap_or("chromium".into()), "chromium-browser".into(), "google-chrome".into()];
-        let browser = names.iter().find_map(|name| host.find(name).ok()).expect("Chromium is needed: run tests/run");
+        let browser = names.iter().find_map(|name| installed(name)).expect("Chromium is needed: run tests/run");
         let mut node = self.program(self.path("bin/node"));
         let ran = Ran::from(
             node.arg(tools::workspace().join("tests/web").join(script)).env("CHROMIUM", browser).output().unwrap(),
