@@ -204,7 +204,7 @@ pub(crate) async fn without_panic<T>(work: impl Future<Output = Result<T>>) -> R
 /// Probes a CLI within a deadline, and leaves no process behind.
 pub(crate) async fn probe(transport: &dyn Transport, host: &crate::process::Host) -> Result<crate::transport::Probe> {
     /// The slowest CLI that works has been seen to need 13 s.
-    const DEADLINE: Duration = Duration::from_secs(20);
+    const DEADLINE: Duration = Duration::from_secs(25);
     let host = host.branch();
     let outcome = tokio::time::timeout(DEADLINE, without_panic(transport.probe(&host))).await;
     host.end_processes().await;

@@ -29,6 +29,8 @@ fn a_model_failure_is_a_failure_and_never_the_previous_answer() {
     world.ok("say t fine");
     assert_eq!(world.fails("say t '[[fail 401]]'", &["not_logged_in", "scripted 401"])["reply"], json!(null));
     world.fails("say t '[[fail 429]]'", &["quota"]);
+    // pi compacts and tries once more before it gives up.
+    world.model.when("<summary>", "[[length]]");
     world.fails("say t [[length]]", &["output limit", "half an ans"]);
     world.fails("say t [[empty]]", &["without a reply"]);
 }
