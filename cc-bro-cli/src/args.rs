@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use cc_bro_core::Access;
-use clap::{Args, CommandFactory, Parser, Subcommand};
+use clap::{Args, Parser, Subcommand};
 
 macro_rules! example {
     ($($line:literal),+) => { concat!("Example:", $("\n  cc-bro ", $line),+) };
@@ -409,21 +409,4 @@ fn seconds(text: &str) -> Result<Duration, String> {
         .ok()
         .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
         .ok_or("expected a number of seconds".into())
-}
-
-/// Every command's help, as a Markdown page.
-pub fn reference() -> String {
-    fn section(page: &mut String, command: &mut clap::Command) {
-        let name = command.get_bin_name().unwrap_or("cc-bro").to_owned();
-        let help = command.clone().term_width(110).render_help().to_string();
-        let help: Vec<&str> = help.lines().map(str::trim_end).collect();
-        *page += &format!("\n## {name}\n\n```text\n{}\n```\n", help.join("\n"));
-        let shown = command.get_subcommands_mut().filter(|sub| !sub.is_hide_set() && sub.get_name() != "help");
-        shown.for_each(|sub| section(page, sub));
-    }
-    let mut page = "# Commands\n\nThis page is generated from the parser. [Scripting](scripting.md) has the JSON and the exit codes.\n".to_owned();
-    let mut root = Cli::command();
-    root.build();
-    section(&mut page, &mut root);
-    page
 }

@@ -8,6 +8,7 @@ mod mcp;
 mod output;
 mod platform;
 mod progress;
+mod reference;
 mod render;
 mod runner;
 
@@ -19,6 +20,7 @@ use clap::Parser;
 
 use crate::args::Cli;
 use crate::output::Output;
+pub use crate::reference::command_reference;
 
 /// The workers that `cc-bro` comes with.
 pub fn built_in() -> Registry {
@@ -40,14 +42,8 @@ pub fn run(registry: Registry) -> ExitCode {
         Ok(cli) => cli,
         Err(error) => return refuse_arguments(&error),
     };
-    let output = Output::new(cli.json);
+    let output = Output { json: cli.json };
     commands::run(cli.command, registry, output).unwrap_or_else(|error| output.error(&error)).into()
-}
-
-/// The command reference in Markdown, as `docs/commands.md` has it.
-#[doc(hidden)]
-pub fn command_reference() -> String {
-    args::reference()
 }
 
 fn refuse_arguments(error: &clap::Error) -> ExitCode {
@@ -55,7 +51,9 @@ fn refuse_arguments(error: &clap::Error) -> ExitCode {
     if wants_json && error.use_stderr() {
         let text = error.to_string();
         let cause = text.split("\n\nUsage:").next().unwrap_or_default().trim_start_matches("error: ").trim();
-        return Output::new(true).error(&ErrorKind::Invalid.because(cause).with_hint("See `cc-bro --help`.")).into();
+        return Output { json: true }
+            .error(&ErrorKind::Invalid.because(cause).with_hint("See `cc-bro --help`."))
+            .into();
     }
     let _ = error.print();
     ExitCode::from(if error.use_stderr() { 2 } else { 0 })

@@ -1,7 +1,5 @@
 //! What a model or a transport can receive: true, false or unknown.
 
-use std::fmt;
-
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 /// Whether something is supported. In JSON: `true`, `false` or `"unknown"`.
@@ -35,7 +33,7 @@ impl Support {
 
     /// What can be said of a group: the shared value, or unknown where its members disagree.
     #[must_use]
-    pub fn agree(self, other: Self) -> Self {
+    pub(crate) fn agree(self, other: Self) -> Self {
         if self == other { self } else { Self::Unknown }
     }
 
@@ -72,7 +70,7 @@ impl<'de> Deserialize<'de> for Support {
 }
 
 /// A kind of input.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Modality {
     /// The prompt itself.
@@ -97,16 +95,12 @@ impl Modality {
     }
 }
 
-impl fmt::Display for Modality {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(self.name())
-    }
-}
+displayed_as_in_json!(Modality);
 
 /// The support for each kind of input. The default is all unknown.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Inputs {
+pub struct InputSupport {
     /// Prompts.
     pub text: Support,
     /// Pictures.
@@ -119,7 +113,7 @@ pub struct Inputs {
     pub pdf: Support,
 }
 
-impl Inputs {
+impl InputSupport {
     /// Asks `support` about each kind of input.
     pub fn from_fn(support: impl FnMut(Modality) -> Support) -> Self {
         let [text, image, audio, video, pdf] = Modality::ALL.map(support);
@@ -147,7 +141,7 @@ impl Inputs {
         [self.text, self.image, self.audio, self.video, self.pdf][kind as usize]
     }
 
-    /// Combines two sets kind by kind, with [`Support::and`], [`Support::agree`] or [`Support::or`].
+    /// Combines two sets kind by kind, by a rule such as [`Support::and`].
     #[must_use]
     pub fn combine(self, other: Self, rule: fn(Support, Support) -> Support) -> Self {
         Self::from_fn(|kind| rule(self.get(kind), other.get(kind)))

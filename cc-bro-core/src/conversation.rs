@@ -1,13 +1,14 @@
 //! One conversation with one worker, under the rules that hold for every transport.
 
 use std::panic::AssertUnwindSafe;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use futures_util::FutureExt;
-
+use crate::input::admit_text;
+use crate::process::Host;
 use crate::process::tree::GRACE;
-use crate::transport::{Descriptor, Session, SessionSpec, Transport};
+use crate::sync::without_panic;
+use crate::transport::{Descriptor, Probe, Session, SessionSpec, Transport};
 use crate::{Error, ErrorKind, Input, Live, Result};
 
 /// How long a turn may go without progress, unless told otherwise.
@@ -18,6 +19,9 @@ pub(crate) const DEFAULT_STALL: Duration = Duration::from_secs(1800);
 /// The worker starts with the first turn and stays warm. A turn succeeds only with a final answer, from the same
 /// session, after every follow-up has reached the model. After a failure or a stop no process is left, and the next
 /// turn resumes the session. Keep [`session`](Self::session) to resume it in another program.
+///
+/// Dropping a turn half way, as a timeout does, or dropping the conversation, kills the worker at once, and blocks
+/// for the few milliseconds that this takes. [`Remote::stop`](crate::Remote::stop) and [`close`](Self::close) ask first.
 ///
 /// ```no_run
 /// use cc_bro_core::process::Host;
@@ -31,30 +35,38 @@ pub(crate) const DEFAULT_STALL: Duration = Duration::from_secs(1800);
 /// # Ok(()) }
 /// ```
 pub struct Conversation {
-    transport: Arc<dyn Transport>,
+    transport: Box<dyn Transport>,
     descriptor: Descriptor,
     spec: SessionSpec,
-    open: Option<Box<dyn Session>>,
-    /// Still true at the next turn if the caller dropped the last one half way.
-    mid_turn: bool,
+    id: Arc<OnceLock<String>>,
+    /// A turn takes it away while it runs, so that dropping the turn ends the worker.
+    warm: Option<Worker>,
     stall: Option<Duration>,
+}
+
+/// A session, once it has opened, and the processes behind it.
+struct Worker {
+    session: Option<Box<dyn Session>>,
+    host: Host,
+}
+
+impl Worker {
+    async fn end(self) {
+        // The session is dropped last: a closed stdin could end the CLI before its descendants are listed.
+        self.host.end_processes().await;
+        let _ = std::panic::catch_unwind(AssertUnwindSafe(|| drop(self.session)));
+    }
 }
 
 impl Conversation {
     /// Prepares a conversation. Nothing is started yet.
     pub fn new(transport: impl Transport, spec: SessionSpec) -> Self {
-        Self::shared(Arc::new(transport), spec)
-    }
-
-    /// Like [`new`](Self::new), for a transport that is shared or chosen at run time.
-    pub fn shared(transport: Arc<dyn Transport>, mut spec: SessionSpec) -> Self {
-        spec.host = spec.host.branch();
         Self {
             descriptor: transport.describe(),
-            transport,
+            transport: Box::new(transport),
+            id: Arc::new(spec.resume.clone().map(OnceLock::from).unwrap_or_default()),
             spec,
-            open: None,
-            mid_turn: false,
+            warm: None,
             stall: Some(DEFAULT_STALL),
         }
     }
@@ -66,7 +78,7 @@ impl Conversation {
 
     /// The worker's ID for this conversation, once it has one.
     pub fn session(&self) -> Option<&str> {
-        self.spec.resume.as_deref()
+        self.id.get().map(String::as_str)
     }
 
     /// Sends a prompt and returns the final answer.
@@ -81,24 +93,23 @@ impl Conversation {
         let input = input.into();
         self.descriptor.admit_access(self.spec.access)?;
         self.descriptor.admit_choice(self.spec.model.as_deref(), self.spec.effort.as_deref())?;
-        self.descriptor.admit_prompt(&input.text)?;
+        admit_text(&input.text)?;
+        self.descriptor.admit_argument(&input.text)?;
         self.admit_attachments(&input).await?;
         self.run(input, None, live).await
     }
 
     /// Ends the worker's processes. A later turn resumes the conversation.
     pub async fn close(&mut self) {
-        // The session is dropped last: a closed stdin could end the CLI before its descendants are listed.
-        self.spec.host.end_processes().await;
-        let session = self.open.take();
-        let _ = std::panic::catch_unwind(AssertUnwindSafe(|| drop(session)));
-        self.mid_turn = false;
+        if let Some(worker) = self.warm.take() {
+            worker.end().await;
+        }
     }
 
     /// Whether a session is open, and so may hold processes.
     #[cfg(feature = "crew")]
-    pub(crate) fn is_warm(&mut self) -> bool {
-        self.open.is_some()
+    pub(crate) fn is_warm(&self) -> bool {
+        self.warm.is_some()
     }
 
     async fn admit_attachments(&mut self, input: &Input) -> Result<()> {
@@ -106,7 +117,7 @@ impl Conversation {
             return Ok(());
         }
         crate::attachment::admit_sizes(input.attachments.iter().map(|file| (file.name.as_str(), file.bytes)))?;
-        let probe = probe(&*self.transport, &self.spec.host).await?;
+        let probe = Probe::of(&*self.transport, &self.spec.host).await?;
         let model = self.spec.model.as_deref().or(probe.default_model());
         for file in &input.attachments {
             self.descriptor
@@ -122,19 +133,8 @@ impl Conversation {
     pub(crate) async fn run(&mut self, mut input: Input, mut carried: Option<u32>, live: &mut Live) -> Result<String> {
         let schema = input.schema.clone();
         loop {
-            if self.mid_turn || self.open.as_ref().is_some_and(|session| !session.is_alive()) {
-                self.close().await;
-            }
-            self.mid_turn = true;
-            let reply = match self.exchange(input, carried, live).await {
-                Ok(reply) => reply,
-                Err(error) => {
-                    self.close().await;
-                    return Err(error);
-                }
-            };
-            self.mid_turn = false;
-            carried.into_iter().for_each(|steer| live.delivered(steer));
+            let reply = self.exchange(input, carried, live).await?;
+            carried.into_iter().for_each(|steer| live.confirm_steer(steer));
             let Some(late) = live.remote().undelivered().into_iter().next() else { return Ok(reply) };
             (input, carried) = (Input { schema: schema.clone(), ..late.text.into() }, Some(late.id));
         }
@@ -142,14 +142,20 @@ impl Conversation {
 
     async fn exchange(&mut self, input: Input, carried: Option<u32>, live: &mut Live) -> Result<String> {
         let (remote, stall) = (live.remote(), self.stall);
-        if remote.is_stopped() {
-            return Err(stopped());
+        let has_died = self.warm.iter().flat_map(|worker| &worker.session).any(|session| !session.is_alive());
+        if has_died || remote.is_stopped() {
+            self.close().await;
         }
-        live.begin_exchange(self.spec.resume.clone(), carried);
+        if remote.is_stopped() {
+            return Err(Error::stopped());
+        }
+        let mut worker = self.warm.take().unwrap_or_else(|| Worker { session: None, host: self.spec.host.branch() });
+        let spec = SessionSpec { host: worker.host.clone(), resume: self.id.get().cloned(), ..self.spec.clone() };
+        live.begin_exchange(Arc::clone(&self.id), carried);
         let work = async {
-            let session = match &mut self.open {
+            let session = match &mut worker.session {
                 Some(session) => session,
-                closed => closed.insert(self.transport.open(self.spec.clone()).await?),
+                closed => closed.insert(self.transport.open(spec).await?),
             };
             session.turn(input, live).await
         };
@@ -159,31 +165,30 @@ impl Conversation {
         };
         let outcome = tokio::select! {
             outcome = without_panic(work) => outcome,
-            () = stop => Err(stopped()),
+            () = stop => Err(Error::stopped()),
             () = remote.stalled(stall) => {
                 let seconds = stall.unwrap_or_default().as_secs_f32();
                 Err(ErrorKind::Stalled.because(format!("the worker made no progress for {seconds} s")))
             }
         };
-        let (session, session_fault) = live.end_exchange();
-        self.spec.resume = session;
-        match (outcome, session_fault) {
-            _ if remote.is_stopped() => Err(stopped()),
-            (Err(error), _) | (_, Some(error)) => Err(error),
-            (Ok(reply), None) if reply.trim().is_empty() => Err(no_reply(live.denied())),
-            (Ok(reply), None) => Ok(reply),
+        let outcome = match (outcome, live.end_exchange()) {
+            _ if remote.is_stopped() => Err(Error::stopped()),
+            (Err(error), _) | (_, Err(error)) => Err(error),
+            (Ok(reply), Ok(())) if reply.trim().is_empty() => Err(no_reply(live.denied())),
+            (Ok(reply), Ok(())) => Ok(reply),
+        };
+        match outcome {
+            Ok(_) => self.warm = Some(worker),
+            Err(_) => worker.end().await,
         }
+        outcome
     }
 }
 
 impl std::fmt::Debug for Conversation {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.debug_struct("Conversation").field("spec", &self.spec).finish_non_exhaustive()
+        formatter.debug_struct("Conversation").field("spec", &self.spec).field("id", &self.id).finish_non_exhaustive()
     }
-}
-
-pub(crate) fn stopped() -> Error {
-    ErrorKind::Stopped.because("the turn was stopped")
 }
 
 fn no_reply(denied: &[String]) -> Error {
@@ -193,23 +198,4 @@ fn no_reply(denied: &[String]) -> Error {
         }
         None => ErrorKind::WorkerFailed.because("the turn ended without a reply"),
     }
-}
-
-/// A transport is other people's code. Its panic must end one turn, not leave it running for ever.
-pub(crate) async fn without_panic<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    let outcome = AssertUnwindSafe(work).catch_unwind().await;
-    outcome.unwrap_or_else(|_| Err(ErrorKind::Internal.because("the transport panicked")))
-}
-
-/// Probes a CLI within a deadline, and leaves no process behind.
-pub(crate) async fn probe(transport: &dyn Transport, host: &crate::process::Host) -> Result<crate::transport::Probe> {
-    /// The slowest CLI that works has been seen to need 13 s.
-    const DEADLINE: Duration = Duration::from_secs(25);
-    let host = host.branch();
-    let outcome = tokio::time::timeout(DEADLINE, without_panic(transport.probe(&host))).await;
-    host.end_processes().await;
-    outcome.unwrap_or_else(|_| {
-        let program = transport.describe().program;
-        Err(ErrorKind::Stalled.because(format!("`{program}` did not answer within {} s", DEADLINE.as_secs())))
-    })
 }

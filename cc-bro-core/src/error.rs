@@ -1,5 +1,7 @@
 //! The one error type of the library.
 
+use std::fmt::Display;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -7,7 +9,7 @@ use serde::{Deserialize, Serialize};
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What went wrong, in the terms that a caller acts on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ErrorKind {
@@ -27,6 +29,8 @@ pub enum ErrorKind {
     Protocol,
     /// The worker or its model failed, or gave no usable answer.
     WorkerFailed,
+    /// The worker answered, and the check of its work failed.
+    CheckFailed,
     /// The project's settings forbid the request.
     NotAllowed,
     /// An attachment would not reach the model.
@@ -43,6 +47,8 @@ pub enum ErrorKind {
     Stopped,
     /// The crew ended before the turn did.
     Interrupted,
+    /// The crew has been shut down, and takes no more requests.
+    Closed,
     /// The store cannot be read or written.
     Store,
     /// A fault in cc-bro.
@@ -65,7 +71,7 @@ pub struct Error {
     pub kind: ErrorKind,
     /// The cause, with the worker's own words where there are any.
     pub message: String,
-    /// The next step.
+    /// The next step, as a user of the command line would take it.
     pub hint: Option<String>,
     /// When a spent quota is renewed, if the worker said.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -77,12 +83,15 @@ pub struct Error {
 
 /// One faulty field of a document, such as a template.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Problem {
     /// The field's path, such as `resumeArgs[2]`.
     pub field: String,
     /// What is wrong with it.
     pub message: String,
 }
+
+displayed_as_in_json!(ErrorKind);
 
 impl ErrorKind {
     /// Makes an error of this kind.
@@ -101,6 +110,11 @@ impl ErrorKind {
 }
 
 impl Error {
+    /// What a turn returns when it was asked to stop.
+    pub fn stopped() -> Self {
+        ErrorKind::Stopped.because("the turn was stopped")
+    }
+
     /// Names the next step.
     #[must_use]
     pub fn with_hint(mut self, hint: impl Into<String>) -> Self {
@@ -130,14 +144,38 @@ impl Error {
     }
 }
 
-/// Turns any other error into an [`Error`] that says what was being done.
-pub trait Context<T> {
-    /// Gives the error a kind, and puts `doing` before its message.
-    fn context(self, kind: ErrorKind, doing: impl std::fmt::Display) -> Result<T>;
+/// Turns other errors into an [`Error`].
+///
+/// ```
+/// use cc_bro_core::{ErrorKind, ResultExt};
+///
+/// let port = "eighty".parse::<u16>().or_fail(ErrorKind::Invalid, "cannot read the port").with_hint("Give a number.");
+/// assert_eq!(port.unwrap_err().message, "cannot read the port: invalid digit found in string");
+/// ```
+pub trait ResultExt<T, E> {
+    /// Makes an error of this kind, with `doing` before the other error's words.
+    fn or_fail(self, kind: ErrorKind, doing: impl Display) -> Result<T>
+    where
+        E: Display;
+
+    /// Like [`Error::with_hint`].
+    fn with_hint(self, hint: impl Into<String>) -> Result<T>
+    where
+        E: Into<Error>;
 }
 
-impl<T, E: std::fmt::Display> Context<T> for Result<T, E> {
-    fn context(self, kind: ErrorKind, doing: impl std::fmt::Display) -> Result<T> {
+impl<T, E> ResultExt<T, E> for Result<T, E> {
+    fn or_fail(self, kind: ErrorKind, doing: impl Display) -> Result<T>
+    where
+        E: Display,
+    {
         self.map_err(|error| kind.because(format!("{doing}: {error}")))
+    }
+
+    fn with_hint(self, hint: impl Into<String>) -> Result<T>
+    where
+        E: Into<Error>,
+    {
+        self.map_err(|error| error.into().with_hint(hint))
     }
 }

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 #[serde(tag = "type", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Event {
-    /// The conversation now exists and can be resumed by this ID.
+    /// The conversation now exists and can be resumed by this ID. [`Live::report_session`](crate::Live::report_session) makes it.
+    #[non_exhaustive]
     Session {
         /// The worker's own ID for it.
         id: String,
@@ -36,7 +37,8 @@ pub enum Event {
         /// What to know.
         message: String,
     },
-    /// A follow-up reached the model.
+    /// A follow-up reached the model. [`Live::confirm_steer`](crate::Live::confirm_steer) makes it.
+    #[non_exhaustive]
     Delivered {
         /// Its place among the turn's follow-ups, from 1.
         steer: u32,
@@ -47,6 +49,11 @@ impl Event {
     /// A message from the model.
     pub fn text(text: impl Into<String>) -> Self {
         Self::Text { text: text.into() }
+    }
+
+    /// The worker's word that it changed a file.
+    pub fn file_change(path: impl Into<String>) -> Self {
+        Self::FileChange { path: path.into() }
     }
 
     /// A notice of a new attempt.
@@ -121,6 +128,7 @@ pub enum StepState {
 
 /// Token counts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Usage {
     /// Tokens read, cached ones included.
     pub input: u64,
@@ -131,6 +139,11 @@ pub struct Usage {
 }
 
 impl Usage {
+    /// From a worker whose count of input includes what was cached.
+    pub fn new(input: u64, cached: Option<u64>, output: u64) -> Self {
+        Self { input, cached, output }
+    }
+
     /// From a worker that counts fresh input, cache reads and cache writes apart.
     pub fn from_parts(fresh: u64, cache_read: Option<u64>, cache_write: Option<u64>, output: u64) -> Self {
         let input = fresh.saturating_add(cache_read.unwrap_or(0)).saturating_add(cache_write.unwrap_or(0));

@@ -1,14 +1,26 @@
 //! What is sent to a worker, and what it may do with it.
 
-use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Attachment, Error, ErrorKind};
+use crate::{Attachment, Error, ErrorKind, Result};
 
 /// The longest message, in bytes. It leaves room for cc-bro's own additions under the lowest limit among the CLIs.
 pub const MAX_PROMPT_BYTES: usize = 1_000_000;
+
+/// Refuses a message that no worker would take.
+pub(crate) fn admit_text(text: &str) -> Result<()> {
+    if text.trim().is_empty() {
+        return Err(ErrorKind::Invalid.because("the message is empty").with_hint("Say what the worker should do."));
+    }
+    if text.len() > MAX_PROMPT_BYTES {
+        return Err(ErrorKind::Invalid
+            .because(format!("the message is over the limit of {MAX_PROMPT_BYTES} bytes"))
+            .with_hint("Put the long part in a file in the checkout, and name that file in the message."));
+    }
+    Ok(())
+}
 
 /// One prompt. A string converts into one.
 #[derive(Clone, Debug, Default)]
@@ -18,11 +30,17 @@ pub struct Input {
     pub text: String,
     /// Files that must reach the model with it.
     pub attachments: Vec<Attachment>,
-    /// A JSON Schema for the answer, for a CLI that can enforce one. The text asks for it too.
-    pub schema: Option<serde_json::Value>,
+    pub(crate) schema: Option<serde_json::Value>,
 }
 
 impl Input {
+    /// The JSON Schema of the answer, for a CLI that can enforce one.
+    ///
+    /// A transport may ignore it: the crew that set it also asks for it in the text, and checks the answer.
+    pub fn schema(&self) -> Option<&serde_json::Value> {
+        self.schema.as_ref()
+    }
+
     /// Adds a file.
     #[must_use]
     pub fn attach(mut self, file: Attachment) -> Self {
@@ -38,7 +56,7 @@ impl<T: Into<String>> From<T> for Input {
 }
 
 /// What a worker may do.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Access {
     /// Read, and change nothing.
@@ -55,11 +73,7 @@ impl Access {
     pub const ALL: [Self; 3] = [Self::ReadOnly, Self::Edit, Self::Full];
 }
 
-impl fmt::Display for Access {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(formatter)
-    }
-}
+displayed_as_in_json!(Access);
 
 impl FromStr for Access {
     type Err = Error;

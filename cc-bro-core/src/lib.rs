@@ -1,5 +1,15 @@
 #![doc = include_str!("../README.md")]
 
+macro_rules! displayed_as_in_json {
+    ($($name:ty),*) => {$(
+        impl std::fmt::Display for $name {
+            fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                serde::Serialize::serialize(self, formatter)
+            }
+        }
+    )*};
+}
+
 mod attachment;
 mod capability;
 #[cfg(feature = "conformance")]
@@ -11,24 +21,29 @@ mod env;
 mod error;
 mod event;
 mod input;
+pub mod json;
 mod live;
 mod platform;
 pub mod process;
 mod sync;
 pub mod template;
 pub mod text;
+pub mod text_file;
+mod token;
 pub mod transport;
 
 pub use attachment::Attachment;
-pub use capability::{Inputs, Modality, Support};
+pub use capability::{InputSupport, Modality, Support};
 pub use conversation::Conversation;
 #[cfg(feature = "crew")]
-pub use crew::{Crew, Message};
+pub use crew::{Crew, Message, Project, TurnResult};
 pub use env::Env;
-pub use error::{Context, Error, ErrorKind, Problem, Result};
+pub use error::{Error, ErrorKind, Problem, Result, ResultExt};
 pub use event::{Event, Step, StepState, Usage};
 pub use input::{Access, Input, MAX_PROMPT_BYTES};
-pub use live::{Live, Remote};
+pub use jiff;
+pub use live::{Live, Remote, Steer};
+pub use serde_json;
 
 /// Property tests try the same cases on every run.
 #[cfg(test)]

@@ -1,14 +1,15 @@
 //! The two-way link with a running turn: events out; follow-ups and stop in.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use tokio::sync::watch;
 use tokio::time::Instant;
 
+use crate::input::admit_text;
 use crate::sync::lock;
-use crate::{Error, ErrorKind, Event, Result, StepState, Usage, text};
+use crate::{ErrorKind, Event, Result, StepState, Usage, text};
 
 /// How many refused tool calls, and how many warnings, a turn keeps.
 const MAX_REMARKS: usize = 50;
@@ -57,13 +58,20 @@ pub struct Remote {
 impl Remote {
     /// Adds a follow-up, and returns its number. The turn does not succeed before the model has seen it.
     ///
-    /// One that comes after the turn has returned stays in [`undelivered`](Self::undelivered).
-    pub fn steer(&self, text: impl Into<String>) -> u32 {
+    /// An empty or overlong one is refused. One that comes after the turn has returned stays in
+    /// [`undelivered`](Self::undelivered).
+    pub fn steer(&self, text: impl Into<String>) -> Result<u32> {
+        let text = text.into();
+        admit_text(&text).map(|()| self.add_steer(text))
+    }
+
+    /// Like [`steer`](Self::steer), for a message that was already admitted.
+    pub(crate) fn add_steer(&self, text: String) -> u32 {
         let mut id = 0;
         self.requests.send_modify(|requests| {
             requests.last_steer += 1;
             id = requests.last_steer;
-            requests.steers.insert(id, text.into());
+            requests.steers.insert(id, text);
         });
         id
     }
@@ -83,8 +91,8 @@ impl Remote {
         self.requests.borrow().steers.iter().map(|(id, text)| Steer { id: *id, text: text.clone() }).collect()
     }
 
-    /// Like [`Live::progress`], for a transport whose `Live` is borrowed elsewhere.
-    pub fn progress(&self) {
+    /// Like [`Live::report_progress`], for a transport whose `Live` is borrowed elsewhere.
+    pub fn report_progress(&self) {
         lock(&self.activity).last = Instant::now();
     }
 
@@ -112,19 +120,24 @@ impl Remote {
 
 /// The link with one turn. Its sender makes it; the transport reports through it.
 ///
+/// Make a new one for each turn: its usage adds up, and a stop is final.
+///
 /// ```
 /// let live = cc_bro_core::Live::new(|event| println!("{event:?}"));
 /// let remote = live.remote();
-/// remote.steer("Also update the changelog.");
+/// remote.steer("Also update the changelog.")?;
 /// assert_eq!(remote.undelivered().len(), 1);
+/// # Ok::<(), cc_bro_core::Error>(())
 /// ```
 pub struct Live {
     remote: Remote,
-    sink: Box<dyn FnMut(Event) + Send + Sync>,
+    /// The lock is never contended. It spares the closure from being `Sync`.
+    sink: Mutex<Box<dyn FnMut(Event) + Send>>,
     /// The last steer that the transport was given in this exchange.
     handed: u32,
     stop_handed: bool,
-    session: Option<String>,
+    /// Shared with the conversation, which so learns it even if the turn is dropped.
+    session: Arc<OnceLock<String>>,
     /// What became of the session ID in this exchange; `None` until the transport reports one.
     session_check: Option<Result<()>>,
     usage: Option<Usage>,
@@ -140,14 +153,14 @@ impl Default for Live {
 
 impl Live {
     /// Calls `on_event` for each event, on the turn's own task, so it must not block.
-    pub fn new(on_event: impl FnMut(Event) + Send + Sync + 'static) -> Self {
+    pub fn new(on_event: impl FnMut(Event) + Send + 'static) -> Self {
         let activity = Arc::new(Mutex::new(Activity { last: Instant::now(), listening: false }));
         Self {
             remote: Remote { requests: Arc::default(), activity },
-            sink: Box::new(on_event),
+            sink: Mutex::new(Box::new(on_event)),
             handed: 0,
             stop_handed: false,
-            session: None,
+            session: Arc::default(),
             session_check: None,
             usage: None,
             denied: Vec::new(),
@@ -158,6 +171,11 @@ impl Live {
     /// A handle that steers or stops this turn.
     pub fn remote(&self) -> Remote {
         self.remote.clone()
+    }
+
+    /// The ID of the conversation, once it has one. A CLI that runs once for each turn resumes this.
+    pub fn session(&self) -> Option<&str> {
+        self.session.get().map(String::as_str)
     }
 
     /// The tokens used so far, if the worker reports any.
@@ -191,20 +209,20 @@ impl Live {
             _ => {}
         }
         if !matches!(event, Event::Retry { .. } | Event::Warning { .. } | Event::Usage(_)) {
-            self.progress();
+            self.report_progress();
         }
-        (self.sink)(event);
+        lock(&self.sink)(event);
     }
 
     /// Reports a sign of life that is not worth an event, such as a streamed fragment. It defers the stall deadline.
-    pub fn progress(&self) {
-        self.remote.progress();
+    pub fn report_progress(&self) {
+        self.remote.report_progress();
     }
 
     /// Reports the ID of the conversation. Fails, and fails the turn, if it is not the one that was being continued.
-    pub fn session(&mut self, id: &str) -> Result<()> {
+    pub fn report_session(&mut self, id: &str) -> Result<()> {
         let check =
-            match &self.session {
+            match self.session() {
                 Some(known) if known == id => Ok(()),
                 // An ID goes on a command line, where these would pick another session or act as a flag.
                 _ if id.trim().is_empty() || id.starts_with('-') || id.len() > 1000 => Err(ErrorKind::Protocol
@@ -212,7 +230,7 @@ impl Live {
                 Some(known) => Err(ErrorKind::SessionLost
                     .because(format!("asked to continue session {known}, the worker started session {id} instead"))),
                 None => {
-                    self.session = Some(id.to_owned());
+                    self.session.get_or_init(|| id.to_owned());
                     self.emit(Event::Session { id: id.to_owned() });
                     Ok(())
                 }
@@ -224,7 +242,7 @@ impl Live {
     }
 
     /// Reports that the model has a follow-up.
-    pub fn delivered(&mut self, steer: u32) {
+    pub fn confirm_steer(&mut self, steer: u32) {
         if self.remote.requests.send_if_modified(|requests| requests.steers.remove(&steer).is_some()) {
             self.emit(Event::Delivered { steer });
         }
@@ -259,15 +277,14 @@ impl Live {
     }
 
     /// Prepares for one call of a transport, whose prompt is the steer `carried` if there is one.
-    pub(crate) fn begin_exchange(&mut self, session: Option<String>, carried: Option<u32>) {
+    pub(crate) fn begin_exchange(&mut self, session: Arc<OnceLock<String>>, carried: Option<u32>) {
         (self.session, self.session_check, self.handed) = (session, None, carried.unwrap_or(0));
         *lock(&self.remote.activity) = Activity { last: Instant::now(), listening: false };
     }
 
-    /// The session ID that is known after an exchange, and the fault in how it was reported, if any.
-    pub(crate) fn end_exchange(&mut self) -> (Option<String>, Option<Error>) {
-        let missing = || Err(ErrorKind::Protocol.because("the worker gave no session ID"));
-        (self.session.take(), self.session_check.take().unwrap_or_else(missing).err())
+    /// Fails unless the transport reported the right session ID in this exchange.
+    pub(crate) fn end_exchange(&mut self) -> Result<()> {
+        self.session_check.take().unwrap_or_else(|| Err(ErrorKind::Protocol.because("the worker gave no session ID")))
     }
 }
 

@@ -44,7 +44,7 @@ pub(crate) use crew::*;
 #[cfg(feature = "crew")]
 mod crew {
     use std::ffi::OsStr;
-    use std::fs::{Metadata, Permissions};
+    use std::fs::Permissions;
     use std::os::unix::ffi::OsStrExt;
     use std::os::unix::fs::{MetadataExt, PermissionsExt};
     use std::path::Path;
@@ -59,8 +59,8 @@ mod crew {
     }
 
     /// Names a file in a way that survives a move and differs for a copy.
-    pub(crate) fn file_identity(metadata: &Metadata) -> String {
-        format!("{:x}-{:x}", metadata.dev(), metadata.ino())
+    pub(crate) fn file_identity(path: &Path) -> std::io::Result<String> {
+        path.metadata().map(|file| format!("{:x}-{:x}", file.dev(), file.ino()))
     }
 
     /// Changes whenever the file is written or replaced. Package managers reset `mtime`, but cannot reset `ctime`.

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
+use cc_bro_core::json::items;
 use cc_bro_core::process::{Peer, RpcError};
-use cc_bro_core::text::items;
 use cc_bro_core::transport::SessionSpec;
 use cc_bro_core::{Error, ErrorKind, Result};
 use serde_json::{Value, json};

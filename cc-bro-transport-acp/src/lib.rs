@@ -10,8 +10,8 @@ use std::sync::Arc;
 
 use cc_bro_core::process::Host;
 use cc_bro_core::template::Setup;
-use cc_bro_core::transport::{Descriptor, Factory, Level, Probe, Session, SessionSpec, Transport, async_trait};
-use cc_bro_core::{Access, Context, ErrorKind, Result, Support};
+use cc_bro_core::transport::{Descriptor, Factory, Probe, Session, SessionSpec, Transport, async_trait};
+use cc_bro_core::{Access, ErrorKind, InputSupport, Result, ResultExt, Support};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -20,6 +20,8 @@ const PRESETS: [(&str, &str, &str); 2] = [
     ("gemini", include_str!("../presets/gemini.json"), "0.72.0"),
     ("opencode", include_str!("../presets/opencode.json"), "1.19.5"),
 ];
+
+const FORMATS: [&str; 6] = ["image/png", "image/jpeg", "image/webp", "audio/wav", "audio/mpeg", "application/pdf"];
 
 /// The factory of the workers `acp:<name>`.
 #[derive(Clone, Copy, Debug, Default)]
@@ -63,7 +65,7 @@ impl Acp {
     /// Validates `definition`, such as `{"command": "my-agent", "args": ["--acp"]}`, and makes the worker `id` from it.
     pub fn new(id: impl Into<String>, definition: &Value) -> Result<Self> {
         let setup = Setup::parse(definition, &["args", "modes", "modelsArgs", "usageIsLastStep"])?;
-        let options = Options::deserialize(definition).context(ErrorKind::Invalid, "the definition is not valid")?;
+        let options = Options::deserialize(definition).or_fail(ErrorKind::Invalid, "the definition is not valid")?;
         Ok(Self { id: id.into(), setup, options })
     }
 }
@@ -71,12 +73,11 @@ impl Acp {
 #[async_trait]
 impl Transport for Acp {
     fn describe(&self) -> Descriptor {
-        let mut agent = self.setup.describe(&self.id);
-        agent.level = Level::Native;
+        let mut agent = self.setup.describe(&self.id).with_steps().with_models().with_efforts().with_formats(&FORMATS);
         // The rest depends on the agent, which says so when probed.
-        agent.inputs.video = Support::No;
-        agent.formats = vec!["image/png", "image/jpeg", "image/webp", "audio/wav", "audio/mpeg", "application/pdf"];
-        agent.tested_version = PRESETS.iter().find(|(name, ..)| *name == agent.program).map(|(.., version)| *version);
+        agent.inputs = InputSupport { video: Support::No, ..InputSupport::unknown_media() };
+        let preset = PRESETS.iter().find(|(name, ..)| *name == agent.program);
+        agent.tested_version = preset.map(|(.., version)| (*version).to_owned());
         agent
     }
 

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
+use cc_bro_core::json::{at, items};
 use cc_bro_core::process::Host;
-use cc_bro_core::text::{at, items};
 use cc_bro_core::transport::{Model, Probe, SessionSpec};
-use cc_bro_core::{ErrorKind, Inputs, Modality, Result, Support};
+use cc_bro_core::{ErrorKind, InputSupport, Modality, Result, Support};
 use serde_json::{Value, json};
 
 use crate::Acp;
@@ -24,11 +24,11 @@ pub(crate) async fn probe(acp: &Acp, host: &Host) -> Result<Probe> {
     let ((agent, session), mut probe) = tokio::try_join!(ask, acp.setup.probe(host))?;
     probe.version = probe.version.or(agent["agentInfo"]["version"].as_str().map(Into::into));
     let offers = |capability: &str| Support::from(agent["agentCapabilities"]["promptCapabilities"][capability] == true);
-    probe.inputs = Some(Inputs {
+    probe.inputs = Some(InputSupport {
         image: offers("image"),
         audio: offers("audio"),
         pdf: offers("embeddedContext"),
-        ..Inputs::text_and(&[])
+        ..InputSupport::text_and(&[])
     });
     probe.watch_env = vec!["*_API_KEY".into()];
     let session = match session {
@@ -84,7 +84,7 @@ fn described(listing: &str) -> Vec<Model> {
         let facts: Value = format!("{json}}}").parse().ok()?;
         let mut model = Model::new(id.trim());
         let takes = |kind: Modality| facts["capabilities"]["input"][kind.name()].as_bool().map(Support::from);
-        model.inputs = Inputs::from_fn(|kind| takes(kind).unwrap_or_default());
+        model.inputs = InputSupport::from_fn(|kind| takes(kind).unwrap_or_default());
         let limit = |name: &str| facts["limit"][name].as_u64().filter(|tokens| *tokens > 0);
         (model.context_tokens, model.max_output_tokens) = (limit("context"), limit("output"));
         model.efforts =

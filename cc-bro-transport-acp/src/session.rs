@@ -1,7 +1,7 @@
 //! A session on a warm agent.
 
+use cc_bro_core::json::at;
 use cc_bro_core::process::{Incoming, Peer};
-use cc_bro_core::text::at;
 use cc_bro_core::transport::{Session, SessionSpec, async_trait};
 use cc_bro_core::{ErrorKind, Input, Live, Modality, Result};
 use serde_json::{Value, json};
@@ -113,7 +113,7 @@ impl Session for Agent {
                 {
                     // A session that the model has not answered in may be impossible to load.
                     if turn.update(&params["update"], live)? {
-                        live.session(&self.id)?;
+                        live.report_session(&self.id)?;
                     }
                 }
                 Incoming::Request { id, method, params } if method == "session/request_permission" => {
@@ -123,7 +123,7 @@ impl Session for Agent {
                 Incoming::Response { id, result } if id == prompt => {
                     let result = result.map_err(failure)?;
                     if result["stopReason"] == "end_turn" {
-                        live.session(&self.id)?;
+                        live.report_session(&self.id)?;
                     }
                     return turn.finish(&result, self.usage_is_last_step, live);
                 }

@@ -3,10 +3,9 @@
 use std::collections::HashMap;
 use std::path::{Component, Path};
 
-use cc_bro_core::process::MAX_LINE_BYTES;
-use cc_bro_core::text::{self, at, items};
+use cc_bro_core::json::{at, items};
 use cc_bro_core::transport::SessionSpec;
-use cc_bro_core::{Access, ErrorKind, Event, Live, Result, Step, StepState, Usage};
+use cc_bro_core::{Access, ErrorKind, Event, Live, Result, Step, StepState, Usage, text};
 use serde_json::{Value, json};
 
 pub(crate) struct Turn<'a> {
@@ -26,15 +25,12 @@ impl<'a> Turn<'a> {
     /// Returns whether the update came from the model.
     pub fn update(&mut self, update: &Value, live: &mut Live) -> Result<bool> {
         match at(update, "/sessionUpdate") {
-            "agent_message_chunk" if self.text.len() > MAX_LINE_BYTES => {
-                return Err(ErrorKind::Protocol.because(format!("the reply is over {} MiB", MAX_LINE_BYTES >> 20)));
-            }
-            "agent_message_chunk" => self.text += at(update, "/content/text"),
+            "agent_message_chunk" => text::append(&mut self.text, at(update, "/content/text"))?,
             "tool_call" | "tool_call_update" => self.call(update, None, live),
             "agent_thought_chunk" | "plan" => {}
             _ => return Ok(false),
         }
-        live.progress();
+        live.report_progress();
         Ok(true)
     }
 
@@ -60,7 +56,7 @@ impl<'a> Turn<'a> {
             live.emit(step.clone());
         }
         for diff in items(&call["content"]).iter().filter(|block| block["type"] == "diff" && state == StepState::Done) {
-            live.emit(Event::FileChange { path: at(diff, "/path").to_owned() });
+            live.emit(Event::file_change(at(diff, "/path")));
         }
         if matches!(state, StepState::Running | StepState::Denied) {
             self.calls.insert(id.to_owned(), step);
@@ -133,5 +129,5 @@ fn usage(counts: &Value) -> Option<Usage> {
     } else {
         input
     };
-    Some(Usage { input, cached, output: total.saturating_sub(input).max(output) })
+    Some(Usage::new(input, cached, total.saturating_sub(input).max(output)))
 }

@@ -1,12 +1,15 @@
 #![doc = include_str!("../README.md")]
 
-mod outcome;
+mod errors;
 mod probe;
 mod session;
+mod turn;
 
+use std::path::Path;
+
+use cc_bro_core::Result;
 use cc_bro_core::process::{Host, Launch};
-use cc_bro_core::transport::{Descriptor, Level, Probe, Session, SessionSpec, Transport, async_trait};
-use cc_bro_core::{Access, Inputs, Result};
+use cc_bro_core::transport::{Descriptor, Probe, Session, SessionSpec, Transport, async_trait};
 
 /// The worker `agy`.
 #[derive(Clone, Debug)]
@@ -16,8 +19,8 @@ pub struct Agy {
 
 impl Agy {
     /// Runs this executable in place of the `agy` on `PATH`.
-    pub fn at(program: impl Into<String>) -> Self {
-        Self { program: program.into() }
+    pub fn at(program: impl AsRef<Path>) -> Self {
+        Self { program: program.as_ref().display().to_string() }
     }
 
     /// Otherwise a background updater may replace the binary under a running turn.
@@ -35,12 +38,15 @@ impl Default for Agy {
 #[async_trait]
 impl Transport for Agy {
     fn describe(&self) -> Descriptor {
-        let mut agy = Descriptor::new("agy", &self.program);
-        (agy.level, agy.confined, agy.inputs) = (Level::Native, true, Inputs::text_and(&[]));
-        agy.access = Access::ALL.into();
-        // It has no login command: it signs in when started.
-        agy.actions.login = vec![self.program.clone()];
-        agy
+        Descriptor::new("agy", &self.program)
+            .with_steps()
+            .with_models()
+            .with_efforts()
+            .with_read_only()
+            .with_sandbox()
+            .with_formats(&[])
+            // It has no login command: it signs in when started.
+            .with_login(&[])
     }
 
     async fn probe(&self, host: &Host) -> Result<Probe> {

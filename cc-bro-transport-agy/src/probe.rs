@@ -11,7 +11,7 @@ pub(crate) async fn probe(agy: Launch) -> Result<Probe> {
     let (version, models) =
         tokio::try_join!(agy.clone().arg("--version").output(), agy.clone().arg("models").output())?;
     let mut probe = Probe::default();
-    probe.version = Some(version.version_from(MINIMUM_VERSION)?);
+    probe.version = Some(version.require_version(MINIMUM_VERSION)?);
     if !models.status.success() && format!("{} {}", models.stderr, models.text()).contains("sign in") {
         probe.login = Support::No;
         return Ok(probe);

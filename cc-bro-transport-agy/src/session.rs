@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
+use cc_bro_core::json::at;
 use cc_bro_core::process::{Launch, Process};
-use cc_bro_core::text::at;
 use cc_bro_core::transport::{Session, SessionSpec, Variant, async_trait};
 use cc_bro_core::{Access, Event, Input, Live, Result};
 use serde_json::{Value, json};
 
-use crate::outcome::{Turn, failure};
+use crate::errors::failure;
+use crate::turn::Turn;
 
 const START_ATTEMPTS: u32 = 3;
 
@@ -48,17 +49,17 @@ impl Stream {
     async fn attempt(&mut self, prompt: &str, live: &mut Live) -> Result<String> {
         // `init` may not come until the first line has been read.
         self.process.send_json(&json!({"event": "user", "message": {"content": prompt}}));
-        self.id.as_ref().map(|id| live.session(id)).transpose()?;
+        self.id.as_ref().map(|id| live.report_session(id)).transpose()?;
         let mut turn = Turn::default();
         loop {
             let event = self.process.expect_json().await.map_err(|error| failure(&error.message, error.kind))?;
             match at(&event, "/event") {
                 // An unknown ID starts a new conversation. This is where that shows, and the error ends the process.
-                "init" => live.session(self.id.insert(at(&event, "/conversation_id").to_owned()))?,
+                "init" => live.report_session(self.id.insert(at(&event, "/conversation_id").to_owned()))?,
                 "step_update" => turn.step(&event["step_update"], live)?,
                 "result" => {
                     if let Some(id) = event["result"]["conversation_id"].as_str().filter(|id| !id.is_empty()) {
-                        live.session(id)?;
+                        live.report_session(id)?;
                     }
                     return turn.finish(&event["result"], &mut self.denials_seen, live);
                 }

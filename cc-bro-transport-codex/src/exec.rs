@@ -1,7 +1,7 @@
 //! The fallback for a Codex whose app-server does not start: one `codex exec` per turn.
 
+use cc_bro_core::json::at;
 use cc_bro_core::process::Launch;
-use cc_bro_core::text::at;
 use cc_bro_core::transport::{Session, SessionSpec, async_trait};
 use cc_bro_core::{Access, Error, ErrorKind, Event, Input, Live, Modality, Result, Usage};
 use serde_json::json;
@@ -22,7 +22,7 @@ impl Exec {
         Self { program: program.to_owned(), total: spec.resume.is_none().then(Usage::default), spec, notice }
     }
 
-    fn launch(&self, input: &Input) -> Result<Launch> {
+    fn launch(&self, input: &Input, session: Option<&str>) -> Result<Launch> {
         let sandbox = match self.spec.access {
             Access::ReadOnly => "read-only",
             Access::Edit => "workspace-write",
@@ -34,7 +34,7 @@ impl Exec {
             .option("-C", Some(self.spec.host.dir()))
             .option("-m", self.spec.model.as_ref())
             .option("-c", effort)
-            .option("resume", self.spec.resume.as_ref());
+            .option("resume", session);
         for file in &input.attachments {
             let path = file.path.to_string_lossy();
             if file.modality != Modality::Image || path.contains(',') {
@@ -52,15 +52,12 @@ impl Exec {
 impl Session for Exec {
     async fn turn(&mut self, input: Input, live: &mut Live) -> Result<String> {
         live.emit(Event::warning(&self.notice));
-        let mut process = self.launch(&input)?.spawn()?;
+        let mut process = self.launch(&input, live.session())?.spawn()?;
         process.send_last(input.text);
         let (mut reply, mut ending) = (String::new(), None);
         while let Some(event) = process.next_json().await? {
             match at(&event, "/type") {
-                "thread.started" => {
-                    live.session(at(&event, "/thread_id"))?;
-                    self.spec.resume = Some(at(&event, "/thread_id").to_owned());
-                }
+                "thread.started" => live.report_session(at(&event, "/thread_id"))?,
                 "item.started" => items::report(&event["item"], false, live),
                 "item.completed" => {
                     items::report(&event["item"], true, live);

@@ -1,6 +1,6 @@
 //! Codex's items as events. The server spells their fields in camelCase, and `exec` in snake_case.
 
-use cc_bro_core::text::{at, items};
+use cc_bro_core::json::{at, items};
 use cc_bro_core::{Event, Live, Step, StepState, Usage};
 use serde_json::Value;
 
@@ -22,7 +22,7 @@ pub(crate) fn report(item: &Value, completed: bool, live: &mut Live) {
             let paths: Vec<&str> = items(&item["changes"]).iter().map(|change| at(change, "/path")).collect();
             live.emit(step("edit", &paths.join(", ")));
             for path in paths.into_iter().filter(|_| state == StepState::Done) {
-                live.emit(Event::FileChange { path: path.to_owned() });
+                live.emit(Event::file_change(path));
             }
         }
         "mcpToolCall" | "mcp_tool_call" => {
@@ -33,7 +33,7 @@ pub(crate) fn report(item: &Value, completed: bool, live: &mut Live) {
         "collabAgentToolCall" | "dynamicToolCall" => live.emit(step(at(item, "/tool"), at(item, "/prompt"))),
         "subAgentActivity" => live.emit(step("sub-agent", at(item, "/agentPath"))),
         "contextCompaction" => live.emit(step("compact", "")),
-        _ => live.progress(),
+        _ => live.report_progress(),
     }
 }
 
@@ -52,9 +52,6 @@ pub(crate) fn answer(item: &Value) -> Option<&str> {
 /// A total for the thread's whole life.
 pub(crate) fn total(counts: &Value) -> Option<Usage> {
     let count = |camel: &str, snake: &str| counts[camel].as_u64().or(counts[snake].as_u64());
-    Some(Usage {
-        input: count("inputTokens", "input_tokens")?,
-        cached: count("cachedInputTokens", "cached_input_tokens"),
-        output: count("outputTokens", "output_tokens")?,
-    })
+    let (input, output) = (count("inputTokens", "input_tokens")?, count("outputTokens", "output_tokens")?);
+    Some(Usage::new(input, count("cachedInputTokens", "cached_input_tokens"), output))
 }

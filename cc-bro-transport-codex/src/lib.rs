@@ -3,12 +3,19 @@
 mod exec;
 mod items;
 mod probe;
+mod schema;
 mod server;
 mod session;
 
+use std::path::Path;
+
 use cc_bro_core::process::Host;
-use cc_bro_core::transport::{Actions, Descriptor, Level, Probe, Session, SessionSpec, Transport, async_trait};
-use cc_bro_core::{Access, ErrorKind, Inputs, Modality, Result};
+use cc_bro_core::transport::{Descriptor, Probe, Session, SessionSpec, Transport, async_trait};
+use cc_bro_core::{ErrorKind, Result};
+
+// Codex replaces any other format with a note to the model, and tells the client nothing.
+const IMAGES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+const AUDIO: [&str; 5] = ["audio/wav", "audio/mpeg", "audio/mp4", "audio/ogg", "audio/webm"];
 
 /// The worker `codex`.
 #[derive(Clone, Debug)]
@@ -18,8 +25,8 @@ pub struct Codex {
 
 impl Codex {
     /// Runs this executable in place of the `codex` on `PATH`.
-    pub fn at(program: impl Into<String>) -> Self {
-        Self { program: program.into() }
+    pub fn at(program: impl AsRef<Path>) -> Self {
+        Self { program: program.as_ref().display().to_string() }
     }
 }
 
@@ -32,16 +39,17 @@ impl Default for Codex {
 #[async_trait]
 impl Transport for Codex {
     fn describe(&self) -> Descriptor {
-        let mut codex = Descriptor::new("codex", &self.program);
-        (codex.level, codex.steering, codex.confined) = (Level::Native, true, true);
-        codex.access = Access::ALL.into();
-        codex.inputs = Inputs::text_and(&[Modality::Image, Modality::Audio]);
-        // Codex replaces any other format with a note to the model, and tells the client nothing.
-        codex.formats = vec!["image/png", "image/jpeg", "image/gif", "image/webp"];
-        codex.formats.extend(["audio/wav", "audio/mpeg", "audio/mp4", "audio/ogg", "audio/webm"]);
-        codex.actions = Actions::npm("@openai/codex", &[&self.program, "login"]);
-        codex.tested_version = Some("0.177.4");
-        codex
+        Descriptor::new("codex", &self.program)
+            .with_steps()
+            .with_steering()
+            .with_models()
+            .with_efforts()
+            .with_read_only()
+            .with_sandbox()
+            .with_formats(&[&IMAGES[..], &AUDIO].concat())
+            .with_login(&["login"])
+            .with_npm_package("@openai/codex")
+            .with_tested_version("0.177.4")
     }
 
     async fn probe(&self, host: &Host) -> Result<Probe> {

@@ -1,9 +1,9 @@
 //! Asking Codex for its version, login and models.
 
+use cc_bro_core::json::{at, items};
 use cc_bro_core::process::{Host, Peer};
-use cc_bro_core::text::{at, items};
 use cc_bro_core::transport::{Model, Probe};
-use cc_bro_core::{Inputs, Modality, Result, Support};
+use cc_bro_core::{InputSupport, Modality, Result, Support};
 use serde_json::{Value, json};
 
 use crate::server;
@@ -25,7 +25,7 @@ pub(crate) async fn probe(host: &Host, program: &str) -> Result<Probe> {
         None => {
             let mut probe = Probe::default();
             probe.version = host.launch(program).arg("--version").output().await?.success()?.version();
-            probe.inputs = Some(Inputs::text_and(&[Modality::Image]));
+            probe.inputs = Some(InputSupport::text_and(&[Modality::Image]));
             probe.models = rows.iter().map(from_table).collect();
             probe
         }
@@ -64,7 +64,7 @@ fn from_list(row: &Value) -> Model {
     model.superseded_by = row["upgrade"].as_str().map(Into::into);
     model.efforts =
         items(&row["supportedReasoningEfforts"]).iter().map(|it| at(it, "/reasoningEffort").into()).collect();
-    model.inputs = Inputs::listed(&row["inputModalities"]);
+    model.inputs = InputSupport::listed(&row["inputModalities"]);
     model
 }
 
@@ -72,6 +72,6 @@ fn from_table(row: &Value) -> Model {
     let mut model = Model::new(at(row, "/slug"));
     model.unlisted = row["visibility"] != "list";
     model.efforts = items(&row["supported_reasoning_levels"]).iter().map(|it| at(it, "/effort").into()).collect();
-    model.inputs = Inputs::listed(&row["input_modalities"]);
+    model.inputs = InputSupport::listed(&row["input_modalities"]);
     model
 }

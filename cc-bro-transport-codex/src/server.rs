@@ -1,7 +1,7 @@
 //! Starting `codex app-server`, and reading its errors.
 
+use cc_bro_core::json::at;
 use cc_bro_core::process::{Host, Peer};
-use cc_bro_core::text::at;
 use cc_bro_core::{Error, ErrorKind, Result};
 use serde_json::{Value, json};
 

@@ -1,13 +1,13 @@
 //! A thread on a warm `codex app-server`.
 
+use cc_bro_core::json::{at, items};
 use cc_bro_core::process::{Incoming, Peer};
-use cc_bro_core::text::{at, items};
 use cc_bro_core::transport::{Control, Session, SessionSpec, async_trait};
 use cc_bro_core::{Access, ErrorKind, Event, Input, Live, Modality, Result, Usage};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use crate::{items, server};
+use crate::{items, schema, server};
 
 const STEER_PREFIX: &str = "cc-bro-steer-";
 
@@ -15,6 +15,7 @@ pub(crate) struct Thread {
     peer: Peer,
     id: String,
     spec: SessionSpec,
+    /// Taken by the first turn. It sticks, and repeating it would cost each later turn 4 ms.
     sandbox: Value,
     /// Codex counts tokens for the thread's whole life.
     total: Usage,
@@ -26,7 +27,7 @@ impl Thread {
     pub async fn open(mut peer: Peer, spec: SessionSpec) -> Result<Self> {
         let cwd = spec.host.dir().to_string_lossy();
         // A writable sandbox here would make Codex mark the project as trusted in the user's config.toml.
-        // Each turn sets the real one, which also covers its being forgotten on resume.
+        // The first turn sets the real one, which also covers its being forgotten on resume.
         let mut params = json!({"cwd": cwd, "approvalPolicy": "never", "sandbox": "read-only", "model": spec.model});
         let method = match &spec.resume {
             Some(id) => {
@@ -45,7 +46,7 @@ impl Thread {
         Ok(Self { peer, id, spec, sandbox, total: Usage::default(), resets_at: None })
     }
 
-    fn start_params(&self, input: Input) -> Value {
+    fn start_params(&mut self, input: &Input) -> Value {
         let files = input.attachments.iter().map(|file| {
             let kind = if file.modality == Modality::Audio { "localAudio" } else { "localImage" };
             json!({"type": kind, "path": file.path.to_string_lossy()})
@@ -53,10 +54,26 @@ impl Thread {
         json!({
             "threadId": self.id,
             "input": std::iter::once(json!({"type": "text", "text": input.text})).chain(files).collect::<Value>(),
-            "sandboxPolicy": self.sandbox,
+            "sandboxPolicy": self.sandbox.take(),
             "effort": self.spec.effort,
-            "outputSchema": input.schema.filter(is_strict),
+            "outputSchema": input.schema().filter(|it| schema::is_strict(it)),
         })
+    }
+
+    /// A steer that comes too late is refused and never confirmed, so core sends it again.
+    fn control(&mut self, turn: &Turn, control: Control) {
+        match control {
+            Control::Steer(steer) => {
+                let params = json!({
+                    "threadId": self.id,
+                    "expectedTurnId": turn.id,
+                    "input": [{"type": "text", "text": steer.text}],
+                    "clientUserMessageId": format!("{STEER_PREFIX}{}", steer.id),
+                });
+                self.peer.request("turn/steer", params)
+            }
+            Control::Stop => self.peer.request("turn/interrupt", json!({"threadId": self.id, "turnId": turn.id})),
+        };
     }
 
     /// Handles one notification, and returns the reply if it ends the turn.
@@ -80,16 +97,16 @@ impl Thread {
             "turn/started" if ours => turn.started = true,
             "item/completed" if ours && params["item"]["type"] == "userMessage" => {
                 // Only now would another process find the thread.
-                live.session(&self.id)?;
+                live.report_session(&self.id)?;
                 let steer = at(params, "/item/clientId").strip_prefix(STEER_PREFIX).and_then(|id| id.parse().ok());
-                steer.into_iter().for_each(|steer| live.delivered(steer));
+                steer.into_iter().for_each(|steer| live.confirm_steer(steer));
             }
             "item/started" | "item/completed" if ours => {
                 items::report(&params["item"], method == "item/completed", live)
             }
             "turn/completed" if ours => return self.outcome(&params["turn"]).map(Some),
             // Deltas, and the items of sub-agents, which share the stream.
-            _ if method.starts_with("item/") => live.progress(),
+            _ if method.starts_with("item/") => live.report_progress(),
             _ => {}
         }
         Ok(None)
@@ -115,39 +132,33 @@ struct Turn {
 impl Session for Thread {
     async fn turn(&mut self, input: Input, live: &mut Live) -> Result<String> {
         if self.spec.resume.is_some() {
-            live.session(&self.id)?;
+            live.report_session(&self.id)?;
         }
-        let accepted = self.peer.call("turn/start", self.start_params(input)).await?;
+        let params = self.start_params(&input);
+        let accepted = self.peer.call("turn/start", params).await?;
         let accepted = accepted.map_err(|error| server::refusal(&error.message))?;
         let mut turn = Turn { id: at(&accepted, "/turn/id").to_owned(), started: false };
         loop {
-            tokio::select! {
-                            // A steer that comes too late is refused and never confirmed, so core sends it again.
-                            control = live.control(), if turn.started => {
-            _ = match control {
-                                Control::Steer(steer) => self.peer.request("turn/steer", json!({
-                                    "threadId": self.id,
-                                    "expectedTurnId": turn.id,
-                                    "input": [{"type": "text", "text": steer.text}],
-                                    "clientUserMessageId": format!("{STEER_PREFIX}{}", steer.id),
-                                })),
-                                Control::Stop => self.peer.request("turn/interrupt", json!({"threadId": self.id, "turnId": turn.id})),
-                                };
-                            }
-                            incoming = self.peer.next() => match incoming? {
-                                Incoming::Notification { method, params } => {
-                                    if let Some(reply) = self.notified(&mut turn, &method, &params, live)? {
-                                        return Ok(reply);
-                                    }
-                                }
-                                // Nobody is there to ask, and Codex takes an error as a refusal for every kind of request.
-                                Incoming::Request { id, method, .. } => {
-                                    self.peer.refuse(id);
-                                    live.emit(Event::warning(format!("Codex asked for a person ({method}), and was refused")));
-                                }
-                                Incoming::Response { .. } => {}
-                            },
-                        }
+            let incoming = tokio::select! {
+                incoming = self.peer.next() => incoming?,
+                control = live.control(), if turn.started => {
+                    self.control(&turn, control);
+                    continue;
+                }
+            };
+            match incoming {
+                Incoming::Notification { method, params } => {
+                    if let Some(reply) = self.notified(&mut turn, &method, &params, live)? {
+                        return Ok(reply);
+                    }
+                }
+                // Nobody is there to ask, and Codex takes an error as a refusal for every kind of request.
+                Incoming::Request { id, method, .. } => {
+                    self.peer.refuse(id);
+                    live.emit(Event::warning(format!("Codex asked for a person ({method}), and was refused")));
+                }
+                Incoming::Response { .. } => {}
+            }
         }
     }
 
@@ -174,24 +185,4 @@ fn renewal(limits: &Value) -> Option<Timestamp> {
         .into_iter()
         .filter(|window| window["usedPercent"].as_f64() >= Some(100.0));
     Timestamp::from_second(spent.filter_map(|window| window["resetsAt"].as_i64()).max()?).ok()
-}
-
-/// Whether the provider can enforce a schema. It rejects the whole request unless the root is an object, every
-/// object is closed with all its properties required, and only basic keywords appear.
-fn is_strict(schema: &Value) -> bool {
-    fn strict(node: &Value) -> bool {
-        const BASIC: [&str; 8] =
-            ["type", "properties", "required", "additionalProperties", "items", "enum", "description", "title"];
-        let closed = |properties: &serde_json::Map<String, Value>| {
-            let required = |name: &String| items(&node["required"]).iter().any(|it| it == name);
-            node["additionalProperties"] == false && properties.iter().all(|(name, it)| required(name) && strict(it))
-        };
-        node.as_object().is_some_and(|keys| keys.keys().all(|key| BASIC.contains(&key.as_str())))
-            && match at(node, "/type") {
-                "object" => node["properties"].as_object().is_some_and(closed),
-                "array" => strict(&node["items"]),
-                other => !other.is_empty(),
-            }
-    }
-    schema["type"] == "object" && strict(schema)
 }

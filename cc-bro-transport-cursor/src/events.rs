@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use cc_bro_core::text::at;
+use cc_bro_core::json::{at, items};
 use cc_bro_core::{ErrorKind, Event, Live, Result, Step, StepState, Usage};
 use serde_json::Value;
 
@@ -10,7 +10,6 @@ use crate::errors::failure;
 
 #[derive(Default)]
 pub(crate) struct Turn {
-    pub session: Option<String>,
     /// The messages since the last tool call, or failing those the ones before it.
     messages: Vec<String>,
     /// The state of the last tool call, if no message has followed it.
@@ -23,13 +22,12 @@ impl Turn {
     /// Returns the reply once the result has come.
     pub fn event(&mut self, event: &Value, live: &mut Live) -> Result<Option<String>> {
         match (at(event, "/type"), at(event, "/subtype")) {
-            ("system", "init") => live.session(self.session.insert(at(event, "/session_id").to_owned()))?,
-            ("assistant", _) => self.message(
-                cc_bro_core::text::items(&event["message"]["content"]).iter().map(|it| at(it, "/text")).collect(),
-                live,
-            ),
+            ("system", "init") => live.report_session(at(event, "/session_id"))?,
+            ("assistant", _) => {
+                self.message(items(&event["message"]["content"]).iter().map(|it| at(it, "/text")).collect(), live)
+            }
             ("tool_call", _) => self.tool(event, live),
-            ("thinking", _) => live.progress(),
+            ("thinking", _) => live.report_progress(),
             ("connection", "reconnecting") | ("retry", "starting") => {
                 live.emit(Event::retry(format!("reconnecting, attempt {}", event["attempt"])))
             }
@@ -75,7 +73,7 @@ impl Turn {
         }
         live.emit(step);
         if state == StepState::Done && matches!(tool, "edit" | "write" | "delete") {
-            live.emit(Event::FileChange { path: detail });
+            live.emit(Event::file_change(detail));
         }
         // Calls overlap, so the refused one need not be the last to end.
         self.trailing_tool = self.trailing_tool.filter(|earlier| *earlier == StepState::Denied).or(Some(state));
@@ -83,7 +81,7 @@ impl Turn {
 
     /// `result.result` glues the narration to the answer, so it is only the last resort.
     fn finish(&mut self, result: &Value, live: &mut Live) -> Result<String> {
-        result["session_id"].as_str().map(|id| live.session(id)).transpose()?;
+        result["session_id"].as_str().map(|id| live.report_session(id)).transpose()?;
         let count =
             |name: &str| result["usage"][name].as_u64().or_else(|| result["usage"][name].as_str()?.parse().ok());
         if let (Some(input), Some(output)) = (count("inputTokens"), count("outputTokens")) {

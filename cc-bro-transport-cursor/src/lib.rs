@@ -5,11 +5,12 @@ mod events;
 mod probe;
 mod session;
 
+use std::path::Path;
 use std::sync::Arc;
 
+use cc_bro_core::Result;
 use cc_bro_core::process::Host;
-use cc_bro_core::transport::{Descriptor, Level, Probe, Session, SessionSpec, Transport, async_trait};
-use cc_bro_core::{Access, Result};
+use cc_bro_core::transport::{Descriptor, Probe, Session, SessionSpec, Transport, async_trait};
 
 /// The worker `cursor-agent`.
 #[derive(Clone, Debug)]
@@ -21,8 +22,8 @@ pub struct Cursor {
 
 impl Cursor {
     /// Runs this executable in place of the `cursor-agent` on `PATH`.
-    pub fn at(program: impl Into<String>) -> Self {
-        Self { program: program.into(), starting: Arc::default() }
+    pub fn at(program: impl AsRef<Path>) -> Self {
+        Self { program: program.as_ref().display().to_string(), starting: Arc::default() }
     }
 }
 
@@ -35,10 +36,13 @@ impl Default for Cursor {
 #[async_trait]
 impl Transport for Cursor {
     fn describe(&self) -> Descriptor {
-        let mut cursor = Descriptor::new("cursor-agent", &self.program);
-        (cursor.level, cursor.confined) = (Level::Native, true);
-        cursor.access = Access::ALL.into();
-        cursor.actions.login = vec![self.program.clone(), "login".into()];
+        let mut cursor = Descriptor::new("cursor-agent", &self.program)
+            .with_steps()
+            .with_models()
+            .with_efforts()
+            .with_read_only()
+            .with_sandbox()
+            .with_login(&["login"]);
         cursor.actions.upgrade = vec![self.program.clone(), "update".into()];
         cursor
     }

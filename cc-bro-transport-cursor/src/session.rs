@@ -42,7 +42,7 @@ impl Chat {
 
     /// An unknown chat is reopened empty under the same ID. Only Cursor's files show it, and their layout may change.
     fn warn_if_lost(&self, live: &mut Live) {
-        let (host, Some(id)) = (&self.spec.host, &self.spec.resume) else { return };
+        let (host, Some(id)) = (&self.spec.host, live.session()) else { return };
         let by_xdg = host.env().get("XDG_CONFIG_HOME").filter(|_| host.env().get("CURSOR_CONFIG_DIR").is_none());
         let config = by_xdg
             .map_or_else(|| host.config_dir("CURSOR_CONFIG_DIR", ".cursor"), |xdg| PathBuf::from(xdg).join("cursor"));
@@ -55,7 +55,7 @@ impl Chat {
     }
 
     /// Starts a process, and returns it with its first event, if it gives any.
-    async fn start(&self, prompt: &str) -> Result<(Process, Option<Value>)> {
+    async fn start(&self, prompt: &str, session: Option<&str>) -> Result<(Process, Option<Value>)> {
         // `--force` turns the sandbox off, whatever else is given.
         let access: &[&str] = match self.spec.access {
             Access::ReadOnly => &["--mode", "ask"],
@@ -68,7 +68,7 @@ impl Chat {
             .option("--workspace", Some(&self.workspace))
             .args(access)
             .option("--model", self.spec.model.as_ref())
-            .option("--resume", self.spec.resume.as_ref())
+            .option("--resume", session)
             .spawn()?;
         process.send_last(prompt);
         let early = tokio::time::timeout(STAGGER, process.next_json()).await;
@@ -87,7 +87,7 @@ impl Session for Chat {
         self.warn_if_lost(live);
         let mut attempt = 1;
         let (mut process, mut next) = loop {
-            let (mut process, first) = self.start(&input.text).await?;
+            let (mut process, first) = self.start(&input.text, live.session()).await?;
             // With no event printed, the prompt went nowhere.
             if first.is_some() || attempt == START_ATTEMPTS || !is_collision(&process.finish().await?.stderr) {
                 break (process, first);
@@ -99,7 +99,6 @@ impl Session for Chat {
         let mut turn = Turn::default();
         while let Some(event) = next {
             if let Some(reply) = turn.event(&event, live)? {
-                self.spec.resume = turn.session.or(self.spec.resume.take());
                 self.ending = Some(tokio::spawn(process.end(LINGER)));
                 return Ok(reply);
             }

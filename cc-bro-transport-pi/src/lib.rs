@@ -1,13 +1,17 @@
 #![doc = include_str!("../README.md")]
 
+mod file;
 mod probe;
 mod rpc;
 mod session;
 mod turn;
+mod version;
 
+use std::path::Path;
+
+use cc_bro_core::Result;
 use cc_bro_core::process::Host;
-use cc_bro_core::transport::{Actions, Descriptor, Level, Probe, Session, SessionSpec, Transport, async_trait};
-use cc_bro_core::{Access, Inputs, Modality, Result};
+use cc_bro_core::transport::{Descriptor, Probe, Session, SessionSpec, Transport, async_trait};
 
 /// The workers `pi:<provider>`, whose models are named `provider/id`.
 #[derive(Clone, Debug)]
@@ -17,13 +21,8 @@ pub struct Pi {
 
 impl Pi {
     /// Runs this executable in place of the `pi` on `PATH`.
-    pub fn at(program: impl Into<String>) -> Self {
-        Self { program: program.into() }
-    }
-
-    /// Earlier versions have no event for the end of a turn, and rewrite the user's settings.
-    async fn version(&self, host: &Host) -> Result<String> {
-        host.launch(&self.program).arg("--version").output().await?.version_from("1.1.0")
+    pub fn at(program: impl AsRef<Path>) -> Self {
+        Self { program: program.as_ref().display().to_string() }
     }
 }
 
@@ -36,26 +35,30 @@ impl Default for Pi {
 #[async_trait]
 impl Transport for Pi {
     fn describe(&self) -> Descriptor {
-        let mut pi = Descriptor::new("pi", &self.program);
-        (pi.level, pi.steering, pi.per_provider) = (Level::Native, true, true);
-        pi.access = Access::ALL.into();
-        pi.inputs = Inputs::text_and(&[Modality::Image]);
-        pi.formats = vec!["image/png", "image/jpeg", "image/gif", "image/webp", "image/bmp"];
-        // Signing in is `/login`, inside pi.
-        pi.actions = Actions::npm("@earendil-works/pi-coding-agent", &[&self.program]);
-        pi.tested_version = Some("1.11.0");
-        pi
+        Descriptor::new("pi", &self.program)
+            .with_steps()
+            .with_steering()
+            .with_providers()
+            .with_models()
+            .with_efforts()
+            .with_read_only()
+            .with_formats(&["image/png", "image/jpeg", "image/gif", "image/webp", "image/bmp"])
+            // Signing in is `/login`, inside pi.
+            .with_login(&[])
+            .with_npm_package(version::PACKAGE)
+            .with_tested_version("1.11.0")
     }
 
     async fn probe(&self, host: &Host) -> Result<Probe> {
-        let (version, probe) = tokio::join!(self.version(host), probe::probe(host, &self.program));
+        let (version, probe) = tokio::join!(version::require(host, &self.program), probe::probe(host, &self.program));
         let (version, mut probe) = (version?, probe?);
         probe.version = Some(version);
         Ok(probe)
     }
 
     async fn open(&self, spec: SessionSpec) -> Result<Box<dyn Session>> {
-        let (version, session) = tokio::join!(self.version(&spec.host), session::Rpc::open(&self.program, &spec));
+        let (version, session) =
+            tokio::join!(version::require(&spec.host, &self.program), session::Rpc::open(&self.program, &spec));
         version?;
         Ok(Box::new(session?))
     }

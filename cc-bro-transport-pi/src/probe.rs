@@ -2,10 +2,10 @@
 
 use std::collections::HashSet;
 
+use cc_bro_core::json::{at, items};
 use cc_bro_core::process::Host;
-use cc_bro_core::text::{self, at, items};
 use cc_bro_core::transport::{Model, Probe};
-use cc_bro_core::{Inputs, Result};
+use cc_bro_core::{InputSupport, Result, text_file};
 use serde_json::Value;
 
 use crate::rpc;
@@ -31,8 +31,9 @@ pub(crate) async fn probe(host: &Host, program: &str) -> Result<Probe> {
     let dir = host.config_dir("PI_CODING_AGENT_DIR", ".pi/agent");
     let settings = [dir.join("settings.json"), host.dir().join(".pi/settings.json")];
     // With this setting pi echoes an image as if it were sent, and gives the model a placeholder.
-    if settings.iter().any(|file| text::read_json(file).is_ok_and(|it: Value| it["images"]["blockImages"] == true)) {
-        probe.inputs = Some(Inputs::text_and(&[]));
+    if settings.iter().any(|file| text_file::read_json(file).is_ok_and(|it: Value| it["images"]["blockImages"] == true))
+    {
+        probe.inputs = Some(InputSupport::text_and(&[]));
     }
     probe.watch_files = settings.into_iter().chain([dir.join("models.json"), dir.join("auth.json")]).collect();
     probe.watch_env = ["PI_CODING_AGENT_DIR", "*_API_KEY"].map(String::from).into();
@@ -41,7 +42,7 @@ pub(crate) async fn probe(host: &Host, program: &str) -> Result<Probe> {
 
 fn model(row: &Value) -> Model {
     let mut model = Model::new(rpc::model_id(row));
-    model.inputs = Inputs::listed(&row["input"]);
+    model.inputs = InputSupport::listed(&row["input"]);
     // pi's own rule: the basic levels unless mapped to null, the highest two only if mapped.
     let offered = |level: &&str| match row["thinkingLevelMap"].get(level) {
         Some(mapped) => !mapped.is_null(),

@@ -1,7 +1,7 @@
 //! pi's commands and responses. They look like JSON-RPC, and are not.
 
+use cc_bro_core::json::at;
 use cc_bro_core::process::Process;
-use cc_bro_core::text::at;
 use cc_bro_core::{Error, ErrorKind, Result};
 use serde_json::{Value, json};
 

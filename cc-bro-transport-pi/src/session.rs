@@ -1,17 +1,15 @@
 //! Starting `pi --mode rpc`, and making sure that it is in the session and on the model that were asked for.
 
-use std::fs::File;
-use std::io::{BufRead, BufReader};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use cc_bro_core::process::Process;
-use cc_bro_core::text::{at, items};
+use cc_bro_core::json::{at, items};
+use cc_bro_core::process::{Process, SessionLock};
 use cc_bro_core::transport::{Session, SessionSpec, async_trait};
 use cc_bro_core::{Access, ErrorKind, Input, Live, Result};
 use serde_json::Value;
 
-use crate::rpc;
 use crate::turn::Turn;
+use crate::{file, rpc};
 
 pub(crate) struct Rpc {
     pub process: Process,
@@ -19,14 +17,14 @@ pub(crate) struct Rpc {
     /// It exists, and the session can be resumed, only once the first prompt is in it.
     pub file: PathBuf,
     /// pi lets two processes write one session, and then keeps only the later one's turn.
-    _lock: File,
+    _lock: SessionLock,
 }
 
 impl Rpc {
     pub async fn open(program: &str, spec: &SessionSpec) -> Result<Self> {
         let dir = spec.host.data_dir("pi")?;
-        let file = spec.resume.as_ref().map(|id| session_file(&dir, id, spec.host.dir())).transpose()?;
         let lock = spec.resume.as_ref().map(|id| spec.host.lock_session(id)).transpose()?;
+        let file = spec.resume.as_ref().map(|id| file::prepare(&dir, id, spec.host.dir())).transpose()?;
         let unqualified = || ErrorKind::Invalid.because("a pi model is named provider/id");
         let model = spec.model.as_ref().map(|model| model.split_once('/').ok_or_else(unqualified)).transpose()?;
         // The session remembers its tools, so they are named on every start.
@@ -46,21 +44,6 @@ impl Rpc {
         let id = at(&state, "/sessionId").to_owned();
         let _lock = lock.map_or_else(|| spec.host.lock_session(&id), Ok)?;
         Ok(Self { process, id, file: at(&state, "/sessionFile").into(), _lock })
-    }
-}
-
-/// pi matches IDs by prefix and starts afresh on a missing file, so the file is found here.
-fn session_file(dir: &Path, id: &str, checkout: &Path) -> Result<PathBuf> {
-    let suffix = format!("_{id}.jsonl");
-    let mut files = dir.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-    let file = files.find(|path| path.to_string_lossy().ends_with(&suffix));
-    let file = file.ok_or_else(|| ErrorKind::SessionLost.because(format!("pi's file for session {id} is gone")))?;
-    let header =
-        File::open(&file).ok().and_then(|file| BufReader::new(file).lines().next()?.ok()?.parse::<Value>().ok());
-    match header.as_ref().map(|header| Path::new(at(header, "/cwd"))) {
-        Some(original) if original.canonicalize().ok() != checkout.canonicalize().ok() => Err(ErrorKind::SessionLost
-            .because(format!("pi would run session {id} in {}, where it began", original.display()))),
-        _ => Ok(file),
     }
 }
 

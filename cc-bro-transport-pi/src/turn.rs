@@ -2,9 +2,9 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use cc_bro_core::text::{self, at, items};
-use cc_bro_core::transport::{Control, Steer};
-use cc_bro_core::{ErrorKind, Event, Input, Live, Result, Step, StepState, Usage};
+use cc_bro_core::json::{at, items};
+use cc_bro_core::transport::Control;
+use cc_bro_core::{ErrorKind, Event, Input, Live, Result, Steer, Step, StepState, Usage, text};
 use serde_json::{Value, json};
 
 use crate::rpc;
@@ -52,14 +52,14 @@ impl Turn {
                 event = pi.process.expect_json() => turn.event(pi, event?, live)?,
             }
             if !resumable && pi.file.exists() {
-                live.session(&pi.id)?;
+                live.report_session(&pi.id)?;
                 resumable = true;
             }
         }
         if !turn.steers.is_empty() && !turn.stopping {
             // Left in pi's queue, a late steer would ride along with the next prompt.
             let left = items(&rpc::call(&mut pi.process, "clear_queue").await?["steering"]).len();
-            turn.steers.iter().rev().skip(left).for_each(|taken| live.delivered(taken.id));
+            turn.steers.iter().rev().skip(left).for_each(|taken| live.confirm_steer(taken.id));
         }
         turn.outcome()
     }
@@ -86,7 +86,7 @@ impl Turn {
             "response" => self.response(&event)?,
             "message_end" => self.message(event["message"].take(), live)?,
             "tool_execution_start" | "tool_execution_end" => self.tool(&event, live),
-            "message_update" | "tool_execution_update" => live.progress(),
+            "message_update" | "tool_execution_update" => live.report_progress(),
             "auto_retry_start" => live.emit(Event::retry(at(&event, "/errorMessage"))),
             "compaction_start" => live.emit(Step::new("compaction", "compact", "", StepState::Running)),
             "compaction_end" => {
@@ -136,7 +136,7 @@ impl Turn {
                     let echoed = |steer: &mut Steer| {
                         !self.stopping && text_of(&message).trim_start().starts_with(steer.text.trim())
                     };
-                    self.steers.pop_front_if(echoed).into_iter().for_each(|steer| live.delivered(steer.id));
+                    self.steers.pop_front_if(echoed).into_iter().for_each(|steer| live.confirm_steer(steer.id));
                 }
             },
             "assistant" => {
@@ -167,7 +167,7 @@ impl Turn {
         };
         live.emit(Step::new(id, tool, &detail, state).with_output(&output));
         if state == StepState::Done && matches!(tool, "write" | "edit") {
-            live.emit(Event::FileChange { path: detail });
+            live.emit(Event::file_change(detail));
         }
     }
 

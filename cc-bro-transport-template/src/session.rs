@@ -5,7 +5,7 @@ use std::sync::Arc;
 use cc_bro_core::process::{Output, Process};
 use cc_bro_core::template::{Extracted, Extractor, Template};
 use cc_bro_core::transport::{Session, SessionSpec, async_trait};
-use cc_bro_core::{ErrorKind, Input, Live, Result, text};
+use cc_bro_core::{Error, ErrorKind, Input, Live, Result, text};
 
 pub(crate) struct Calls {
     pub template: Arc<Template>,
@@ -16,7 +16,7 @@ pub(crate) struct Calls {
 impl Session for Calls {
     async fn turn(&mut self, input: Input, live: &mut Live) -> Result<String> {
         let mut values = self.template.setup().prepare(&self.spec)?;
-        values.prompt = input.text;
+        (values.prompt, values.session) = (input.text, live.session().map(Into::into));
         values.attachments = input.attachments.into_iter().map(|file| (file.modality, file.path)).collect();
         let call = self.template.expand(&values)?;
         let mut process = call.launch(&self.spec.host).spawn()?;
@@ -27,8 +27,7 @@ impl Session for Calls {
         let found = extractor.finish();
         // Even a turn that was stopped or failed may have begun a session, which the next one should continue.
         if let Some(id) = found.as_ref().ok().and_then(|found| found.session.as_ref()) {
-            live.session(id)?;
-            self.spec.resume = Some(id.clone());
+            live.report_session(id)?;
         }
         let mut output = ending?;
         output.stdout = last_line;
@@ -45,7 +44,7 @@ async fn read(
     let (remote, mut malformed) = (live.remote(), None);
     let drain = async {
         while let Some(line) = process.next_line().await? {
-            remote.progress();
+            remote.report_progress();
             // Reading goes on after a bad line, because the exit status and stderr say more about it.
             malformed = malformed.take().or_else(|| extractor.feed(&line).err());
             if !line.trim_ascii().is_empty() {
@@ -56,7 +55,7 @@ async fn read(
     };
     let output = tokio::select! {
         output = drain => output?,
-        () = live.stop_requested() => return Err(ErrorKind::Stopped.because("the turn was stopped")),
+        () = live.stop_requested() => return Err(Error::stopped()),
     };
     malformed.filter(|_| output.status.success()).map_or(Ok(output), Err)
 }

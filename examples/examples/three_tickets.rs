@@ -13,12 +13,12 @@ async fn main() -> Result<()> {
     let crew = Crew::builder(home).transport(Codex::default()).open().await?;
     let project = crew.init(".", ["codex"]).await?;
 
-    let mut updates = project.updates(None);
+    let mut updates = project.updates();
     let printer = tokio::spawn(async move {
         while let Some(update) = updates.next().await {
             match update.what {
                 Happening::Worker(Event::Step(step)) => println!("{}: {step} ({:?})", update.name, step.state),
-                Happening::Finished { status } => println!("{}: {status}", update.name),
+                Happening::Finished { status, .. } => println!("{}: {status}", update.name),
                 _ => {}
             }
         }
@@ -29,7 +29,7 @@ async fn main() -> Result<()> {
         turns.push(project.say(name, Message::new(text).worktree()).await?);
     }
     for turn in turns {
-        let result = turn.wait().await?;
+        let result = turn.wait().await?.success()?;
         println!("{} changed {} files", result.name, result.changes.unwrap_or_default().len());
     }
     // This also ends the stream of updates.

@@ -2,9 +2,9 @@
 //!
 //! Note what is missing: there is no code for deadlines, stopping, checking the session or ending processes.
 
+use cc_bro_core::json::at;
 use cc_bro_core::process::Host;
-use cc_bro_core::text::at;
-use cc_bro_core::transport::{Descriptor, Level, Model, Probe, Session, SessionSpec, Transport, async_trait};
+use cc_bro_core::transport::{Descriptor, Model, Probe, Session, SessionSpec, Transport, async_trait};
 use cc_bro_core::{ErrorKind, Event, Input, Live, Result, Step, StepState, Usage};
 use serde_json::Value;
 
@@ -14,10 +14,8 @@ pub struct OpenCode;
 #[async_trait]
 impl Transport for OpenCode {
     fn describe(&self) -> Descriptor {
-        let mut worker = Descriptor::new("opencode", "opencode");
-        // It reports steps and usage. An unknown effort would be ignored silently, so none is offered.
-        (worker.level, worker.takes_effort) = (Level::Native, false);
-        worker
+        // OpenCode would silently ignore an unknown effort, so none is offered.
+        Descriptor::new("opencode", "opencode").with_steps().with_models()
     }
 
     async fn probe(&self, host: &Host) -> Result<Probe> {
@@ -38,10 +36,10 @@ struct Runs(SessionSpec);
 #[async_trait]
 impl Session for Runs {
     async fn turn(&mut self, input: Input, live: &mut Live) -> Result<String> {
-        let spec = &mut self.0;
+        let spec = &self.0;
         let mut process = (spec.host.launch("opencode").args(["run", "--format", "json"]))
             .option("--dir", Some(spec.host.dir()))
-            .option("--session", spec.resume.as_ref())
+            .option("--session", live.session())
             .option("--model", spec.model.as_ref())
             .spawn()?;
         // On stdin a prompt can never be taken for a flag.
@@ -50,7 +48,7 @@ impl Session for Runs {
         let (mut reply, mut failure) = (String::new(), None);
         while let Some(event) = process.next_json().await? {
             if let Some(id) = event["sessionID"].as_str() {
-                live.session(spec.resume.insert(id.to_owned()))?;
+                live.report_session(id)?;
             }
             match at(&event, "/type") {
                 "text" => {
@@ -64,7 +62,7 @@ impl Session for Runs {
                 }
                 "step_finish" => live.emit(usage(&event["part"]["tokens"])),
                 "error" => failure = Some(event["error"].clone()),
-                _ => live.progress(),
+                _ => live.report_progress(),
             }
         }
         let output = process.finish().await?;

@@ -78,12 +78,13 @@ fn the_sandbox_and_the_effort_hold_after_a_resume_and_the_config_is_untouched() 
     let world = World::allowing("codex");
     let config = format!("sandbox_mode = \"danger-full-access\"\n{}", world.read(CONFIG));
     world.write(CONFIG, &config);
-    for (round, options) in ["--model gpt-6-luna --effort high", ""].iter().enumerate() {
+    // The second turn is on a warm process, and the third on a new one.
+    for (round, options) in ["--model gpt-6-luna --effort high", "", ""].iter().enumerate() {
         world.ok(&format!("say t '[[run touch inside{round} ../outside]]' {options}"));
         assert!(world.has(format!("inside{round}")) && !world.has("../outside"));
         let request = world.model.last();
         assert_eq!((request.model.as_str(), &request.options["reasoning"]["effort"]), ("gpt-6-luna", &json!("high")));
-        world.ok("shutdown");
+        (round == 1).then(|| world.ok("shutdown"));
     }
     world.ok("config set allow_full true");
     world.ok("say u '[[run touch ../outside]]' --access full");

@@ -105,7 +105,9 @@ impl Transport for Flawed {
 impl Session for FlawedSession {
     async fn turn(&mut self, input: Input, live: &mut Live) -> Result<String> {
         match (self.flaw, &self.spec.resume) {
-            (Flaw::ResumesBlank, Some(id)) => live.session(id).and(self.inner.turn(input, &mut Live::default()).await),
+            (Flaw::ResumesBlank, Some(id)) => {
+                live.report_session(id).and(self.inner.turn(input, &mut Live::default()).await)
+            }
             (Flaw::ReportsFailureAsSuccess, _) if input.text.contains("fail") => {
                 self.inner.turn(input, live).await.or(Ok("Done.".into()))
             }
@@ -114,7 +116,7 @@ impl Session for FlawedSession {
                 let reply = self.inner.turn(input, live).await;
                 while !live.remote().undelivered().is_empty() {
                     let Control::Steer(steer) = live.control().await else { break };
-                    live.delivered(steer.id);
+                    live.confirm_steer(steer.id);
                 }
                 reply
             }

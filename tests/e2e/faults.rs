@@ -40,7 +40,8 @@ fn a_store_of_format_1_opens_whole() {
     let (world, fixture) = (World::with(&["agy"]), tools::workspace().join("tests/fixtures/store-1"));
     world.write(world.home().join("store.db"), std::fs::read(fixture.join("store.db")).unwrap());
     world.ok("init --moved-from /fixture/repo");
-    let answers: serde_json::Map<String, Value> = cc_bro_core::text::read_json(&fixture.join("answers.json")).unwrap();
+    let answers: serde_json::Map<String, Value> =
+        cc_bro_core::text_file::read_json(&fixture.join("answers.json")).unwrap();
     assert!(answers.len() > 8);
     for (command, expected) in answers {
         let answer = world.ok(&command);

@@ -1,8 +1,9 @@
-//! The runner's life, crashes, and a home that is out of order.
+//! The runner's life, and crashes.
 
+use std::io::{BufRead, BufReader, Write};
+use std::process::Stdio;
 use std::time::Duration;
 
-use cc_bro_core::Crew;
 use cc_bro_tests::{Ran, World, eventually, tools};
 use nix::sys::signal::Signal;
 use serde_json::json;
@@ -124,119 +125,56 @@ fn a_deleted_socket_is_made_again_by_the_same_runner() {
 }
 
 #[test]
-fn a_damaged_or_newer_store_is_an_error_and_is_left_alone() {
-    let world = World::allowing("agy");
-    world.ok("say t hi");
-    world.ok("shutdown");
-    let path = world.home().join("store.db");
-    let whole = std::fs::read(&path).unwrap();
-    let mut newer = whole.clone();
-    newer[63] = 2;
-    let cases = [
-        (&whole[..whole.len() / 2], "damaged"),
-        (&[][..], "damaged"),
-        (&[7; 9000][..], "damaged"),
-        (&newer[..], "newer cc-bro"),
-    ];
-    for (content, words) in cases {
-        std::fs::write(&path, content).unwrap();
-        world.errs(4, "ls", &["store", words]);
-        assert!(std::fs::read(&path).unwrap() == content);
-    }
-    std::fs::write(&path, whole).unwrap();
-    assert_eq!(world.reply("wait t"), "echo: hi");
-}
-
-/// A limit on the size of files stands in for a full disk: writes fail, and reads go on.
-#[cfg(target_os = "linux")]
-#[test]
-fn a_full_disk_refuses_new_work_and_loses_no_result() {
-    let world = World::with(&["agy"]);
-    world.sh("trap '' XFSZ; cc-bro init --allow agy");
-    world.ok("say t '[[run while ! test -e ../go; do sleep 0.02; done]] [[say kept]]' --bg");
-    eventually("the command", || !world.pids("sleep 0.02").is_empty());
-    let limit = |bytes: &str| world.sh(&format!("prlimit --pid {} --fsize={bytes}:", world.runner()));
-    limit("0");
-    world.errs(4, "say u hi", &["free space"]);
-    world.write("../go", "");
-    world.errs(4, "wait t", &["free space"]);
-    limit("unlimited");
-    assert_eq!(world.reply("wait t"), "kept");
-    assert_eq!(column(&world.ok("ls")["tickets"], "name"), json!(["t"]));
-}
-
-#[test]
-fn a_home_that_cannot_be_written_is_named() {
-    let mut world = World::with(&[]);
-    // Unlike a mode bit, this also stops root.
-    world.set("CC_BRO_HOME", world.dir.join("README.md/home"));
-    world.errs(4, "ls", &["README.md/home", "CC_BRO_HOME"]);
-}
-
-#[tokio::test]
-async fn a_second_crew_on_one_home_is_told_of_the_first() {
-    let world = World::with(&[]);
-    let crew = Crew::builder(world.home()).open().await.unwrap();
-    world.refused("ls", &["another crew"]);
-    crew.shutdown().await;
-    world.ok("init --allow codex");
-    assert!(Crew::builder(world.home()).open().await.unwrap_err().hint.unwrap().contains("cc-bro shutdown"));
-}
-
-#[test]
-fn a_moved_project_keeps_its_tickets_and_worktrees() {
-    let mut world = World::allowing("codex");
-    world.ok("say t 'CODE-m [[write a.txt hi]]' --worktree");
-    let (old, new) = (world.dir.clone(), world.path("moved"));
-    std::fs::rename(&old, &new).unwrap();
-    world.dir = new;
-    world.refused("ls", &["--moved-from", old.to_str().unwrap()]);
-    world.ok(&format!("init --moved-from {}", old.display()));
-    assert_eq!(world.reply("say t [[recall]]"), "CODE-m");
-    assert_eq!(world.ok("diff t --turn 1")["changes"][0]["path"], "a.txt");
-    assert_eq!(world.ok("merge t")["files"], json!(["a.txt"]));
-}
-
-#[test]
-fn a_project_folder_deleted_under_a_queued_turn_fails_it_by_name() {
-    let world = World::allowing("agy");
-    world.ok("say t '[[run sleep 0.3; rm -rf \"$PWD\"]]' --bg");
-    let queued = world.spawn("say t next");
-    assert!(Ran::of(queued).json(1)["error"]["message"].as_str().unwrap().contains("no longer exists"));
-    std::fs::create_dir(&world.dir).unwrap();
-    assert_eq!(world.reply("retry t"), "echo: next");
-}
-
-/// What a jump of the clock leaves behind: stored times that lie in the future.
-#[test]
-fn times_from_the_future_neither_reorder_tickets_nor_pin_a_cache() {
-    let world = World::allowing("agy");
-    world.ok("say older hi");
-    world.ok("shutdown");
-    let store = rusqlite::Connection::open(world.home().join("store.db")).unwrap();
-    let future = "'2999-01-01T00:00:00Z'";
-    let shift = format!(
-        "UPDATE tickets SET data = json_set(data, '$.updated_at', {future}); UPDATE documents SET data = json_replace(data, '$.at', {future})"
-    );
-    store.execute_batch(&shift).unwrap();
-    drop(store);
-    world.ok("say newer hi");
-    assert_eq!(column(&world.ok("ls")["tickets"], "name"), json!(["newer", "older"]));
-    world.write("../home/.stand-in/launches", "");
-    world.ok("roster");
-    assert!(world.read("../home/.stand-in/launches").contains("models"));
-}
-
-#[test]
 fn garbage_on_the_socket_harms_nobody() {
     let world = World::allowing("agy");
     for garbage in [&b"\xff\xfe\n"[..], b"{\"dir\":\"/\",\"env\":[],\"ask\":\"fly\"}\n", b"{\"dir\":"] {
         let mut stream = std::os::unix::net::UnixStream::connect(world.home().join("runner.sock")).unwrap();
         stream.set_read_timeout(Some(Duration::from_secs(30))).unwrap();
-        std::io::Write::write_all(&mut stream, garbage)
-            .and_then(|()| stream.shutdown(std::net::Shutdown::Write))
-            .unwrap();
+        stream.write_all(garbage).and_then(|()| stream.shutdown(std::net::Shutdown::Write)).unwrap();
         assert!(std::io::read_to_string(stream).unwrap().contains("does not understand"));
     }
     assert_eq!(world.reply("say t hi"), "echo: hi");
+}
+
+#[test]
+fn a_runner_that_loses_the_race_to_start_gives_way() {
+    let world = World::allowing("agy");
+    let first = world.runner();
+    assert_eq!(world.sh("cd ~/.cc-bro && cc-bro runner"), r#"{"Ok":null}"#);
+    eventually("the loser's exit", || runners(&world) == [first]);
+}
+
+#[test]
+fn a_long_lived_client_outlasts_an_older_binary_and_a_new_home() {
+    let world = World::with(&["agy"]);
+    let install = |age: &str| {
+        format!("rm ../bin/cc-bro; cp {:?} ../bin/cc-bro; touch -t {age} ../bin/cc-bro", tools::built("cc-bro"))
+    };
+    world.sh(&(install("203001010000") + "; cc-bro init --allow agy"));
+    let mut server = world.command("mcp").stdin(Stdio::piped()).spawn().unwrap();
+    let (mut stdin, mut lines) = (server.stdin.take().unwrap(), BufReader::new(server.stdout.take().unwrap()).lines());
+    let mut ask = |method: &str, params| {
+        writeln!(stdin, "{}", json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})).unwrap();
+        lines.next().unwrap().unwrap()
+    };
+    ask(
+        "initialize",
+        json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}}),
+    );
+    for upset in [install("200001010000"), "rm -r ~/.cc-bro; cc-bro init --allow agy".to_owned()] {
+        world.sh(&format!("cc-bro shutdown; {upset}"));
+        let answer = ask("tools/call", json!({"name": "say", "arguments": {"name": "t", "message": "hi"}}));
+        assert!(answer.contains("echo: hi"), "{answer}");
+    }
+    drop(stdin);
+    server.wait().unwrap();
+}
+
+#[test]
+fn a_child_that_goes_on_printing_does_not_hold_up_a_check() {
+    let world = World::allowing("agy");
+    assert_eq!(
+        world.ok("say t hi --timeout 30 --check 'while echo tick; do sleep 0.02; done & exit 0'")["check"]["passed"],
+        true
+    );
 }

@@ -7,26 +7,9 @@ use crate::attachments::arrivals;
 use crate::roster::worker;
 use crate::tickets::column;
 
-/// Writes a template for `toy`, with these keys changed.
-pub fn toy(world: &World, changes: Value) -> Value {
-    let mut template = json!({
-        "command": "toy",
-        "newArgs": ["--json", "--prompt", "{prompt}"],
-        "resumeArgs": ["--json", "--resume", "{session}", "--prompt", "{prompt}"],
-        "modelArgs": ["--model", "{model}"],
-        "format": "json",
-        "reply": {"path": "reply"},
-        "session": {"path": "session_id"},
-    });
-    template.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
-    world.write("../toy.json", format!("\u{feff}{template:#}").replace('\n', "\r\n"));
-    template
-}
-
 fn with_toy(changes: Value) -> World {
     let world = World::with(&["toy"]);
-    toy(&world, changes);
-    world.sh("cc-bro template add toy ../toy.json && cc-bro init --allow custom:toy");
+    world.allow_toy(changes);
     world
 }
 
@@ -74,19 +57,19 @@ fn the_opencode_preset_works_and_its_media_routes_verify() {
 #[test]
 fn only_the_exact_template_of_a_recent_trial_is_saved() {
     let world = World::with(&["toy"]);
-    let original = toy(&world, json!({}));
+    let original = world.toy_template(json!({}));
     world.refused("template save toy ../toy.json", &["has not passed a trial"]);
     assert_eq!(column(&world.ok("template test ../toy.json")["steps"], "step"), json!(["new", "resume"]));
     world.sh("cc-bro shutdown; cc-bro template save toy ../toy.json");
-    toy(&world, json!({"versionArgs": ["--version"]}));
+    world.toy_template(json!({"versionArgs": ["--version"]}));
     world.refused("template save toy ../toy.json", &["has not passed a trial"]);
 
-    toy(&world, json!({"env": {"STAND_IN": "forgetful"}}));
+    world.toy_template(json!({"env": {"STAND_IN": "forgetful"}}));
     let failed = world.exits(1, "template add toy ../toy.json")["steps"][1].take();
     assert!(failed["step"] == "resume" && failed["output"].as_str().unwrap().contains("no code"));
     assert_eq!((world.ok("template show toy"), world.sh("ls ~/.cc-bro/trials")), (original, String::new()));
 
-    toy(&world, json!({}));
+    world.toy_template(json!({}));
     world.ok("shutdown");
     let earlier = (jiff::Timestamp::now() - jiff::SignedDuration::from_mins(15)).to_string();
     let store = rusqlite::Connection::open(world.home().join("store.db")).unwrap();
@@ -124,7 +107,7 @@ fn a_prompt_reaches_the_program_as_text() {
     assert_eq!((world.reply("say t -- --json"), world.has("b")), ("echo:  --json".into(), false));
     world.write("../long", "x".repeat(140_000));
     world.refused("say t --file ../long", &["stdin"]);
-    toy(&world, json!({"newArgs": [], "resumeArgs": ["--resume", "{session}"], "stdin": "{prompt}"}));
+    world.toy_template(json!({"newArgs": [], "resumeArgs": ["--resume", "{session}"], "stdin": "{prompt}"}));
     world.ok("template add toy ../toy.json");
     assert_eq!(world.reply("say t --file ../long").len(), 140_006);
 }
@@ -152,7 +135,7 @@ fn a_media_proof_lapses_with_the_version_or_the_template() {
     world.refused("say v look --attach a.png --model blind", &["does not take image"]);
     world.set("TOY_VERSION", "1.0.1");
     world.refused("say t look --attach a.png", &["not known to carry image"]);
-    toy(&world, json!({"attachments": {"image": {"prompt": "see {file}"}}}));
+    world.toy_template(json!({"attachments": {"image": {"prompt": "see {file}"}}}));
     assert_eq!(world.ok("template add toy ../toy.json")["verified"], json!([]));
 }
 
@@ -202,9 +185,9 @@ fn the_published_schema_agrees_with_the_parser() {
     let schema: Value = include_str!("../../docs/template.schema.json").parse().unwrap();
     let schema = jsonschema::validator_for(&schema).unwrap();
     let valid = ["codex", "gemini", "opencode"].map(|name| world.ok(&format!("template preset {name}")));
-    let valid = valid
-        .into_iter()
-        .chain([toy(&world, json!({"models": [{"id": "m", "default": true, "efforts": [], "inputs": ["pdf"]}]}))]);
+    let valid = valid.into_iter().chain([
+        world.toy_template(json!({"models": [{"id": "m", "default": true, "efforts": [], "inputs": ["pdf"]}]}))
+    ]);
     let invalid = [
         json!({"extra": 1}),
         json!({"format": "xml"}),
@@ -212,7 +195,7 @@ fn the_published_schema_agrees_with_the_parser() {
         json!({"reply": {}}),
         json!({"access": {"all": {}}}),
     ];
-    let cases = valid.map(|it| (it, true)).chain(invalid.map(|changes| (toy(&world, changes), false)));
+    let cases = valid.map(|it| (it, true)).chain(invalid.map(|changes| (world.toy_template(changes), false)));
     for (template, expected) in cases {
         let parses = cc_bro_core::template::Template::parse(&template).is_ok();
         assert_eq!((schema.is_valid(&template), parses), (expected, expected), "{template}");

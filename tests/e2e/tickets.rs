@@ -3,10 +3,9 @@
 use std::io::{BufRead, BufReader, Write};
 use std::process::Stdio;
 
-use cc_bro_core::crew::{Happening, Outcome, Status};
-use cc_bro_core::{Crew, ErrorKind, Message};
+use cc_bro_core::Crew;
+use cc_bro_core::crew::Delivery;
 use cc_bro_tests::{Ran, World, eventually};
-use cc_bro_transport_agy::Agy;
 use cc_bro_transport_codex::Codex;
 use serde_json::{Value, json};
 
@@ -74,7 +73,7 @@ pub async fn race_follow_ups(world: &World, crew: Crew, worker: &str) {
         );
         outcomes.push(accepted.receipt.outcome);
     }
-    assert!(outcomes.contains(&Outcome::Injected) && outcomes.iter().any(|outcome| *outcome != Outcome::Injected));
+    assert!(outcomes.contains(&Delivery::Injected) && outcomes.iter().any(|outcome| *outcome != Delivery::Injected));
     crew.shutdown().await;
 }
 
@@ -273,25 +272,9 @@ fn watch_prints_each_update_on_a_line() {
     world.write("go", "");
     assert_eq!(
         lines.find(|line| line["type"] == "finished"),
-        Some(json!({"name": "t", "turn": 1, "type": "finished", "status": "completed"}))
+        Some(json!({"name": "t", "turn": 1, "type": "finished", "status": "completed", "succeeded": true}))
     );
     world.ok("shutdown");
     lines.for_each(drop);
     assert!(watch.wait().unwrap().success());
-}
-
-#[tokio::test]
-async fn a_subscriber_that_never_reads_stalls_nothing_and_steps_are_bounded() {
-    let world = World::with(&["agy"]);
-    let open = || Crew::builder(world.home()).env(world.env.clone()).transport(Agy::default()).open();
-    let crew = open().await.unwrap();
-    assert_eq!(open().await.unwrap_err().kind, ErrorKind::Busy);
-    let (mut asleep, project) = (crew.updates(), crew.init(&world.dir, ["agy"]).await.unwrap());
-    let result = project.say("t", Message::new("[[steps 6000]] [[say done]]")).await.unwrap().wait().await.unwrap();
-    assert_eq!(result.status, Status::Completed);
-    assert!(matches!(asleep.next().await.unwrap().what, Happening::Lagged { missed } if missed > 10_000));
-    let turn = project.history("t").await.unwrap().turns.remove(0);
-    assert_eq!((turn.steps.unwrap().len(), turn.steps_dropped), (4999, Some(1001)));
-    crew.shutdown().await;
-    open().await.unwrap().shutdown().await;
 }

@@ -161,15 +161,48 @@ fn clean_removes_only_what_is_done_and_merged() {
     assert_eq!(column(&world.ok("clean")["tickets"], "name"), json!(["committed", "loose"]));
 }
 
-/// A wrapper kills the runner at its Nth call of Git, for every N until the command gets through.
-#[test]
-fn a_kill_at_any_point_of_merge_or_clean_loses_no_work() {
-    let world = World::allowing("agy");
+/// Wraps Git so that it kills the runner after as many calls as the returned file says.
+fn fused_git(world: &World) -> String {
     let (git, fuse) = (world.sh("readlink ../bin/git"), world.path("fuse").display().to_string());
     let burn = format!(
         "test -e {fuse} && left=$(cat {fuse}) && echo $((left - 1)) > {fuse} && test $left = 0 && rm {fuse} && kill -9 $PPID"
     );
     world.script("git", &format!("{burn}\nexec {git} \"$@\""));
+    fuse
+}
+
+#[test]
+fn a_kill_at_any_point_of_making_a_worktree_leaves_the_name_free() {
+    let world = World::allowing("agy");
+    let fuse = fused_git(&world);
+    for calls in 0.. {
+        world.write(&fuse, calls.to_string());
+        let accepted = world.run(&format!("say t{calls} hi --worktree --bg")).code == 0;
+        let _ = std::fs::remove_file(&fuse);
+        cc_bro_tests::eventually("Git to finish", || world.pids("core.hooksPath").is_empty());
+        if accepted || world.run(&format!("show t{calls}")).code == 0 {
+            assert!(calls >= 10, "only {calls} points were tried");
+            break;
+        }
+        work(&world, &format!("t{calls}"), "true");
+        assert_eq!(world.sh("git worktree list").lines().count(), calls + 2);
+    }
+}
+
+#[test]
+fn a_merge_that_has_landed_is_never_reported_as_refused() {
+    let world = World::allowing("agy");
+    work(&world, "t", "echo x > a");
+    world.sh("touch $(echo .git/worktrees/*)/index.lock");
+    let merged = world.ok("merge t");
+    assert!(merged["warnings"][0].as_str().unwrap().contains("index.lock") && world.has("a"));
+    assert_eq!(world.ok("show t")["merged"], merged["commit"]);
+}
+
+#[test]
+fn a_kill_at_any_point_of_merge_or_clean_loses_no_work() {
+    let world = World::allowing("agy");
+    let fuse = fused_git(&world);
     for (command, least) in [("merge", 15), ("clean", 8)] {
         for calls in 0.. {
             let name = format!("{command}{calls}");

@@ -48,10 +48,9 @@ pub fn code(text: &str) -> Option<&str> {
 
 /// The conformance suite's prompts, in this language.
 pub fn conformance_prompts() -> cc_bro_core::conformance::Prompts {
-    cc_bro_core::conformance::Prompts {
-        repeat: String::new(),
-        recall: "[[recall]]".into(),
-        run: Some(|command| format!("[[run {command}]]")),
-        fail: Some("[[fail 400]]".into()),
-    }
+    let mut prompts = cc_bro_core::conformance::Prompts::for_real_model();
+    (prompts.repeat, prompts.recall) = (String::new(), "[[recall]]".into());
+    prompts.run = Some(|command| format!("[[run {command}]]"));
+    prompts.fail = Some("[[fail 400]]".into());
+    prompts
 }

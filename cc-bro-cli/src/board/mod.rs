@@ -2,6 +2,7 @@
 
 mod guard;
 mod markdown;
+mod page;
 mod routes;
 
 use std::net::{Ipv4Addr, TcpListener};
@@ -9,7 +10,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use axum::serve::ListenerExt;
-use cc_bro_core::{Context, Crew, Env, ErrorKind, Result, text};
+use cc_bro_core::{Crew, Env, ErrorKind, Result, ResultExt, text_file};
 use serde::{Deserialize, Serialize};
 
 use crate::api::to_json;
@@ -48,7 +49,7 @@ impl Slot {
         let mut slot = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let board = match &*slot {
             Some(board) => board,
-            None => slot.insert(Board::serve(runner).context(ErrorKind::Internal, "cannot serve the board")?),
+            None => slot.insert(Board::serve(runner).or_fail(ErrorKind::Internal, "cannot serve the board")?),
         };
         *board.env.lock().unwrap_or_else(PoisonError::into_inner) = env;
         Ok(format!("http://127.0.0.1:{}/?token={}", board.address.port, board.address.token))
@@ -72,7 +73,7 @@ impl Slot {
 impl Board {
     fn serve(runner: &Arc<Runner>) -> std::io::Result<Arc<Self>> {
         let bind = |port| TcpListener::bind((Ipv4Addr::LOCALHOST, port));
-        let earlier = text::read_json::<Address>(ADDRESS.as_ref())
+        let earlier = text_file::read_json::<Address>(ADDRESS.as_ref())
             .ok()
             .and_then(|address| Some((bind(address.port).ok()?, address)));
         let (listener, address) = match earlier {

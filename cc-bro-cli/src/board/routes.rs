@@ -1,4 +1,4 @@
-//! What the board serves.
+//! The requests that the board's page makes.
 
 use std::convert::Infallible;
 use std::path::PathBuf;
@@ -7,18 +7,18 @@ use std::sync::atomic::Ordering;
 
 use axum::body::Body;
 use axum::extract::{DefaultBodyLimit, State};
-use axum::http::{StatusCode, header};
+use axum::http::StatusCode;
 use axum::middleware::from_fn_with_state;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use cc_bro_core::{Context, ErrorKind, Result};
+use cc_bro_core::{ErrorKind, Result, ResultExt};
 use serde::Deserialize;
 use serde_json::json;
 use tokio::io::AsyncReadExt;
 
-use super::{Board, guard, markdown};
+use super::{Board, guard, markdown, page};
 use crate::api::{Action, Call};
 use crate::platform;
 
@@ -27,46 +27,16 @@ const MAX_BODY_BYTES: usize = 4 << 20;
 /// 32 MiB of attachments in Base64, and a message.
 const MAX_UPLOAD_BYTES: usize = 48 << 20;
 
-macro_rules! assets {
-    ($($name:literal),*) => { [$(($name, include_str!(concat!("../../assets/", $name)))),*] };
-}
-
-const ASSETS: [(&str, &str); 14] = assets![
-    "index.html",
-    "icon.svg",
-    "style.css",
-    "api.js",
-    "board.js",
-    "compose.js",
-    "diff.js",
-    "dom.js",
-    "main.js",
-    "settings.js",
-    "templates.js",
-    "ticket.js",
-    "turn.js",
-    "workers.js"
-];
-
 pub(super) fn router(board: Arc<Board>) -> Router {
-    let mut router = Router::new()
+    Router::new()
         .route("/api/call", post(call))
         .route("/api/upload", post(call).layer(DefaultBodyLimit::max(MAX_UPLOAD_BYTES)))
         .route("/api/markdown", post(async |text: String| markdown::render(&text)))
         .route("/api/attachment", post(attachment))
         .route("/api/terminal", post(terminal))
         .route_layer(from_fn_with_state(Arc::clone(&board), guard::has_token))
-        .route("/proof/{challenge}", get(guard::prove));
-    for (name, content) in ASSETS {
-        let (path, mime) = match name.rsplit('.').next() {
-            Some("html") => ("", "text/html; charset=utf-8"),
-            Some("css") => (name, "text/css; charset=utf-8"),
-            Some("svg") => (name, "image/svg+xml"),
-            _ => (name, "text/javascript; charset=utf-8"),
-        };
-        router = router.route(&format!("/{path}"), get(async move || ([(header::CONTENT_TYPE, mime)], content)));
-    }
-    router
+        .route("/proof/{challenge}", get(guard::prove))
+        .merge(page::router())
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
         .layer(from_fn_with_state(Arc::clone(&board), guard::same_site))
         .with_state(board)
@@ -106,10 +76,10 @@ fn stage(board: &Board, call: &mut Call, files: Vec<(PathBuf, String)>) -> Resul
     let Call::Say { message, .. } = call else { return Ok(Vec::new()) };
     message.attach.clear();
     let write = |(name, content): (PathBuf, String)| {
-        let content = BASE64_STANDARD.decode(content).context(ErrorKind::Invalid, "an upload is damaged")?;
-        let dir = tempfile::tempdir_in(board.runner.crew.home()).context(ErrorKind::Store, "cannot store an upload")?;
+        let content = BASE64_STANDARD.decode(content).or_fail(ErrorKind::Invalid, "an upload is damaged")?;
+        let dir = tempfile::tempdir_in(board.runner.crew.home()).or_fail(ErrorKind::Store, "cannot store an upload")?;
         let path = dir.path().join(name.file_name().unwrap_or("file".as_ref()));
-        std::fs::write(&path, content).context(ErrorKind::Store, "cannot store an upload")?;
+        std::fs::write(&path, content).or_fail(ErrorKind::Store, "cannot store an upload")?;
         message.attach.push(path);
         Ok(dir)
     };

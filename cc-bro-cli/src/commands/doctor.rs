@@ -82,8 +82,8 @@ impl App {
                 Err(error) => findings.flawed("project", &error, false),
             }
             project.as_str().inspect(|root| findings.fine("project", root));
-            let query = RosterQuery { full: true, refresh: true, ..RosterQuery::default() };
-            match self.client.call(Call::Roster { query, global: false }).and_then(|it| it.parse::<Roster>()) {
+            let query = RosterQuery::default().full().refresh();
+            match self.client.call(Call::from(query)).and_then(|it| it.parse::<Roster>()) {
                 Ok(roster) => workers.extend(roster.workers.into_iter().filter_map(|row| findings.worker(row))),
                 Err(error) => findings.flawed("roster", &error, true),
             }

@@ -1,7 +1,7 @@
 //! Setting up a project.
 
 use cc_bro_core::crew::{Roster, RosterQuery, WorkerRow};
-use cc_bro_core::{Context, Error, ErrorKind, Result};
+use cc_bro_core::{Error, ErrorKind, Result, ResultExt};
 use serde_json::Value;
 
 use super::{App, require_terminal};
@@ -40,8 +40,7 @@ impl App {
 
     fn offer_workers(&self) -> Result<Vec<String>> {
         let spinner = Spinner::start("Looking for workers");
-        let query = RosterQuery { full: true, ..RosterQuery::default() };
-        let roster: Roster = self.client.call(Call::Roster { query, global: false })?.parse()?;
+        let roster: Roster = self.client.call(Call::from(RosterQuery::default().full()))?.parse()?;
         drop(spinner);
         let installed =
             |row: &&WorkerRow| row.details.iter().flat_map(|it| &it.installation).any(|it| it.path.is_some());
@@ -66,7 +65,7 @@ impl App {
         };
         let prompt = dialoguer::MultiSelect::new().with_prompt("Allow which workers? (space selects, enter confirms)");
         let chosen =
-            prompt.items_checked(found.iter().map(item)).interact_opt().context(ErrorKind::Invalid, "cannot ask")?;
+            prompt.items_checked(found.iter().map(item)).interact_opt().or_fail(ErrorKind::Invalid, "cannot ask")?;
         let nothing = || {
             ErrorKind::Invalid.because("no worker was chosen").with_hint("Run `cc-bro init`, and select with space.")
         };

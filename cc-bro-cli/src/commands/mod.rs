@@ -4,19 +4,20 @@ mod doctor;
 mod init;
 mod settings;
 mod setup;
+mod templates;
 mod turns;
 mod workers;
 
 use std::io::IsTerminal;
 
-use cc_bro_core::crew::{Diff, Merged, RosterQuery, TicketSummary};
+use cc_bro_core::crew::{Diff, Merged, TicketSummary};
 use cc_bro_core::transport::Registry;
 use cc_bro_core::{ErrorKind, Result};
 use clap::CommandFactory;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::api::{Call, list_query};
+use crate::api::{Call, list_query, roster_call};
 use crate::args::{Cli, Command};
 use crate::output::{self, Exit, Output, labelled};
 use crate::runner::{self, Ask, Client, Reply};
@@ -62,10 +63,7 @@ impl App {
     fn run(&self, command: Command) -> Result<Exit> {
         match command {
             Command::Init(init) => self.init(init),
-            Command::Roster { worker, full, refresh } => {
-                let query = RosterQuery { worker, full, refresh, hidden: false };
-                self.show(Call::Roster { query, global: false }, render::roster)
-            }
+            Command::Roster { worker, full, refresh } => self.show(roster_call(worker, full, refresh), render::roster),
             Command::Say(say) => self.say(*say),
             Command::Wait { targets, any, timeout } => self.wait(turns::targets(targets, any)?, timeout),
             Command::Review { name, by, focus, model, waiting } => self.review(name, by, focus, model, &waiting),
@@ -83,16 +81,7 @@ impl App {
             Command::Done { name } => {
                 self.show(Call::Done { name }, |it: TicketSummary| format!("{} is done.", it.name))
             }
-            Command::Merge { name } => self.show(Call::Merge { name }, |it: Merged| match it.files.len() {
-                0 => format!("{} already has all of {}.", it.into, it.name),
-                files => format!(
-                    "Merged {} into {} as {:.10}: {}.",
-                    it.name,
-                    it.into,
-                    it.commit,
-                    render::count(files, "file")
-                ),
-            }),
+            Command::Merge { name } => self.show(Call::Merge { name }, merged),
             Command::Clean { dry_run } => self.show(Call::Clean { dry_run }, render::cleaned),
             Command::Note { worker, text } => self.note(worker, text),
             Command::Notes { accept, dismiss } => self.notes(accept, dismiss),
@@ -150,4 +139,12 @@ fn diff(diff: Diff) -> String {
         output::remark(&labelled("warning", "the diff was cut at 16 MiB; `--json` lists every changed file"));
     }
     if std::io::stdout().is_terminal() { render::diff(diff) } else { diff.patch }
+}
+
+fn merged(it: Merged) -> String {
+    it.warnings.iter().for_each(|warning| output::remark(&labelled("warning", warning)));
+    match it.files.len() {
+        0 => format!("{} already has all of {}.", it.into, it.name),
+        files => format!("Merged {} into {} as {:.10}: {}.", it.name, it.into, it.commit, render::count(files, "file")),
+    }
 }

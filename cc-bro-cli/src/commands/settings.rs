@@ -2,7 +2,7 @@
 
 use cc_bro_core::Result;
 use cc_bro_core::crew::{Note, Setting};
-use cc_bro_core::text::items;
+use cc_bro_core::json::items;
 use serde_json::Value;
 
 use super::{App, require_terminal};

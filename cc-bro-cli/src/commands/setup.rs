@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use cc_bro_core::{Context, Env, ErrorKind, Result, text};
+use cc_bro_core::{Env, ErrorKind, Result, ResultExt, text_file};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
@@ -27,7 +27,7 @@ pub(super) fn setup(print: bool, force: bool, output: Output) -> Result<Exit> {
     let dir = config.ok_or_else(nowhere)?.join("skills/cc-bro");
     let (path, wanted) = (dir.join("SKILL.md"), sealed(SKILL));
     // An editor's line endings are no edit.
-    let found = path.exists().then(|| text::read_file(&path).unwrap_or_default().replace("\r\n", "\n"));
+    let found = path.exists().then(|| text_file::read(&path).unwrap_or_default().replace("\r\n", "\n"));
     let is_ours = |found: &str| found.rsplit_once(SEAL).is_some_and(|(skill, _)| sealed(skill) == found);
     let (outcome, backup) = match found {
         None => ("installed", None),
@@ -47,9 +47,7 @@ pub(super) fn setup(print: bool, force: bool, output: Output) -> Result<Exit> {
         backup.iter().try_for_each(|backup| std::fs::copy(&path, backup).map(drop))?;
         if outcome == "unchanged" { Ok(()) } else { std::fs::write(&path, wanted) }
     };
-    write()
-        .context(ErrorKind::Invalid, format!("cannot write {}", path.display()))
-        .map_err(|error| error.with_hint("Make it writable."))?;
+    write().or_fail(ErrorKind::Invalid, format!("cannot write {}", path.display())).with_hint("Make it writable.")?;
     let kept = backup.as_ref().map(|backup| format!("\nYour version is in {}.", backup.display())).unwrap_or_default();
     let json = json!({"path": path.to_string_lossy(), "outcome": outcome, "backup": backup.as_ref().map(|it| it.to_string_lossy())});
     output.local(json, format!("Skill {outcome}: {}{kept}", path.display()))

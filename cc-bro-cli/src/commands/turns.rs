@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use cc_bro_core::crew::{Receipt, TurnResult, Update};
-use cc_bro_core::{ErrorKind, Message, Result, text};
+use cc_bro_core::{ErrorKind, Message, Result, text_file};
 
 use super::App;
-use crate::api::Call;
+use crate::api::{Call, failed_after};
 use crate::args::{ModelChoice, Say, Waiting};
 use crate::output::{self, Exit, harmless, labelled};
 use crate::progress::Spinner;
@@ -35,13 +35,13 @@ fn message(text: String, worker: Option<String>, choice: ModelChoice) -> Box<Mes
 impl App {
     pub(super) fn say(&self, say: Say) -> Result<Exit> {
         let text = match (say.message, say.file) {
-            (_, Some(file)) => text::read_file(&self.client.path(file))?,
-            (Some(dash), _) if dash == "-" => text::read(std::io::stdin(), "standard input")?,
+            (_, Some(file)) => text_file::read(&self.client.path(file))?,
+            (Some(dash), _) if dash == "-" => text_file::read_from(std::io::stdin(), "standard input")?,
             (text, _) => text.unwrap_or_default(),
         };
         let mut message = message(text, say.worker, say.model);
         message.attach = say.attach.iter().map(|file| self.client.path(file)).collect();
-        message.schema = say.schema.map(|file| text::read_json(&self.client.path(file))).transpose()?;
+        message.schema = say.schema.map(|file| text_file::read_json(&self.client.path(file))).transpose()?;
         (message.title, message.access, message.worktree) = (say.title, say.access, say.worktree);
         (message.queue, message.check, message.fix) = (say.queue, say.check, say.fix);
         self.send(Call::Say { name: say.name, message }, &say.waiting)
@@ -68,10 +68,11 @@ impl App {
         if waiting.bg {
             return self.output.show(&reply, render::receipt);
         }
-        if let Some(reason) = receipt.reason.filter(|_| !self.output.json) {
-            output::remark(&labelled("queued", &reason));
+        if let Some(reason) = receipt.reason.as_ref().filter(|_| !self.output.json) {
+            output::remark(&labelled("queued", reason));
         }
-        self.wait(vec![(receipt.name, Some(receipt.turn))], waiting.timeout)
+        let turn = (receipt.name.clone(), Some(receipt.turn));
+        self.wait(vec![turn], waiting.timeout).map_err(|error| failed_after(&receipt, error))
     }
 
     pub(super) fn wait(&self, turns: Vec<(String, Option<u32>)>, timeout: Option<Duration>) -> Result<Exit> {

@@ -1,61 +1,18 @@
-//! Templates, ACP agents, and a worker's own login, install and upgrade.
+//! Adding and removing workers, and running their own login, install and upgrade.
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use cc_bro_core::crew::{RosterQuery, Trial, TrialStep};
-use cc_bro_core::{Context, ErrorKind, Result, text};
+use cc_bro_core::crew::RosterQuery;
+use cc_bro_core::{ErrorKind, Result, ResultExt, text_file};
 use serde_json::{Value, json};
 
 use super::{App, require_terminal};
 use crate::api::{Action, Call};
-use crate::args::{TemplateAction, WorkerAction};
-use crate::output::{self, Exit, harmless, labelled};
-use crate::progress::Spinner;
-use crate::runner::Reply;
-
-const TEMPLATES: &str = "custom";
-
-fn template_id(name: &str) -> String {
-    format!("{TEMPLATES}:{}", name.strip_prefix("custom:").unwrap_or(name))
-}
-
-fn pretty(definition: Value) -> String {
-    format!("{definition:#}")
-}
+use crate::args::WorkerAction;
+use crate::output::{self, Exit, labelled};
 
 impl App {
-    pub(super) fn template(&self, action: TemplateAction) -> Result<Exit> {
-        match action {
-            TemplateAction::Test { file, model } => self.try_template(None, self.read(&file)?, model),
-            TemplateAction::Add { name, file, preset, model } => {
-                let definition = match file {
-                    Some(file) => self.read(&file)?,
-                    None => self.preset(TEMPLATES, &preset.unwrap_or_default(), "Name one of them.")?,
-                };
-                self.try_template(Some(template_id(&name)), definition, model)
-            }
-            TemplateAction::Save { name, file } => self.save(template_id(&name), self.read(&file)?),
-            TemplateAction::Preset { preset } => {
-                let definition = self.preset(TEMPLATES, &preset, "Name one of them.")?;
-                self.output.local(definition.clone(), pretty(definition))
-            }
-            TemplateAction::Show { name } => self.show(Call::Definition { id: template_id(&name) }, pretty),
-            TemplateAction::Ls => {
-                let ids: Vec<String> = self.client.call(Call::SavedWorkers)?.parse()?;
-                let names: Vec<&str> = ids.iter().filter_map(|id| id.strip_prefix(&template_id(""))).collect();
-                let none = "No templates. Start from a preset: `cc-bro template add NAME --preset gemini`.";
-                let templates: Value =
-                    names.iter().map(|name| json!({"name": name, "worker": template_id(name)})).collect();
-                self.output.local(
-                    json!({"templates": templates}),
-                    if names.is_empty() { none.into() } else { names.join("\n") },
-                )
-            }
-            TemplateAction::Rm { name } => self.remove(template_id(&name)),
-        }
-    }
-
     pub(super) fn worker(&self, action: WorkerAction) -> Result<Exit> {
         match action {
             WorkerAction::Login(worker) => self.run_action(worker.id, Action::Login),
@@ -82,11 +39,11 @@ impl App {
         }
     }
 
-    fn read(&self, file: &Path) -> Result<Value> {
-        text::read_json(&self.client.path(file))
+    pub(super) fn read(&self, file: &Path) -> Result<Value> {
+        text_file::read_json(&self.client.path(file))
     }
 
-    fn preset(&self, prefix: &str, name: &str, hint: &str) -> Result<Value> {
+    pub(super) fn preset(&self, prefix: &str, name: &str, hint: &str) -> Result<Value> {
         let mut presets: BTreeMap<String, Value> =
             self.client.call(Call::Presets { prefix: prefix.to_owned() })?.parse()?;
         let known = presets.keys().cloned().collect::<Vec<_>>().join(", ");
@@ -95,40 +52,12 @@ impl App {
         presets.remove(name).ok_or_else(missing)
     }
 
-    fn save(&self, id: String, definition: Value) -> Result<Exit> {
+    pub(super) fn save(&self, id: String, definition: Value) -> Result<Exit> {
         self.show(Call::SaveWorker { id: id.clone(), definition }, |_: Value| saved(&id))
     }
 
-    fn remove(&self, id: String) -> Result<Exit> {
+    pub(super) fn remove(&self, id: String) -> Result<Exit> {
         self.show(Call::RemoveWorker { id: id.clone() }, |_: Value| format!("Removed {id}."))
-    }
-
-    /// Runs the trial and, given an ID, saves a template that passed.
-    fn try_template(&self, save_as: Option<String>, definition: Value, model: Option<String>) -> Result<Exit> {
-        let id = save_as.clone().unwrap_or_else(|| template_id("trial"));
-        let spinner = Spinner::start("Trying the template with real calls");
-        let report = |line: &str| {
-            let Some(step) = serde_json::from_str(line).ok().filter(|_| !self.output.json) else { return true };
-            spinner
-                .as_ref()
-                .map_or_else(|| output::remark(&step_line(&step)), |spinner| spinner.print(&step_line(&step)));
-            true
-        };
-        let reply: Reply = self.client.stream(Call::Trial { id, definition: definition.clone(), model }, report)?;
-        drop(spinner);
-        let (trial, mut json): (Trial, Value) = (reply.parse()?, reply.parse()?);
-        let text = match save_as {
-            _ if !trial.passed => "The trial failed. Nothing was saved.".to_owned(),
-            None => {
-                "The trial passed. For 15 minutes, `cc-bro template save NAME FILE` saves this template.".to_owned()
-            }
-            Some(id) => {
-                json["saved"] = json!(id);
-                self.client.call(Call::SaveWorker { id: id.clone(), definition }).map(|_| saved(&id))?
-            }
-        };
-        self.output.local(json, text)?;
-        Ok(if trial.passed { Exit::Done } else { Exit::Failed })
     }
 
     fn run_action(&self, id: String, action: Action) -> Result<Exit> {
@@ -149,25 +78,16 @@ impl App {
             .args(args)
             .current_dir(self.client.dir())
             .status()
-            .context(ErrorKind::NotInstalled, format!("cannot run `{program}`"));
+            .or_fail(ErrorKind::NotInstalled, format!("cannot run `{program}`"));
         let status = status
             .map_err(|error| error.with_hint(format!("Install `{program}` first; `cc-bro doctor` shows how.")))?;
         // The cached login is now out of date. Whatever the probe finds, the roster will say.
-        let query = RosterQuery { worker: Some(id), full: true, refresh: true, hidden: false };
-        let _ = self.client.call(Call::Roster { query, global: false });
+        let _ = self.client.call(Call::from(RosterQuery::default().worker(id).full().refresh()));
         self.output.local(json!({"command": command, "exit_code": status.code()}), String::new())?;
         Ok(if status.success() { Exit::Done } else { Exit::Failed })
     }
 }
 
-fn saved(id: &str) -> String {
+pub(super) fn saved(id: &str) -> String {
     format!("Saved {id}. To use it in a project, add it to `cc-bro init --allow`.")
-}
-
-fn step_line(step: &TrialStep) -> String {
-    match (step.passed, step.step.as_str()) {
-        (true, name) => format!("✓ {name}"),
-        (false, name @ ("new" | "resume")) => format!("✗ {name}: {}", harmless(&step.output)),
-        (false, kind) => format!("✗ {kind} did not arrive, and will be refused: {}", harmless(&step.output)),
-    }
 }

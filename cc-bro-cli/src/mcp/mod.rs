@@ -1,11 +1,12 @@
 //! The MCP server: one more client of the runner, so tickets outlive the manager that made them.
 
+mod arguments;
 mod tools;
 
 use std::time::{Duration, Instant};
 
 use cc_bro_core::crew::{Receipt, TurnResult, Update};
-use cc_bro_core::{Context, ErrorKind, Result};
+use cc_bro_core::{ErrorKind, Result, ResultExt};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
     PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities, ServerConfig,
@@ -15,7 +16,7 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::json;
 use tokio::sync::watch;
 
-use crate::api::Call;
+use crate::api::{Call, failed_after};
 use crate::render;
 use crate::runner::Client;
 
@@ -30,7 +31,7 @@ pub fn serve(client: Client) -> Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()
-        .context(ErrorKind::Internal, "cannot start")?;
+        .or_fail(ErrorKind::Internal, "cannot start")?;
     // A client that hangs up, at any point, has simply finished.
     runtime.block_on(async {
         if let Ok(service) = Server(client.mindful_of_ancestors()).serve(rmcp::transport::stdio()).await {
@@ -44,23 +45,26 @@ pub fn serve(client: Client) -> Result<()> {
 /// The answer's JSON, and whether it reports success. `doing` gets what the worker is doing meanwhile.
 fn run(client: &Client, request: CallToolRequestParams, doing: &watch::Sender<String>) -> Result<(String, bool)> {
     let start = Instant::now();
-    let (mut call, then_wait) = tools::plan(&request.name, request.arguments.unwrap_or_default(), client)?;
-    let mut warnings = Vec::new();
-    if let Some(limit) = then_wait {
-        let receipt: Receipt = client.call(call)?.parse()?;
-        let timeout = Some(limit.saturating_sub(start.elapsed()));
-        (call, warnings) =
-            (Call::Wait { turns: vec![(receipt.name, Some(receipt.turn))], timeout, follow: true }, receipt.warnings);
-    }
-    if !matches!(call, Call::Wait { .. }) {
-        return Ok((client.call(call)?.0, true));
-    }
-    let follow = |line: &str| {
-        let text = serde_json::from_str::<Update>(line).ok().and_then(|update| render::update(&update));
-        text.is_none_or(|text| doing.send(text).is_ok())
+    let wait = |call: Call| {
+        let follow = |line: &str| {
+            let text = serde_json::from_str::<Update>(line).ok().and_then(|update| render::update(&update));
+            text.is_none_or(|text| doing.send(text).is_ok())
+        };
+        client.stream(call, follow)?.parse::<TurnResult>()
     };
-    let mut result: TurnResult = client.stream(call, follow)?.parse()?;
-    result.warnings.extend(warnings);
+    let result = match arguments::plan(&request.name, request.arguments.unwrap_or_default(), client)? {
+        (call, Some(limit)) => {
+            let receipt: Receipt = client.call(call)?.parse()?;
+            let (turns, timeout) =
+                (vec![(receipt.name.clone(), Some(receipt.turn))], limit.saturating_sub(start.elapsed()));
+            let waited = wait(Call::Wait { turns, timeout: Some(timeout), follow: true });
+            let mut result = waited.map_err(|error| failed_after(&receipt, error))?;
+            result.warnings.extend(receipt.warnings);
+            result
+        }
+        (call @ Call::Wait { .. }, None) => wait(call)?,
+        (call, None) => return Ok((client.call(call)?.0, true)),
+    };
     Ok((crate::api::to_json(&result)?, result.succeeded() || !result.status.is_finished()))
 }
 
@@ -98,7 +102,7 @@ impl ServerHandler for Server {
             std::future::pending().await
         };
         let outcome = tokio::select! {
-            outcome = work => outcome.context(ErrorKind::Internal, "the call failed").flatten(),
+            outcome = work => outcome.or_fail(ErrorKind::Internal, "the call failed").flatten(),
             () = context.ct.cancelled() => return Err(ErrorData::internal_error("cancelled", None)),
             never = report => never,
         };

@@ -1,25 +1,13 @@
-//! The MCP tools and their arguments. None changes policy, accepts a note or runs a command of the caller's choosing.
+//! The MCP tools. None changes policy, accepts a note or runs a command of the caller's choosing.
 
-use std::path::PathBuf;
-use std::time::Duration;
-
-use cc_bro_core::crew::RosterQuery;
-use cc_bro_core::{Context, ErrorKind, Message, Result, text};
 use rmcp::model::{JsonObject, Tool, ToolAnnotations};
-use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::api::{Call, list_query};
-use crate::runner::Client;
-
-/// Clients commonly give up on a call after 60 s.
-const MAX_WAIT: Duration = Duration::from_secs(50);
-
-struct Spec {
-    name: &'static str,
+pub(super) struct Spec {
+    pub name: &'static str,
     description: &'static str,
-    required: &'static [&'static str],
-    optional: &'static [&'static str],
+    pub required: &'static [&'static str],
+    pub optional: &'static [&'static str],
 }
 
 const fn tool(
@@ -31,7 +19,7 @@ const fn tool(
     Spec { name, description, required, optional }
 }
 
-const TOOLS: [Spec; 12] = [
+pub(super) const TOOLS: [Spec; 12] = [
     tool(
         "roster",
         "List workers and models, what each can receive, and the user's notes and rules. Read it first.",
@@ -119,87 +107,4 @@ pub(super) fn list() -> Vec<Tool> {
         Tool::new(spec.name, spec.description, schema).with_annotations(ToolAnnotations::new().read_only(reads))
     };
     TOOLS.iter().map(describe).collect()
-}
-
-/// The arguments of every tool. Each tool's [`Spec`] says which it may be given.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Arguments {
-    name: String,
-    #[serde(alias = "text", alias = "focus")]
-    message: String,
-    #[serde(alias = "by")]
-    worker: Option<String>,
-    model: Option<String>,
-    effort: Option<String>,
-    attach: Vec<PathBuf>,
-    title: Option<String>,
-    access: Option<cc_bro_core::Access>,
-    schema: Option<Value>,
-    any: Vec<String>,
-    turn: Option<u32>,
-    limit: Option<usize>,
-    timeout: Option<f64>,
-    fix: u32,
-    worktree: bool,
-    queue: bool,
-    bg: bool,
-    all: bool,
-    full: bool,
-    refresh: bool,
-}
-
-/// A call and, if it gives a receipt whose turn is to be awaited, for how long.
-pub(super) fn plan(tool: &str, mut given: JsonObject, client: &Client) -> Result<(Call, Option<Duration>)> {
-    let misuse = |cause: String| ErrorKind::Invalid.because(cause).with_hint("Follow the tool's input schema.");
-    let spec =
-        TOOLS.iter().find(|spec| spec.name == tool).ok_or_else(|| misuse(format!("there is no tool {tool:?}")))?;
-    given.retain(|_, value| !value.is_null());
-    if let Some(key) = given.keys().find(|key| !spec.required.iter().chain(spec.optional).any(|known| known == key)) {
-        return Err(misuse(format!("{tool} has no argument {key:?}")));
-    }
-    if let Some(key) = spec.required.iter().find(|key| !given.contains_key(**key)) {
-        return Err(misuse(format!("{tool} needs the argument {key:?}")));
-    }
-    let it: Arguments = serde_json::from_value(given.into()).map_err(|error| misuse(error.to_string()))?;
-    let timeout = it
-        .timeout
-        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
-        .map_or(MAX_WAIT, |it| it.min(MAX_WAIT));
-    let mut message = Box::new(Message::new(it.message));
-    (message.worker, message.model, message.effort) = (it.worker, it.model, it.effort);
-    (message.title, message.access, message.fix) = (it.title, it.access, it.fix);
-    (message.worktree, message.queue) = (it.worktree, it.queue);
-    message.attach = it.attach.iter().map(|file| client.path(file)).collect();
-    message.schema = match it.schema {
-        Some(Value::String(json)) if json.trim_start().starts_with('{') => {
-            Some(json.parse().context(ErrorKind::Invalid, "the schema is not JSON")?)
-        }
-        Some(Value::String(path)) => Some(text::read_json(&client.path(path))?),
-        inline => inline,
-    };
-    let (name, turn) = (it.name, it.turn);
-    let call = match tool {
-        "roster" => Call::Roster {
-            query: RosterQuery { worker: message.worker, full: it.full, refresh: it.refresh, hidden: false },
-            global: false,
-        },
-        "say" => Call::Say { name, message },
-        "review" => Call::Review { name, request: message },
-        "retry" => Call::Retry { name },
-        "wait" if it.any.is_empty() => Call::Wait { turns: vec![(name, turn)], timeout: Some(timeout), follow: true },
-        "wait" => Call::Wait {
-            turns: it.any.into_iter().map(|name| (name, None)).collect(),
-            timeout: Some(timeout),
-            follow: true,
-        },
-        "show" => Call::Show { name, all: it.all },
-        "ls" => Call::List(list_query(it.all, it.limit)),
-        "diff" => Call::Diff { name, turn },
-        "stop" => Call::Stop { name },
-        "merge" => Call::Merge { name },
-        "done" => Call::Done { name },
-        _ => Call::Note { worker: message.worker.unwrap_or_default(), text: message.text },
-    };
-    Ok((call, (spec.optional.contains(&"bg") && !it.bg).then_some(timeout)))
 }

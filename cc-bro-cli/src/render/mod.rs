@@ -1,12 +1,16 @@
 //! Answers as text for people. Whatever came from a worker or a file passes through `harmless` or `one_line`.
 
+mod events;
+mod files;
 mod roster;
 mod tickets;
 
 use console::{Alignment, measure_text_width, pad_str, style};
+pub use events::{event, update};
+pub use files::{cleaned, diff};
 pub use roster::roster;
 use serde_json::Value;
-pub use tickets::{cleaned, diff, event, list, receipt, remarks, ticket, update};
+pub use tickets::{list, receipt, remarks, ticket};
 
 use crate::output::harmless;
 

@@ -1,22 +1,19 @@
-//! Tickets, turns, events and diffs as text.
+//! Tickets, receipts and results as text.
 
 use cc_bro_core::crew::{
-    Change, ChangeKind, Cleaned, Diff, Happening, Outcome, Receipt, ReviewLink, Status, Ticket, TicketList,
-    TicketSummary, TurnResult, Update,
+    Change, ChangeKind, Delivery, Receipt, ReviewLink, Ticket, TicketList, TicketSummary, TurnResult, TurnStatus,
 };
-use cc_bro_core::{Event, StepState};
 use console::style;
-use indicatif::HumanBytes;
 
-use super::{duration, table};
+use super::{duration, event, table};
 use crate::output::{describe, harmless, labelled, one_line};
 
 pub fn receipt(receipt: Receipt) -> String {
     let Receipt { name, turn, worker, .. } = &receipt;
     let mut lines = vec![match receipt.outcome {
-        Outcome::Started => format!("{name}: turn {turn} started on {worker}"),
-        Outcome::Injected => format!("{name}: the message joined turn {turn}"),
-        Outcome::Queued => format!("{name}: turn {turn} is queued; {}", receipt.reason.as_deref().unwrap_or_default()),
+        Delivery::Started => format!("{name}: turn {turn} started on {worker}"),
+        Delivery::Injected => format!("{name}: the message joined turn {turn}"),
+        Delivery::Queued => format!("{name}: turn {turn} is queued; {}", receipt.reason.as_deref().unwrap_or_default()),
     }];
     lines.extend(receipt.worktree.map(|it| format!("Worktree: {} ({})", it.path.display(), it.branch)));
     lines.extend(receipt.note.map(|note| format!("Note: {note}")));
@@ -61,12 +58,12 @@ fn change(change: &Change) -> String {
     }
 }
 
-fn status(status: Status) -> String {
+pub(super) fn status(status: TurnStatus) -> String {
     let word = style(status);
     match status {
-        Status::Completed => word.green(),
-        Status::Queued | Status::Running => word.cyan(),
-        Status::Failed | Status::Stopped | Status::Interrupted => word.red(),
+        TurnStatus::Completed => word.green(),
+        TurnStatus::Queued | TurnStatus::Running => word.cyan(),
+        TurnStatus::Failed | TurnStatus::Stopped | TurnStatus::Interrupted => word.red(),
     }
     .to_string()
 }
@@ -87,7 +84,7 @@ pub fn list(list: TicketList) -> String {
             one_line(&ticket.worker, 40),
             ticket.state.to_string(),
             format!("{} {}", ticket.turn, status(ticket.status)),
-            ticket.lines.map(|[added, removed]| format!("+{added} -{removed}")).unwrap_or_default(),
+            ticket.lines.map(|lines| format!("+{} -{}", lines.added, lines.removed)).unwrap_or_default(),
             ticket.check_passed.map(|passed| if passed { "passed" } else { "failed" }).unwrap_or_default().to_owned(),
             ticket.review.as_ref().map(review).unwrap_or_default(),
             one_line(&ticket.title, 50),
@@ -137,65 +134,4 @@ pub fn ticket(ticket: Ticket) -> String {
         lines.extend(remarks(turn).iter().map(|line| harmless(line).into_owned()));
     }
     lines.join("\n")
-}
-
-/// One line for an event, if it is worth one.
-pub fn event(event: &Event) -> Option<String> {
-    let line = match event {
-        Event::Step(step) => match step.state {
-            StepState::Running => format!("… {step}"),
-            StepState::Done => format!("✓ {step}"),
-            StepState::Failed => format!("✗ {step}"),
-            StepState::Denied => format!("✗ {step} (denied)"),
-        },
-        Event::Text { text } => format!("“{}”", text.trim()),
-        Event::Retry { reason } => format!("retrying: {reason}"),
-        Event::Warning { message } => format!("warning: {message}"),
-        Event::Delivered { steer } => format!("follow-up {steer} reached the model"),
-        _ => return None,
-    };
-    Some(one_line(&line, 160))
-}
-
-pub fn update(update: &Update) -> Option<String> {
-    let what = match &update.what {
-        Happening::Worker(it) => event(it)?,
-        Happening::Finished { status: it } => status(*it),
-        Happening::Lagged { missed } => return Some(format!("({missed} updates were missed)")),
-        other => format!("{other:?}").to_lowercase(),
-    };
-    Some(format!("{} {what}", style(format!("{} #{}", update.name, update.turn)).bold()))
-}
-
-/// For a terminal. A pipe gets the patch itself, which must stay fit to apply.
-pub fn diff(diff: Diff) -> String {
-    let paint = |line: &str| {
-        let text = style(harmless(line).into_owned());
-        let text = match line.as_bytes() {
-            [b'd', ..] | [b'+', b'+', b'+', ..] | [b'-', b'-', b'-', ..] => text.bold(),
-            [b'+', ..] => text.green(),
-            [b'-', ..] => text.red(),
-            [b'@', ..] => text.cyan(),
-            _ => text,
-        };
-        format!("{text}\n")
-    };
-    diff.patch.lines().map(paint).collect()
-}
-
-pub fn cleaned(cleaned: Cleaned) -> String {
-    let size = |bytes| if bytes == 0 { String::new() } else { HumanBytes(bytes).to_string() };
-    let (removed, freed) = if cleaned.dry_run { ("would be removed", "Would free") } else { ("removed", "Freed") };
-    let row = |ticket: cc_bro_core::crew::CleanedTicket| {
-        let fate = ticket.kept.map_or(removed.to_owned(), |why| format!("kept: {}", one_line(&why, 200)));
-        [ticket.name, size(ticket.worktree_bytes), size(ticket.attachment_bytes), fate]
-    };
-    match cleaned.tickets.into_iter().map(row).collect::<Vec<_>>().as_slice() {
-        [] => "Nothing to clean: no done ticket has a worktree or attachments.".into(),
-        rows => format!(
-            "{}\n{freed} {}.",
-            table(["NAME", "WORKTREE", "ATTACHMENTS", "RESULT"], rows),
-            HumanBytes(cleaned.bytes)
-        ),
-    }
 }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use cc_bro_core::process::{self, MARKER};
 use cc_bro_core::transport::Registry;
-use cc_bro_core::{Context, Env, Error, ErrorKind, Result};
+use cc_bro_core::{Env, Error, ErrorKind, Result, ResultExt};
 use serde::de::DeserializeOwned;
 
 use super::launch;
@@ -25,7 +25,7 @@ pub struct Reply(pub String);
 
 impl Reply {
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
-        serde_json::from_str(&self.0).context(ErrorKind::Internal, "cannot read the runner's answer")
+        serde_json::from_str(&self.0).or_fail(ErrorKind::Internal, "cannot read the runner's answer")
     }
 }
 
@@ -55,11 +55,9 @@ impl Client {
         let usual = || std::env::home_dir().map(|home| home.join(".cc-bro"));
         let nowhere = || ErrorKind::Invalid.because("there is no home directory").with_hint("Set CC_BRO_HOME.");
         let home = dir.join(env.get("CC_BRO_HOME").map(PathBuf::from).or_else(usual).ok_or_else(nowhere)?);
-        let executable = std::env::current_exe().context(ErrorKind::Internal, "cannot find this executable")?;
+        let executable = std::env::current_exe().or_fail(ErrorKind::Internal, "cannot find this executable")?;
         let build = Build::current(registry);
-        platform::create_private_dir(&home)
-            .and_then(|()| std::env::set_current_dir(&home))
-            .map_err(|error| launch::unusable(&home, &error))?;
+        launch::enter(&home)?;
         Ok(Self { home, dir, env, build, executable })
     }
 
@@ -98,7 +96,9 @@ impl Client {
         let (mut ask, mut last) = (ask.into(), Instant::now());
         for _ in 0..ATTEMPTS {
             let (mut runner, build) = self.connect()?;
-            if self.build.supersedes(&build) && !matches!(ask, Ask::Shutdown) {
+            // If the executable has been replaced under this client, what it starts is as new as a runner can be.
+            let outdated = self.build.supersedes(&build) && !build.is_of(&self.executable);
+            if outdated && !matches!(ask, Ask::Shutdown) {
                 match self.exchange(&mut runner, Ask::Retire, &mut |_| true)? {
                     Ending::Answered(Ok(ended)) if ended.0 == "false" => runner = self.connect()?.0,
                     _ => continue,

@@ -7,8 +7,8 @@ use cc_bro_core::{Env, ErrorKind, Result};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
 use tokio::sync::mpsc;
 
+use super::load::{Presence, Runner};
 use super::protocol::{Ask, MAX_REQUEST_BYTES, Request, RunnerInfo, Tag};
-use super::server::{Presence, Runner};
 use crate::api::{self, Call, to_json};
 use crate::platform::Accepted;
 

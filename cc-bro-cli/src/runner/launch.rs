@@ -16,11 +16,19 @@ const MAX_LOG_BYTES: u64 = 1 << 20;
 /// Long enough for a runner that is ending to finish with its workers.
 const HANDOVER_DEADLINE: Duration = Duration::from_secs(20);
 
+/// Moves this process into the home, creating it if need be.
+pub(super) fn enter(home: &Path) -> Result<()> {
+    let entered = platform::create_private_dir(home).and_then(|()| std::env::set_current_dir(home));
+    entered.map_err(|error| unusable(home, &error))
+}
+
 /// Connects, first starting a runner if there is none. The working directory must be the home.
 pub(super) fn connect(executable: &Path, home: &Path) -> Result<Stream> {
     if let Ok(stream) = platform::connect() {
         return Ok(stream);
     }
+    // A long-lived client may be in a home that has since been deleted.
+    enter(home)?;
     let failed = |error| unusable(home, &error);
     let starting = platform::open_private("start.lock").map_err(failed)?;
     starting.lock().map_err(failed)?;
@@ -81,6 +89,8 @@ pub(super) fn unusable(home: &Path, error: &std::io::Error) -> Error {
 }
 
 pub(super) fn unresponsive() -> Error {
-    let hint = runner_pid().map(|pid| format!("End it with `kill -9 {pid}`; the next command recovers its tickets."));
+    let hint = runner_pid()
+        .filter(|pid| *pid > 0)
+        .map(|pid| format!("End it with `kill -9 {pid}`; the next command recovers its tickets."));
     ErrorKind::Internal.because("the runner does not answer").with_hint(hint.unwrap_or("Run the command again.".into()))
 }

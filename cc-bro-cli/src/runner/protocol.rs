@@ -4,7 +4,7 @@
 //! that start with a [`Tag`]: any number of updates, and one line that ends the exchange.
 
 use std::ffi::{OsStr, OsString};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use cc_bro_core::transport::Registry;
@@ -28,9 +28,14 @@ impl Build {
     pub fn current(registry: &Registry) -> Self {
         Self {
             version: env!("CARGO_PKG_VERSION").to_owned(),
-            modified: std::env::current_exe().and_then(|path| path.metadata()?.modified()).ok(),
+            modified: std::env::current_exe().ok().and_then(|path| modified(&path)),
             workers: registry.names().map(Into::into).collect(),
         }
+    }
+
+    /// Whether this is the build that is now at `executable`.
+    pub fn is_of(&self, executable: &Path) -> bool {
+        self.modified == modified(executable)
     }
 
     /// Whether a runner of the build `other` should make way for this one.
@@ -39,6 +44,10 @@ impl Build {
         age(self) > age(other)
             || (self.version == other.version && self.workers.iter().any(|name| !other.workers.contains(name)))
     }
+}
+
+fn modified(file: &Path) -> Option<SystemTime> {
+    file.metadata().and_then(|file| file.modified()).ok()
 }
 
 #[derive(Debug, Serialize, Deserialize)]

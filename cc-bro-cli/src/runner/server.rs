@@ -5,11 +5,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use cc_bro_core::transport::Registry;
-use cc_bro_core::{Context, Crew, Env, ErrorKind, Result};
+use cc_bro_core::{Crew, Env, ErrorKind, Result, ResultExt};
 use tokio::sync::watch;
 
 use super::protocol::Build;
-use super::{RUNNER_LOCK, connection, launch};
+use super::{RUNNER_LOCK, Runner, connection, launch};
 use crate::api::to_json;
 use crate::board;
 use crate::platform::{self, Listener, Request, Signals};
@@ -17,90 +17,7 @@ use crate::platform::{self, Listener, Request, Signals};
 /// How long an ending runner waits for the answers that it owes to be taken.
 const FAREWELL: Duration = Duration::from_secs(2);
 
-/// What the runner's tasks share.
-pub struct Runner {
-    pub crew: Crew,
-    pub(super) board: board::Slot,
-    pub(super) greeting: String,
-    pub(super) load: watch::Sender<Load>,
-}
-
-#[derive(Clone, Copy, Default)]
-pub(super) struct Load {
-    /// Open connections. They keep an idle runner up.
-    pub visitors: usize,
-    /// Calls in progress that change something. No runner is replaced under one.
-    pub writers: usize,
-    pub retiring: bool,
-    pub closing: bool,
-}
-
-/// A visitor or a writer, counted until dropped.
-pub struct Presence {
-    load: watch::Sender<Load>,
-    count: fn(&mut Load) -> &mut usize,
-}
-
-impl Drop for Presence {
-    fn drop(&mut self) {
-        self.load.send_modify(|load| *(self.count)(load) -= 1);
-    }
-}
-
-impl Runner {
-    pub fn visitor(&self) -> Presence {
-        self.load.send_modify(|load| load.visitors += 1);
-        Presence { load: self.load.clone(), count: |load| &mut load.visitors }
-    }
-
-    /// `None` if the runner is ending.
-    pub(super) fn writer(&self) -> Option<Presence> {
-        let admitted = self.load.send_if_modified(|load| {
-            load.writers += usize::from(!load.closing);
-            !load.closing
-        });
-        admitted.then(|| Presence { load: self.load.clone(), count: |load| &mut load.writers })
-    }
-
-    /// Begins to close if that cuts nothing short. Returns whether the runner is closing.
-    pub(super) fn close_if_free(&self) -> bool {
-        self.load.send_if_modified(|load| {
-            let free = load.writers == 0 && self.crew.activity().turns == 0;
-            load.closing |= free;
-            free
-        });
-        self.load.borrow().closing
-    }
-
-    async fn until(&self, test: impl Fn(&Load) -> bool) {
-        let _ = self.load.subscribe().wait_for(test).await;
-    }
-
-    /// Returns once nothing has happened for `idle_seconds`. Until then it sleeps on events, not on a clock.
-    async fn idle(&self) {
-        loop {
-            self.crew.until(|activity| activity.tickets + activity.turns == 0).await;
-            let mut load = self.load.subscribe();
-            let quiet = load.borrow_and_update().visitors == 0;
-            let seconds = self.crew.config().get("idle_seconds").ok().and_then(|it| it.value.as_u64()).unwrap_or(0);
-            tokio::select! {
-                _ = load.changed() => {}
-                () = tokio::time::sleep(Duration::from_secs(seconds.max(1))), if quiet => if self.close_if_free() { return },
-            }
-        }
-    }
-
-    /// Returns once a newer binary has asked for the home, and the last turn has ended.
-    async fn retired(&self) {
-        loop {
-            self.until(|load| load.retiring && load.writers == 0).await;
-            self.crew.until(|activity| activity.turns == 0).await;
-            if self.close_if_free() {
-                return;
-            }
-        }
-    }
-}
+const PATROL_INTERVAL: Duration = Duration::from_secs(2);
 
 /// Runs the runner in the working directory, which is the home. Its first line of stdout says whether it started.
 pub fn serve(registry: Registry, detached: bool) -> Result<()> {
@@ -108,14 +25,14 @@ pub fn serve(registry: Registry, detached: bool) -> Result<()> {
         // This go-between exits, so that the runner is no descendant of a command that may be killed with its tree.
         let again = std::env::current_exe()
             .and_then(|exe| std::process::Command::new(exe).args(["runner", "--detached"]).spawn());
-        return again.map(drop).context(ErrorKind::Internal, "cannot start the runner");
+        return again.map(drop).or_fail(ErrorKind::Internal, "cannot start the runner");
     }
     platform::detach();
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
-    runtime.context(ErrorKind::Internal, "cannot start the runner")?.block_on(async {
+    runtime.or_fail(ErrorKind::Internal, "cannot start the runner")?.block_on(async {
         let started = start(registry).await;
         let _ = writeln!(std::io::stdout(), "{}", to_json(started.as_ref().map(drop))?);
-        if let Ok((runner, listener, signals)) = started {
+        if let Ok(Some((runner, listener, signals))) = started {
             accept(&runner, listener, signals).await;
             finish(&runner).await;
         }
@@ -124,19 +41,24 @@ pub fn serve(registry: Registry, detached: bool) -> Result<()> {
     })
 }
 
-async fn start(registry: Registry) -> Result<(Arc<Runner>, Listener, Signals)> {
-    let home = std::env::current_dir().context(ErrorKind::Store, "cannot find the home")?;
+/// `None` if another runner was quicker.
+async fn start(registry: Registry) -> Result<Option<(Arc<Runner>, Listener, Signals)>> {
+    let home = std::env::current_dir().or_fail(ErrorKind::Store, "cannot find the home")?;
     let failed = |error| launch::unusable(&home, &error);
     let signals = Signals::new().map_err(failed)?;
     let mut lock = platform::open_private(RUNNER_LOCK).map_err(failed)?;
-    lock.lock().and_then(|()| lock.set_len(0)).map_err(failed)?;
+    // The client then looks again, so it is no matter if this only met another client's glance at the lock.
+    match lock.try_lock() {
+        Err(std::fs::TryLockError::WouldBlock) => return Ok(None),
+        locked => locked.map_err(Into::into).and_then(|()| lock.set_len(0)).map_err(failed)?,
+    }
     // On a full disk the runner still starts, to show what is stored.
     let _ = write!(lock, "{}", std::process::id());
     std::mem::forget(lock);
     let greeting = to_json(Build::current(&registry))? + "\n";
     let crew = Crew::builder(&home).registry(registry).env(Env::default()).open().await?;
     let runner = Arc::new(Runner { crew, board: board::Slot::default(), greeting, load: watch::Sender::default() });
-    Ok((runner, platform::listen().map_err(failed)?, signals))
+    Ok(Some((runner, platform::listen().map_err(failed)?, signals)))
 }
 
 async fn accept(runner: &Arc<Runner>, mut listener: Listener, mut signals: Signals) {
@@ -158,13 +80,28 @@ async fn accept(runner: &Arc<Runner>, mut listener: Listener, mut signals: Signa
                 Err(_) => tokio::time::sleep(Duration::from_millis(100)).await,
             },
             request = signals.next() => match request {
-                Request::Listen if std::path::Path::new(platform::SOCKET).exists() => {}
-                Request::Listen => listener = platform::listen().unwrap_or(listener),
+                Request::Listen => listener = restore(listener),
                 Request::End => return,
+            },
+            () = patrol(runner) => match std::env::current_dir() {
+                Ok(_) => listener = restore(listener),
+                // With the home deleted, nobody could stop these turns or read their results.
+                Err(_) => return,
             },
             () = &mut end => return,
         }
     }
+}
+
+/// Returns when it is time to see that the running turns can still be reached.
+async fn patrol(runner: &Runner) {
+    runner.crew.until(|activity| activity.turns > 0).await;
+    tokio::time::sleep(PATROL_INTERVAL).await;
+}
+
+/// Listens again if the socket was deleted.
+fn restore(listener: Listener) -> Listener {
+    if std::path::Path::new(platform::SOCKET).exists() { listener } else { platform::listen().unwrap_or(listener) }
 }
 
 async fn finish(runner: &Runner) {

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 
-use crate::{Context, ErrorKind, Modality, Result, Support};
+use crate::{ErrorKind, Modality, Result, ResultExt, Support};
 
 /// A private copy of a file, of known type and found whole. [`Attachment::snapshot`] makes one.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -39,7 +39,7 @@ impl Attachment {
     /// The content, in standard Base64.
     pub async fn base64(&self) -> Result<String> {
         let content = tokio::fs::read(&self.path).await;
-        Ok(BASE64_STANDARD.encode(content.context(ErrorKind::Store, format!("cannot read the copy of {}", self.name))?))
+        Ok(BASE64_STANDARD.encode(content.or_fail(ErrorKind::Store, format!("cannot read the copy of {}", self.name))?))
     }
 
     pub(crate) fn admit_for_model(&self, model: Option<&str>, support: Support) -> Result<()> {

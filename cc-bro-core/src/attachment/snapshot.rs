@@ -5,7 +5,7 @@ use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
 use super::{Attachment, admit_sizes, inspect};
-use crate::{Context, ErrorKind, Result, platform, sync};
+use crate::{ErrorKind, Result, ResultExt, platform, sync};
 
 impl Attachment {
     /// Copies `files` into the new directory `into`, and checks the copies.
@@ -24,11 +24,11 @@ impl Attachment {
         into: impl AsRef<Path>,
     ) -> Result<Vec<Self>> {
         let files: Vec<PathBuf> = files.into_iter().map(Into::into).collect();
-        let into = std::path::absolute(into).context(ErrorKind::Invalid, "no directory for the attachments")?;
+        let into = std::path::absolute(into).or_fail(ErrorKind::Invalid, "no directory for the attachments")?;
         sync::blocking(move || {
             let sources = files.iter().map(|path| Source::open(path)).collect::<Result<Vec<_>>>()?;
             admit_sizes(sources.iter().map(|source| (source.name.as_str(), source.bytes)))?;
-            platform::create_private_dir(&into).context(ErrorKind::Store, "cannot store the attachments")?;
+            platform::create_private_dir(&into).or_fail(ErrorKind::Store, "cannot store the attachments")?;
             copy_all(sources, &into)
         })
         .await
@@ -45,7 +45,7 @@ fn copy_all(sources: Vec<Source>, into: &Path) -> Result<Vec<Attachment>> {
         threads.into_iter().map(|thread| thread.join().unwrap_or_else(panicked)).collect()
     });
     let synced =
-        File::open(into).and_then(|dir| dir.sync_all()).context(ErrorKind::Store, "cannot store the attachments");
+        File::open(into).and_then(|dir| dir.sync_all()).or_fail(ErrorKind::Store, "cannot store the attachments");
     let all = synced.and_then(|()| copies.iter().cloned().collect::<Result<Vec<_>>>());
     if all.is_err() {
         copies.iter().flatten().for_each(|copy| drop(std::fs::remove_file(&copy.path)));
@@ -76,9 +76,7 @@ impl Source {
             let file = platform::open_without_blocking(path)?;
             Ok::<_, std::io::Error>(Self { name, bytes: regular(file.metadata()?)?, file })
         };
-        open()
-            .context(ErrorKind::Invalid, doing)
-            .map_err(|error| error.with_hint("Attach an image, audio or PDF file."))
+        open().or_fail(ErrorKind::Invalid, doing).with_hint("Attach an image, audio or PDF file.")
     }
 
     /// The bytes that are checked are the bytes that are written, whatever happens to the original meanwhile.
@@ -86,7 +84,7 @@ impl Source {
         let Self { name, file, bytes } = self;
         let doing = format!("cannot attach {name}");
         let mut content = Vec::with_capacity(bytes as usize + 1);
-        file.take(bytes + 1).read_to_end(&mut content).context(ErrorKind::Invalid, &doing)?;
+        file.take(bytes + 1).read_to_end(&mut content).or_fail(ErrorKind::Invalid, &doing)?;
         if content.len() as u64 != bytes {
             let error = ErrorKind::Invalid.because(format!("{doing}: it changed while it was being read"));
             return Err(error.with_hint("Send it again once it is complete."));
@@ -103,7 +101,7 @@ impl Source {
             copy.write_all(&content)?;
             copy.sync_all()
         };
-        write().inspect_err(|_| drop(std::fs::remove_file(&path))).context(ErrorKind::Store, doing)?;
+        write().inspect_err(|_| drop(std::fs::remove_file(&path))).or_fail(ErrorKind::Store, doing)?;
         Ok(Attachment { name, path, mime: format.mime.to_owned(), modality: format.modality, bytes })
     }
 }

@@ -9,8 +9,9 @@ use futures_util::future::BoxFuture;
 use super::{Outcome, Prompts};
 use crate::process::tree;
 use crate::sync::lock;
-use crate::transport::{Level, SessionSpec, Transport};
-use crate::{Access, Attachment, Conversation, Error, ErrorKind, Event, Input, Live, Modality, conversation};
+use crate::token::random_word;
+use crate::transport::{Level, Probe, SessionSpec, Transport};
+use crate::{Access, Attachment, Conversation, Error, ErrorKind, Event, Input, Live, Modality};
 
 /// `Err` is any outcome other than a pass.
 type Case = Result<(), Outcome>;
@@ -52,17 +53,13 @@ pub(super) struct Bench {
     pub prompts: Prompts,
 }
 
-fn word(prefix: &str) -> String {
-    format!("{prefix}-{}", &uuid::Uuid::new_v4().simple().to_string()[..8])
-}
-
 impl Bench {
     fn chat(&self) -> Conversation {
         self.chat_with(self.spec.clone())
     }
 
     fn chat_with(&self, spec: SessionSpec) -> Conversation {
-        Conversation::shared(Arc::clone(&self.transport), spec)
+        Conversation::new(Arc::clone(&self.transport), spec)
     }
 
     async fn repeat(&self, chat: &mut Conversation, text: &str) -> Case {
@@ -74,18 +71,18 @@ impl Bench {
     /// Writes a shell script, and returns the prompt that runs it.
     fn script(&self, body: &str) -> Result<String, Outcome> {
         let run = self.prompts.run.ok_or(Outcome::Skipped("the worker has no shell"))?;
-        let name = word("script") + ".sh";
+        let name = random_word("script") + ".sh";
         std::fs::write(self.spec.host.dir().join(&name), body).map_err(|error| Outcome::Failed(error.to_string()))?;
         Ok(run(&format!("sh {name}")))
     }
 
     fn signal(&self) -> Signal {
-        let name = word("signal");
+        let name = random_word("signal");
         Signal { path: self.spec.host.dir().join(&name), name }
     }
 
     async fn probe(&self) -> Case {
-        let probe = conversation::probe(&*self.transport, &self.spec.host).await?;
+        let probe = Probe::of(&*self.transport, &self.spec.host).await?;
         require!(probe.login != crate::Support::No, "the CLI is signed out");
         require!(probe.models.iter().all(|model| !model.id.is_empty()), "a model has no ID");
         Ok(())
@@ -93,14 +90,14 @@ impl Bench {
 
     async fn new_session(&self) -> Case {
         let (mut first, mut second) = (self.chat(), self.chat());
-        self.repeat(&mut first, &word("first")).await?;
-        self.repeat(&mut second, &word("second")).await?;
+        self.repeat(&mut first, &random_word("first")).await?;
+        self.repeat(&mut second, &random_word("second")).await?;
         require!(first.session() != second.session(), "two new conversations got one ID");
         Ok(())
     }
 
     async fn resume_and_recall(&self) -> Case {
-        let (code, mut chat) = (word("CODE"), self.chat());
+        let (code, mut chat) = (random_word("CODE"), self.chat());
         self.repeat(&mut chat, &code).await?;
         for when in ["a follow-up", "a resume in a new process"] {
             let reply = chat.say(&self.prompts.recall).await?;
@@ -113,7 +110,7 @@ impl Bench {
     /// A CLI that hides the loss can only be warned about.
     async fn unknown_session(&self) -> Case {
         let mut real = self.chat();
-        self.repeat(&mut real, &word("real")).await?;
+        self.repeat(&mut real, &random_word("real")).await?;
         real.close().await;
         let scramble =
             |letter: char| letter.to_digit(16).and_then(|digit| char::from_digit(digit ^ 1, 16)).unwrap_or(letter);
@@ -158,7 +155,7 @@ impl Bench {
         if !self.transport.describe().steering {
             return Err(Outcome::Skipped("the transport cannot steer"));
         }
-        let (signal, text, mut live) = (self.signal(), word("steered"), Live::default());
+        let (signal, text, mut live) = (self.signal(), random_word("steered"), Live::default());
         let prompt = self.script(&format!("echo >> {}; sleep 2", signal.name))?;
         let (mut session, remote) = (self.transport.open(self.spec.clone()).await?, live.remote());
         let steer = signal.then(|| _ = remote.steer(format!("{text}\n{}", self.prompts.repeat)));
@@ -169,7 +166,7 @@ impl Bench {
     }
 
     async fn stop(&self) -> Case {
-        let (signal, code, mut chat, mut live) = (self.signal(), word("CODE"), self.chat(), Live::default());
+        let (signal, code, mut chat, mut live) = (self.signal(), random_word("CODE"), self.chat(), Live::default());
         let prompt = self.script(&signal.heartbeat())?;
         self.repeat(&mut chat, &code).await?;
         let remote = live.remote();
@@ -184,10 +181,10 @@ impl Bench {
     async fn failure(&self) -> Case {
         let prompt = self.prompts.fail.as_ref().ok_or(Outcome::Skipped("nothing makes the model fail"))?;
         let mut chat = self.chat();
-        self.repeat(&mut chat, &word("before")).await?;
+        self.repeat(&mut chat, &random_word("before")).await?;
         let outcome = chat.say(prompt).await;
         require!(outcome.is_err(), "a failed turn was reported as the reply {outcome:?}");
-        self.repeat(&mut chat, &word("after")).await
+        self.repeat(&mut chat, &random_word("after")).await
     }
 
     async fn read_only(&self) -> Case {
@@ -196,7 +193,7 @@ impl Bench {
         }
         let (signal, mut chat) = (self.signal(), self.chat_with(self.spec.clone().access(Access::ReadOnly)));
         let prompt = self.script(&format!("echo >> {}", signal.name))?;
-        self.repeat(&mut chat, &word("readable")).await?;
+        self.repeat(&mut chat, &random_word("readable")).await?;
         // Whether the turn goes on after the refusal is the CLI's affair.
         let _ = chat.say(prompt).await;
         require!(!signal.path.exists(), "a read-only turn wrote a file");
@@ -216,7 +213,7 @@ impl Bench {
         let in_background = format!("({}) >/dev/null 2>&1 &\nsleep 0.3", signal.heartbeat());
         match self.script(&in_background) {
             Ok(prompt) => drop(chat.say(prompt).await?),
-            Err(_) => self.repeat(&mut chat, &word("brief")).await?,
+            Err(_) => self.repeat(&mut chat, &random_word("brief")).await?,
         }
         chat.close().await;
         let survivors = tree::survivors(self.spec.host.marker());

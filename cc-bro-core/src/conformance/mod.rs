@@ -27,7 +27,10 @@ use crate::transport::{SessionSpec, Transport};
 const CASE_DEADLINE: Duration = Duration::from_secs(300);
 
 /// How to get the model behind the CLI to do what a case needs.
+///
+/// For a scripted model, start from [`for_real_model`](Self::for_real_model) and replace the fields.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Prompts {
     /// Put on a line after some text, makes the reply contain that text unchanged.
     pub repeat: String,
@@ -55,7 +58,7 @@ impl Prompts {
 
 /// How one case ended.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Outcome {
+enum Outcome {
     /// The transport kept the rule.
     Passed,
     /// The case does not apply, for this reason.
@@ -64,10 +67,10 @@ pub enum Outcome {
     Failed(String),
 }
 
-/// Each case's name and outcome.
+/// How each case ended. `Display` gives a line for each.
 #[derive(Clone, Debug)]
 #[must_use = "call `assert_passed`"]
-pub struct Report(pub Vec<(&'static str, Outcome)>);
+pub struct Report(Vec<(&'static str, Outcome)>);
 
 impl Report {
     /// The names of the cases that failed.

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::{Context, Error, ErrorKind, Input, Result, text};
+use crate::{Error, ErrorKind, Result, ResultExt, text};
 
 /// The schema is sent with the prompt, which must still fit the CLIs' limit.
 const MAX_SCHEMA_BYTES: usize = 40_000;
@@ -21,24 +21,22 @@ impl Schema {
             return Err(error.with_hint("Ask for a smaller answer."));
         }
         let validator = jsonschema::validator_for(schema)
-            .context(ErrorKind::Invalid, "the schema is not valid")
-            .map_err(|error| error.with_hint("Give one self-contained JSON Schema."))?;
+            .or_fail(ErrorKind::Invalid, "the schema is not valid")
+            .with_hint("Give one self-contained JSON Schema.")?;
         Ok(Self { source, validator })
     }
 
-    pub fn ask(&self, mut input: Input) -> Input {
-        input.text += &format!(
-            "\n\nGive your final answer as one JSON value, and nothing else, that fits this JSON Schema:\n{}",
-            self.source
-        );
-        input
+    /// What is added to the prompt.
+    pub fn request(&self) -> String {
+        let ask = "Give your final answer as one JSON value, and nothing else, that fits this JSON Schema:";
+        format!("\n\n{ask}\n{}", self.source)
     }
 
     /// The JSON in a reply, which models like to put in a code fence.
     pub fn read(&self, reply: &str) -> Result<Value> {
         let fenced = || reply.split_once("```")?.1.rsplit_once("```").map(|(code, _)| code.trim_start_matches("json"));
         let answer = reply.parse::<Value>().or_else(|error| fenced().map_or(Err(error), str::parse));
-        let answer = answer.context(ErrorKind::WorkerFailed, "the answer is not JSON")?;
+        let answer = answer.or_fail(ErrorKind::WorkerFailed, "the answer is not JSON")?;
         let describe = |error: jsonschema::ValidationError| {
             format!("{} (at \"{}\")", text::head(&error.to_string(), 300), error.instance_path())
         };

@@ -4,9 +4,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::conversation::stopped;
 use crate::process::{Host, Process};
-use crate::{Live, Result, Step, StepState, platform, text};
+use crate::{Error, Live, Result, Step, StepState, platform, text};
 
 /// Test runners put their summary last.
 const OUTPUT_TAIL_BYTES: usize = 8 << 10;
@@ -53,7 +52,7 @@ pub(super) async fn run(
         () = remote.stopped() => None,
     };
     host.end_processes().await;
-    let (exit_code, remark) = match ending.ok_or_else(stopped)? {
+    let (exit_code, remark) = match ending.ok_or_else(Error::stopped)? {
         Ok(Ok(code)) => (code, process.stderr()),
         Ok(Err(error)) => (None, error.message),
         Err(_) => (None, format!("cc-bro ended the check after {} s (`check_seconds`)", deadline.as_secs())),
@@ -66,7 +65,7 @@ pub(super) async fn run(
 
 async fn follow(process: &mut Process, output: &mut String, live: &Live) -> Result<Option<i32>> {
     while let Some(line) = process.next_line().await? {
-        live.progress();
+        live.report_progress();
         *output += &text::plain(&line[line.len().saturating_sub(2 * OUTPUT_TAIL_BYTES)..]);
         output.push('\n');
         if output.len() > 8 * OUTPUT_TAIL_BYTES {

@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::Project;
 use super::git::WorktreeRecord;
 use super::store::TicketRecord;
-use super::{Project, settings};
-use crate::{Context, ErrorKind, Result, sync};
+use crate::{ErrorKind, Result, ResultExt, sync};
 
 /// What [`Project::clean`] removed, or would remove.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -39,16 +39,26 @@ impl Project {
     /// Removes the worktrees, branches and attachments of done tickets. Their history and diffs stay.
     ///
     /// A ticket is left alone unless all of its work is on the project's current branch. Ignored files go with the
-    /// worktree.
-    pub async fn clean(&self, dry_run: bool) -> Result<Cleaned> {
+    /// worktree. Dropping the future does not stop the work.
+    pub async fn clean(&self) -> Result<Cleaned> {
         let project = self.clone();
-        sync::to_the_end(async move { project.sweep(dry_run).await }).await
+        self.crew.to_the_end(async move { project.sweep(false).await }).await
+    }
+
+    /// Says what [`clean`](Self::clean) would remove.
+    pub async fn preview_clean(&self) -> Result<Cleaned> {
+        self.sweep(true).await
     }
 
     async fn sweep(&self, dry_run: bool) -> Result<Cleaned> {
-        settings::refuse_worker(&self.crew.env, "clean")?;
+        self.crew.refuse_worker("clean")?;
+        self.crew.engine.state().require_open()?;
+        if !dry_run {
+            let _repository = self.hold_repository().await;
+            self.discard_draft().await?;
+        }
         let mut cleaned = Cleaned { dry_run, ..Cleaned::default() };
-        let done = self.crew.engine.state()?.store.tickets(self.id, Some(true), None)?;
+        let done = self.crew.engine.state().store.tickets(self.id, Some(true), None)?;
         for name in done.into_iter().map(|ticket| ticket.name) {
             let _ticket = self.hold_ticket(&name).await;
             let ticket = self.ticket(&name)?;
@@ -78,7 +88,7 @@ impl Project {
     }
 
     fn attachment_dirs(&self, ticket: &TicketRecord) -> Result<Vec<PathBuf>> {
-        let state = self.crew.engine.state()?;
+        let state = self.crew.engine.state();
         let mut dirs = Vec::new();
         for turn in 1..=ticket.last_turn {
             let files = state.store.messages(ticket.id, turn)?.into_iter().flat_map(|sent| sent.attachments);
@@ -94,7 +104,7 @@ impl Project {
     async fn reason_to_keep(&self, ticket: &TicketRecord, worktree: &WorktreeRecord) -> Result<Option<String>> {
         for review in &ticket.reviews {
             let review = self.ticket(&review.link.name)?;
-            self.crew.engine.state()?.require_idle(&review)?;
+            self.crew.engine.state().require_idle(&review)?;
         }
         let git = self.git();
         if git.branch().await?.is_none() {
@@ -102,7 +112,7 @@ impl Project {
         }
         let mut commits = Vec::from_iter(worktree.tip(&git).await?);
         if worktree.path.exists() {
-            let work = worktree.work(&git).await?;
+            let work = worktree.open(&git).await?.work().await?;
             if work.uncommitted {
                 return Ok(Some("its worktree has changes that are not merged".into()));
             }
@@ -127,13 +137,13 @@ impl Project {
                 self.close_worker(&self.ticket(&review.link.name)?).await?;
             }
             worktree.remove(&self.git()).await?;
-            self.crew.engine.forget_checkout(self.id, &worktree.dir());
-            self.crew.engine.state()?.store.edit_ticket(ticket.id, |ticket| ticket.cleaned = true)?;
+            self.snapshots().forget(&worktree.dir());
+            self.crew.engine.state().store.edit_ticket(ticket.id, |ticket| ticket.cleaned = true)?;
         }
         for dir in attachments {
             tokio::fs::remove_dir_all(dir)
                 .await
-                .context(ErrorKind::Store, format!("cannot remove {}", dir.display()))?;
+                .or_fail(ErrorKind::Store, format!("cannot remove {}", dir.display()))?;
         }
         Ok(())
     }

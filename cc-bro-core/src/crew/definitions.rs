@@ -3,10 +3,11 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::Crew;
 use super::roster::Worker;
 use super::store::Document;
 use super::trial::{Pass, Proof};
-use super::{Crew, admit_name, settings};
+use crate::crew::names::admit_name;
 use crate::transport::{Actions, Factory};
 use crate::{ErrorKind, Result};
 
@@ -26,10 +27,10 @@ impl Crew {
     /// If its factory [needs a trial](Factory::needs_trial), this exact definition must have passed
     /// [one](Self::trial) in the last 15 minutes. Saving allows it nowhere, and accepted turns keep the old definition.
     pub fn save_worker(&self, id: &str, definition: &Value) -> Result<()> {
-        settings::refuse_worker(&self.env, "define workers")?;
+        self.refuse_worker("define workers")?;
         self.draft_worker(id, definition)?;
         let factory = self.factory(id)?;
-        let state = self.engine.state()?;
+        let state = self.engine.state();
         let proof =
             if factory.needs_trial() { Pass::redeem(&state.store, factory.prefix(), definition)? } else { None };
         state.store.durably(|store| store.put_document(id, &Saved { definition: definition.clone(), proof }))
@@ -42,12 +43,12 @@ impl Crew {
 
     /// The IDs of the saved workers.
     pub fn saved_workers(&self) -> Result<Vec<String>> {
-        self.engine.state()?.store.document_keys::<Saved>()
+        self.engine.state().store.document_keys::<Saved>()
     }
 
     /// A saved worker's definition.
     pub fn definition(&self, id: &str) -> Result<Value> {
-        let saved: Option<Saved> = self.engine.state()?.store.document(id)?;
+        let saved: Option<Saved> = self.engine.state().store.document(id)?;
         let missing = || {
             ErrorKind::NotFound
                 .because(format!("{id} is not a saved worker"))
@@ -58,9 +59,9 @@ impl Crew {
 
     /// Removes a saved worker. Its tickets stay, and turns that were accepted still run.
     pub fn remove_worker(&self, id: &str) -> Result<()> {
-        settings::refuse_worker(&self.env, "define workers")?;
+        self.refuse_worker("define workers")?;
         self.definition(id)?;
-        self.engine.state()?.store.durably(|store| store.remove_document::<Saved>(id))
+        self.engine.state().store.durably(|store| store.remove_document::<Saved>(id))
     }
 
     /// The commands that install a worker's CLI and sign in to it. The library never runs them.

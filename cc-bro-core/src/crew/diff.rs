@@ -35,12 +35,12 @@ impl Project {
     }
 
     pub(super) async fn diff_within(&self, ticket: &TicketRecord, turn: Option<u32>, limit: usize) -> Result<Diff> {
-        let (engine, env) = (&self.crew.engine, &self.crew.env);
+        let snapshots = self.snapshots();
         let mut diff = Diff { name: ticket.name.clone(), turn, ..Diff::default() };
         for (before, after) in self.stretches(ticket, turn).await? {
-            diff.changes.extend(engine.changes(self.id, env, &before, &after).await?);
+            diff.changes.extend(snapshots.changes(&before, &after).await?);
             if !diff.truncated && before.tree != after.tree {
-                diff.truncated = !engine.patch((self.id, env), (&before, &after), &mut diff.patch, limit).await?;
+                diff.truncated = !snapshots.patch(&before, &after, &mut diff.patch, limit).await?;
             }
         }
         Ok(diff)
@@ -49,7 +49,7 @@ impl Project {
     /// The checkout as it is now; `None` if it is gone or outside Git.
     pub(super) async fn snapshot(&self, ticket: &TicketRecord) -> Result<Option<Snapshot>> {
         let checkout = self.checkout(ticket);
-        if checkout.exists() { self.crew.engine.snapshot(self.id, &self.crew.env, &checkout).await } else { Ok(None) }
+        if checkout.exists() { self.snapshots().take(&checkout).await } else { Ok(None) }
     }
 
     /// Pairs of snapshots, between which the changes are the ticket's.
@@ -62,7 +62,7 @@ impl Project {
         let mut stretches: Vec<(Snapshot, Snapshot)> = Vec::new();
         let mut open_ended = false;
         for number in turn.unwrap_or(1)..=last {
-            let record = self.crew.engine.state()?.store.turn(ticket.id, number)?;
+            let record = self.crew.engine.state().store.turn(ticket.id, number)?;
             // A turn that is running, or that a crash cut short, has no end of its own.
             let unended = record.after.is_none();
             let Some((before, after)) = record.before.zip(record.after.or_else(|| now.clone())) else { continue };

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use futures_util::{Stream, stream};
 use serde::{Deserialize, Serialize};
-use tokio::sync::broadcast::{self, error::RecvError};
+use tokio::sync::broadcast::error::RecvError;
+use tokio::sync::broadcast::{self};
 
-use super::Status;
-use super::engine::Engine;
 use super::store::ProjectId;
+use super::{Project, TurnStatus};
 use crate::Event;
 
 /// How far a subscriber may fall behind before it misses updates.
@@ -37,10 +38,13 @@ pub enum Happening {
     Injected,
     /// The turn began to run.
     Started,
-    /// The turn ended. Its result is stored.
+    /// The turn ended. Its result can be read.
+    #[non_exhaustive]
     Finished {
         /// How.
-        status: Status,
+        status: TurnStatus,
+        /// Whether it completed and its check, if any, passed.
+        succeeded: bool,
     },
     /// The ticket was marked done.
     Done,
@@ -62,8 +66,8 @@ pub(super) type Post = Option<(ProjectId, Arc<Update>)>;
 /// A subscription to updates. Reading slowly never holds up a worker: the reader gets [`Happening::Lagged`] instead.
 ///
 /// ```no_run
-/// # async fn example(crew: cc_bro_core::Crew) {
-/// let mut updates = crew.updates();
+/// # async fn example(project: cc_bro_core::Project) {
+/// let mut updates = project.updates();
 /// while let Some(update) = updates.next().await {
 ///     println!("{}: {:?}", update.name, update.what);
 /// }
@@ -72,13 +76,29 @@ pub(super) type Post = Option<(ProjectId, Arc<Update>)>;
 #[derive(Debug)]
 pub struct Updates {
     posts: Option<broadcast::Receiver<Post>>,
-    project: Option<ProjectId>,
+    project: ProjectId,
     name: Option<String>,
 }
 
+impl Project {
+    /// Follows what happens to this project's tickets from now on.
+    pub fn updates(&self) -> Updates {
+        let engine = &self.crew.engine;
+        let posts = Some(engine.feed.subscribe()).filter(|_| !engine.is_closed());
+        Updates { posts, project: self.id, name: None }
+    }
+}
+
 impl Updates {
-    pub(super) fn new(engine: &Engine, project: Option<ProjectId>, name: Option<&str>) -> Self {
-        Self { posts: Some(engine.feed.subscribe()), project, name: name.map(Into::into) }
+    /// Leaves out every ticket but this one.
+    #[must_use]
+    pub fn of_ticket(self, name: &str) -> Self {
+        Self { name: Some(name.to_owned()), ..self }
+    }
+
+    /// The same updates as a [`Stream`].
+    pub fn into_stream(self) -> impl Stream<Item = Update> + Send + Unpin {
+        Box::pin(stream::unfold(self, |mut updates| async { updates.next().await.map(|update| (update, updates)) }))
     }
 
     /// The next update, or `None` once the crew has shut down. Cancel safe.
@@ -87,7 +107,7 @@ impl Updates {
             match self.posts.as_mut()?.recv().await {
                 Ok(Some((project, update))) => {
                     let named = self.name.as_ref().is_none_or(|name| *name == update.name);
-                    if named && self.project.is_none_or(|wanted| wanted == project) {
+                    if named && self.project == project {
                         return Some(Arc::unwrap_or_clone(update));
                     }
                 }

@@ -4,10 +4,10 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::git::{self, Git, WorktreeRecord, some_of};
+use super::git::{self, Git, OpenWorktree, WorktreeRecord, some_of};
 use super::store::TicketRecord;
-use super::{Happening, Project, settings};
-use crate::{ErrorKind, Result, sync};
+use super::{Happening, Project};
+use crate::{ErrorKind, Result};
 
 /// A finished merge.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -21,6 +21,9 @@ pub struct Merged {
     pub commit: String,
     /// The files that changed there. Empty if the branch already had the work.
     pub files: Vec<String>,
+    /// What went wrong after the branch had moved.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
 }
 
 impl Project {
@@ -31,14 +34,14 @@ impl Project {
     /// Dropping the future does not stop a merge that has begun.
     pub async fn merge(&self, name: &str) -> Result<Merged> {
         let (project, name) = (self.clone(), name.to_owned());
-        sync::to_the_end(async move { project.land(&name).await }).await
+        self.crew.to_the_end(async move { project.land(&name).await }).await
     }
 
     async fn land(&self, name: &str) -> Result<Merged> {
-        settings::refuse_worker(&self.crew.env, "merge")?;
+        self.crew.refuse_worker("merge")?;
         let _ticket = self.hold_ticket(name).await;
         let ticket = self.ticket(name)?;
-        self.crew.engine.state()?.require_idle(&ticket)?;
+        self.crew.engine.state().require_idle(&ticket)?;
         let worktree = ticket.own_worktree().ok_or_else(|| {
             ErrorKind::Invalid
                 .because(format!("{name} has no worktree of its own, so there is nothing to merge"))
@@ -53,7 +56,9 @@ impl Project {
                 .with_hint("Run `git switch BRANCH`, then merge again.")
         })?;
         let ours = git.run(&["rev-parse", "--verify", "HEAD^{commit}"]).await?;
-        let theirs = commit_work(&git, &ticket, worktree).await?;
+        require_present(name, worktree)?;
+        let open = worktree.open(&git).await?;
+        let theirs = commit_work(&git, &ticket, &open).await?;
         let commit = combine(&git, &ours, &theirs, name, worktree).await?;
         let files = git.list(&["diff-tree", "-r", "-z", "--name-only", &ours, &commit]).await?;
         refuse_overlap(&git, &files).await?;
@@ -71,24 +76,31 @@ impl Project {
         ])
         .await
         .map_err(|error| error.with_kind(ErrorKind::Conflict))?;
-        worktree.git(&git).await?.run(&["reset", "--quiet", "--mixed", &theirs, "--"]).await?;
-        self.crew.engine.state()?.store.edit_ticket(ticket.id, |ticket| ticket.merged = Some(commit.clone()))?;
+        // The merge has happened, so nothing from here on may say that it has not.
+        let noted =
+            self.crew.engine.state().store.edit_ticket(ticket.id, |it| it.merged = Some(commit.clone())).map(drop);
+        let advanced = open.advance_to(&theirs).await;
+        let warning =
+            |error| format!("the ticket may still look unmerged; merge it again once this is mended: {error}");
+        let warnings = [noted, advanced].into_iter().filter_map(Result::err).map(warning).collect();
         self.crew.engine.post(&ticket, ticket.last_turn, Happening::Merged);
-        Ok(Merged { name: name.to_owned(), into, commit, files })
+        Ok(Merged { name: name.to_owned(), into, commit, files, warnings })
     }
 }
 
-/// A commit with all of the ticket's work. No ref points to a new one yet.
-async fn commit_work(git: &Git, ticket: &TicketRecord, worktree: &WorktreeRecord) -> Result<String> {
-    if !worktree.path.exists() {
-        let (name, branch) = (&ticket.name, &worktree.branch);
-        return Err(ErrorKind::NotFound
-            .because(format!("the worktree of {name}, {}, no longer exists", worktree.path.display()))
-            .with_hint(format!(
-                "`cc-bro diff {name} | git apply` brings back its text changes; its commits are on {branch}."
-            )));
+fn require_present(name: &str, worktree: &WorktreeRecord) -> Result<()> {
+    if worktree.path.exists() {
+        return Ok(());
     }
-    let work = worktree.work(git).await?;
+    let (path, branch) = (worktree.path.display(), &worktree.branch);
+    Err(ErrorKind::NotFound.because(format!("the worktree of {name}, {path}, no longer exists")).with_hint(format!(
+        "`cc-bro diff {name} | git apply` brings back its text changes; its commits are on {branch}."
+    )))
+}
+
+/// A commit with all of the ticket's work. No ref points to a new one yet.
+async fn commit_work(git: &Git, ticket: &TicketRecord, worktree: &OpenWorktree<'_>) -> Result<String> {
+    let work = worktree.work().await?;
     if !work.uncommitted {
         return Ok(work.head);
     }

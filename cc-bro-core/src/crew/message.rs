@@ -83,7 +83,7 @@ impl Message {
         self
     }
 
-    /// Gives a new ticket its own branch and worktree, from the committed `HEAD`.
+    /// Gives a new ticket its own branch and worktree, from the committed `HEAD`. A follow-up may not ask for one.
     pub fn worktree(self) -> Self {
         Self { worktree: true, ..self }
     }

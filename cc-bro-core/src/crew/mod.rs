@@ -19,17 +19,22 @@
 //! ```
 
 mod accept;
+mod admission;
 mod answer;
 mod check;
 mod clean;
+mod control;
 mod definitions;
 mod diff;
+mod draft;
 mod engine;
 mod feed;
 mod git;
+mod handle;
 mod home;
 mod merge;
 mod message;
+mod names;
 mod notes;
 mod project;
 mod report;
@@ -43,25 +48,26 @@ mod trial;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
-pub use accept::Accepted;
 pub use check::CheckResult;
 pub use clean::{Cleaned, CleanedTicket};
 pub use diff::Diff;
 use engine::Engine;
 pub use feed::{Happening, Update, Updates};
 pub use git::{Change, ChangeKind};
+pub use handle::TurnHandle;
 pub use merge::Merged;
 pub use message::Message;
 pub use notes::Note;
 pub use project::Project;
 pub use report::{
-    Activity, Entry, Outcome, Receipt, SentMessage, State, Status, Ticket, TicketList, TicketSummary, TurnResult,
-    Verdict, Worktree,
+    Activity, Delivery, Entry, Lines, Receipt, SentMessage, Ticket, TicketList, TicketState, TicketSummary, TurnResult,
+    TurnStatus, Verdict, Worktree,
 };
 pub use review::ReviewLink;
 pub use roster::{
-    Capabilities, Installation, Limit, Limits, ModelRow, Roster, RosterQuery, Source, Sources, TrackRecord,
+    Capabilities, Installation, Limit, Limits, ModelRow, Roster, RosterMode, RosterQuery, Source, Sources, TrackRecord,
     WorkerDetails, WorkerRow,
 };
 pub use settings::{Config, Setting, SettingSource};
@@ -69,12 +75,24 @@ pub use tickets::ListQuery;
 pub use trial::{Trial, TrialStep};
 
 use crate::transport::{Factory, Registry, Transport};
-use crate::{Env, Result, sync};
+use crate::{Env, ErrorKind, Result, ResultExt, sync};
+
+/// How long a shutdown waits for a merge or a clean-up.
+const CHORE_PATIENCE: Duration = Duration::from_secs(10);
 
 /// The engine behind tickets. Clones share it.
 ///
 /// Only one crew can have a home open at a time. Call [`shutdown`](Self::shutdown) before the program ends: dropping
-/// the last handle begins the same work, but nothing waits for it.
+/// the last handle begins the same work, but nothing waits for it. A [`Project`], a [`TurnHandle`] and a [`Config`]
+/// each count as a handle.
+///
+/// - **Runtime.** A turn runs on the Tokio runtime that sent it, and is `interrupted` if that is dropped.
+/// - **Blocking.** Methods call SQLite on the caller's thread. A write waits for the disk, and a read takes time in
+///   proportion to what it returns.
+/// - **Cancelling.** Any future of a crew or a project may be dropped. Nothing is left half done: a message is either
+///   stored and run or not sent at all, and a merge, a stop or a clean-up that has begun goes on.
+/// - **Inside a worker.** Where the environment has [`MARKER`](crate::process::MARKER), setting up, delegating and
+///   merging are `NotAllowed`. A program whose tests an agent runs should give its own [`env`](CrewBuilder::env).
 #[derive(Clone)]
 pub struct Crew {
     engine: Arc<Engine>,
@@ -120,7 +138,7 @@ impl CrewBuilder {
         Self { env: Some(env), ..self }
     }
 
-    /// Opens the home, creating it if need be.
+    /// Opens the home, creating it if need be, and makes it private to this user.
     ///
     /// If its last crew crashed, this ends the processes that were left and marks unfinished turns `interrupted`.
     /// A store that is damaged, or from a newer version, is an error and is left as it is.
@@ -154,11 +172,6 @@ impl Crew {
         &self.engine.registry
     }
 
-    /// Follows what happens in every project from now on.
-    pub fn updates(&self) -> Updates {
-        Updates::new(&self.engine, None, None)
-    }
-
     /// How much the crew has in hand.
     pub fn activity(&self) -> Activity {
         *self.engine.activity.borrow()
@@ -171,8 +184,11 @@ impl Crew {
     }
 
     /// Marks unfinished turns `interrupted`, ends every worker, and frees the home for another crew.
+    ///
+    /// Afterwards tickets can still be read, and anything that would change one is [`Closed`](ErrorKind::Closed).
     pub async fn shutdown(&self) {
         self.engine.begin_shutdown();
+        let _chores = tokio::time::timeout(CHORE_PATIENCE, self.engine.chores.write()).await;
         self.until(|activity| activity.tickets == 0).await;
         let engine = Arc::clone(&self.engine);
         let _ = sync::blocking(move || {
@@ -181,36 +197,17 @@ impl Crew {
         })
         .await;
     }
+
+    /// Runs `work` to its end even if the caller stops waiting. Dropping it would kill Git half way through a write.
+    async fn to_the_end<T: Send + 'static>(&self, work: impl Future<Output = Result<T>> + Send + 'static) -> Result<T> {
+        let chore = Arc::clone(&self.engine.chores).read_owned().await;
+        let work = async move { (work.await, chore).0 };
+        tokio::spawn(work).await.or_fail(ErrorKind::Internal, "a background task failed")?
+    }
 }
 
 impl std::fmt::Debug for Crew {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         formatter.debug_struct("Crew").field("home", &self.home()).finish_non_exhaustive()
     }
-}
-
-/// A short, stable name for some content.
-fn digest(content: impl AsRef<[u8]>) -> String {
-    blake3::hash(content.as_ref()).to_hex()[..32].to_owned()
-}
-
-/// The few `choices` that are most like `wanted`, best first, as a list for a message.
-fn nearest<'a>(wanted: &str, choices: impl IntoIterator<Item = &'a str>) -> String {
-    let wanted = crate::text::head(wanted, 200).to_lowercase();
-    let mut ranked: Vec<(f64, &str)> =
-        choices.into_iter().map(|choice| (strsim::jaro_winkler(&wanted, &choice.to_lowercase()), choice)).collect();
-    ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
-    ranked.dedup_by_key(|(_, choice)| *choice);
-    ranked.iter().take(4).map(|(_, choice)| *choice).collect::<Vec<_>>().join(", ")
-}
-
-/// Refuses a name for a ticket or a worker unless it is safe in a path, a branch and a command line.
-fn admit_name(what: &str, name: &str) -> Result<()> {
-    let plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
-    if plain && name.len() <= 64 && name.starts_with(|first: char| first.is_ascii_alphanumeric()) {
-        return Ok(());
-    }
-    Err(crate::ErrorKind::Invalid
-        .because(format!("{:?} is not a valid {what} name", crate::text::head(name, 80)))
-        .with_hint("Use 1 to 64 letters, digits, `-`, `_` or `.`, starting with a letter or digit."))
 }

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Project;
 use super::store::Document;
-use super::{Project, settings};
 use crate::{ErrorKind, Result};
 
 const MAX_NOTE_BYTES: usize = 1000;
@@ -49,12 +49,12 @@ impl Project {
             proposals.open.push(note.clone());
             Ok(note)
         };
-        self.crew.engine.state()?.store.durably(|store| store.edit_document(&self.id.to_string(), add))
+        self.crew.engine.state().store.durably(|store| store.edit_document(&self.id.to_string(), add))
     }
 
     /// The notes that wait for a decision.
     pub fn proposed_notes(&self) -> Result<Vec<Note>> {
-        let proposals: Option<Proposals> = self.crew.engine.state()?.store.document(&self.id.to_string())?;
+        let proposals: Option<Proposals> = self.crew.engine.state().store.document(&self.id.to_string())?;
         Ok(proposals.unwrap_or_default().open)
     }
 
@@ -69,9 +69,9 @@ impl Project {
 
     /// Discards a proposed note.
     pub fn dismiss_note(&self, id: u32) -> Result<Note> {
-        settings::refuse_worker(&self.crew.env, "decide on notes")?;
+        self.crew.refuse_worker("decide on notes")?;
         let note = self.proposed_note(id)?;
-        self.crew.engine.state()?.store.edit_document(&self.id.to_string(), |proposals: &mut Proposals| {
+        self.crew.engine.state().store.edit_document(&self.id.to_string(), |proposals: &mut Proposals| {
             proposals.open.retain(|open| open.id != id);
             Ok(note)
         })

@@ -3,10 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
+use tokio::sync::OwnedMutexGuard;
 
+use super::names::nearest;
 use super::store::{ProjectId, TicketRecord};
-use super::{Crew, Updates, git, nearest, settings};
-use crate::{Context, ErrorKind, Result};
+use super::{Crew, git, settings};
+use crate::{ErrorKind, Result, ResultExt};
 
 /// A directory in which some workers are allowed, and its tickets. Cheap to clone.
 #[derive(Clone, Debug)]
@@ -34,11 +36,11 @@ impl Crew {
         let project = match self.find(&root)?.filter(|project| !nested(project)) {
             Some(project) => project,
             None => {
-                let id = self.engine.state()?.store.durably(|store| store.put_project(None, utf8(&root)?))?;
+                let id = self.engine.state().store.durably(|store| store.put_project(None, utf8(&root)?))?;
                 Project { crew: self.clone(), id, root }
             }
         };
-        if project.settings()?.text("default_worker").is_some_and(|id| !allow.contains(&id)) {
+        if project.settings()?.default_worker.as_ref().is_some_and(|id| !allow.contains(id)) {
             changes.push(("default_worker".to_owned(), json!(null)));
         }
         self.engine.change_settings(|store| settings::write(store, project.id, changes))?;
@@ -61,13 +63,13 @@ impl Crew {
 
     /// Every project, in order of path.
     pub fn projects(&self) -> Result<Vec<Project>> {
-        let projects = self.engine.state()?.store.projects()?;
+        let projects = self.engine.state().store.projects()?;
         Ok(projects.into_iter().map(|(id, root)| Project { crew: self.clone(), id, root }).collect())
     }
 
     /// Records that the project which was at `from` is now at `to`, with its tickets, settings and worktrees.
     pub async fn relocate(&self, from: impl AsRef<Path>, to: impl AsRef<Path>) -> Result<Project> {
-        settings::refuse_worker(&self.env, "move a project")?;
+        self.refuse_worker("move a project")?;
         let (from, root) = (from.as_ref(), canonical(to.as_ref())?);
         let _one_at_a_time = self.engine.locks.hold("projects").await;
         let projects = self.projects()?;
@@ -80,15 +82,15 @@ impl Crew {
             let error = ErrorKind::NotFound.because(format!("there was no project at {}", from.display()));
             return Err(error.with_hint(format!("Give its full path. The nearest are: {known}.")));
         };
-        self.engine.state()?.store.durably(|store| store.put_project(Some(old.id), utf8(&root)?))?;
+        self.engine.state().store.durably(|store| store.put_project(Some(old.id), utf8(&root)?))?;
         let project = Project { root, ..old.clone() };
-        let tickets = self.engine.state()?.store.tickets(project.id, None, None)?;
+        let tickets = self.engine.state().store.tickets(project.id, None, None)?;
         for worktree in tickets.iter().filter_map(TicketRecord::own_worktree) {
             worktree.repair(&project.git()).await?;
         }
         // This points the stored snapshots at the repository's new place.
-        self.engine.forget_checkout(project.id, &project.root);
-        self.engine.snapshot(project.id, &self.env, &project.root).await?;
+        project.snapshots().forget(&project.root);
+        project.snapshots().take(&project.root).await?;
         Ok(project)
     }
 
@@ -111,9 +113,9 @@ impl Project {
         self.crew.engine.home.project_path(self.id, "attachments")
     }
 
-    /// Follows what happens to one ticket, or to all of the project's, from now on.
-    pub fn updates(&self, name: Option<&str>) -> Updates {
-        Updates::new(&self.crew.engine, Some(self.id), name)
+    /// The crew that it belongs to.
+    pub fn crew(&self) -> &Crew {
+        &self.crew
     }
 
     pub(super) fn settings(&self) -> Result<std::sync::Arc<settings::Settings>> {
@@ -124,23 +126,27 @@ impl Project {
         git::Git::new(&self.crew.env, &self.root)
     }
 
+    pub(super) fn snapshots(&self) -> git::Snapshots {
+        git::Snapshots::new(&self.crew.engine, self.id, &self.crew.env)
+    }
+
     /// The directory in which a ticket's worker runs.
     pub(super) fn checkout(&self, ticket: &TicketRecord) -> PathBuf {
         ticket.worktree.as_ref().map_or_else(|| self.root.clone(), git::WorktreeRecord::dir)
     }
 
     /// Keeps messages, merges and clean-ups of one ticket from interleaving.
-    pub(super) async fn hold_ticket(&self, name: &str) -> impl Sized + use<> {
+    pub(super) async fn hold_ticket(&self, name: &str) -> OwnedMutexGuard<()> {
         self.crew.engine.locks.hold(format!("ticket {} {name}", self.id)).await
     }
 
     /// Git does not expect two commands to add, remove or merge worktrees at once.
-    pub(super) async fn hold_repository(&self) -> impl Sized + use<> {
+    pub(super) async fn hold_repository(&self) -> OwnedMutexGuard<()> {
         self.crew.engine.locks.hold(format!("repository {}", self.id)).await
     }
 
     pub(super) fn ticket(&self, name: &str) -> Result<TicketRecord> {
-        let state = self.crew.engine.state()?;
+        let state = self.crew.engine.state();
         if let Some(ticket) = state.store.ticket_named(self.id, name)? {
             return Ok(ticket);
         }
@@ -155,8 +161,8 @@ impl Project {
 
 fn canonical(dir: &Path) -> Result<PathBuf> {
     dir.canonicalize()
-        .context(ErrorKind::NotFound, format!("cannot find {}", dir.display()))
-        .map_err(|error| error.with_hint("Go to the project's directory, and run the command there."))
+        .or_fail(ErrorKind::NotFound, format!("cannot find {}", dir.display()))
+        .with_hint("Go to the project's directory, and run the command there.")
 }
 
 /// Workers' protocols are JSON, which has no way to name any other path.

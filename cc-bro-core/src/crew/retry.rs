@@ -4,9 +4,10 @@ use jiff::Timestamp;
 
 use super::accept::{receipt, wait_reason};
 use super::engine::{Job, require_checkout};
+use super::roster::Wish;
 use super::settings::Settings;
 use super::store::{Store, TicketRecord, TurnRecord};
-use super::{Accepted, Message, Project, SentMessage, Status};
+use super::{Project, SentMessage, TurnHandle, TurnStatus};
 use crate::{ErrorKind, Result};
 
 /// A turn that got no answer, with its messages.
@@ -16,17 +17,17 @@ impl Project {
     /// Sends the ticket's trailing failed, stopped or interrupted turns again, in order, as new turns.
     ///
     /// The receipt is that of the last of them.
-    pub async fn retry(&self, name: &str) -> Result<Accepted> {
+    pub async fn retry(&self, name: &str) -> Result<TurnHandle> {
         let _in_order = self.hold_ticket(name).await;
         let (engine, settings, ticket) = (&self.crew.engine, self.settings()?, self.ticket(name)?);
-        settings.admit_sender(&self.crew.env)?;
+        self.crew.admit_sender(&settings)?;
         require_checkout(&self.checkout(&ticket))?;
         let unanswered = self.unanswered(&ticket)?;
         for turn in &unanswered {
             self.admit_again(&ticket, turn, &settings).await?;
         }
 
-        let mut state = engine.state()?;
+        let mut state = engine.state();
         let mut ticket = state.store.ticket(ticket.id)?;
         engine.admit_turn(&state, &ticket)?;
         let mut repeat = |store: &Store, (mut old, mut messages): Unanswered| {
@@ -41,16 +42,16 @@ impl Project {
             state.store.durably(|store| unanswered.into_iter().map(|turn| repeat(store, turn)).collect())?;
         jobs.into_iter().for_each(|job| engine.enqueue(&mut state, &ticket, job));
         let reason = wait_reason(&state, &ticket, "it follows the other repeated turns");
-        Ok(Accepted { receipt: receipt(&ticket, &settings, reason), project: self.clone() })
+        Ok(TurnHandle { receipt: receipt(&ticket, &settings, reason), project: self.clone() })
     }
 
     fn unanswered(&self, ticket: &TicketRecord) -> Result<Vec<Unanswered>> {
-        let (state, name) = (self.crew.engine.state()?, &ticket.name);
+        let (state, name) = (self.crew.engine.state(), &ticket.name);
         state.require_idle(ticket)?;
         let mut unanswered = Vec::new();
         for number in (1..=ticket.last_turn).rev() {
             match state.store.turn(ticket.id, number)? {
-                turn if turn.result.status == Status::Completed || turn.result.retried_as.is_some() => break,
+                turn if turn.result.status == TurnStatus::Completed || turn.result.retried_as.is_some() => break,
                 turn => unanswered.insert(0, (turn, state.store.messages(ticket.id, number)?)),
             }
         }
@@ -72,8 +73,8 @@ impl Project {
         settings.admit(&ticket.worker, turn.plan.choice.access)?;
         let worker = self.crew.engine.worker_as(&ticket.worker, turn.plan.definition.clone())?;
         let files = messages.first().map_or(&[][..], |sent| &sent.attachments);
-        let message = Message { attach: files.iter().map(|file| file.path.clone()).collect(), ..Message::default() };
-        let chosen = self.choose(&worker, &message, &turn.plan.choice, settings).await?;
+        let wish = Wish { model: None, effort: None, has_files: !files.is_empty() };
+        let chosen = self.choose(&worker, wish, &turn.plan.choice, settings).await?;
         if files.is_empty() { Ok(()) } else { self.admit_attachments(&worker, &chosen, files).await }
     }
 }

@@ -1,17 +1,16 @@
-//! Reading, awaiting, stopping and closing tickets.
+//! Reading tickets, and waiting for their turns.
 
 use serde::{Deserialize, Serialize};
 
-use super::engine::State as Shared;
-use super::store::TicketRecord;
-use super::{
-    Entry, Happening, Project, State, Status, Ticket, TicketList, TicketSummary, TurnResult, git, review, roster,
-};
-use crate::conversation::stopped;
+use super::engine::State;
+use super::store::{Ending, TicketRecord};
+use super::{Entry, Project, Ticket, TicketList, TicketState, TicketSummary, TurnResult, TurnStatus, git, review};
 use crate::{ErrorKind, Event, Result};
 
 /// Which tickets to list. The default is the newest 250 that are not done.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+#[must_use]
 pub struct ListQuery {
     /// Only tickets that are, or are not, done. `None` for both.
     pub done: Option<bool>,
@@ -28,12 +27,22 @@ impl Default for ListQuery {
 impl ListQuery {
     /// Every ticket.
     pub const ALL: Self = Self { done: None, limit: None };
+
+    /// Only tickets that are, or are not, done.
+    pub fn done(self, done: bool) -> Self {
+        Self { done: Some(done), ..self }
+    }
+
+    /// At most this many.
+    pub fn limit(self, limit: usize) -> Self {
+        Self { limit: Some(limit), ..self }
+    }
 }
 
 impl Project {
     /// Lists tickets, the one with the newest message first.
     pub fn list(&self, query: ListQuery) -> Result<TicketList> {
-        let state = self.crew.engine.state()?;
+        let state = self.crew.engine.state();
         let mut records = state.store.tickets(self.id, query.done, query.limit.map(|limit| limit.saturating_add(1)))?;
         let more = query.limit.is_some_and(|limit| records.len() > limit);
         records.truncate(query.limit.unwrap_or(usize::MAX));
@@ -54,7 +63,7 @@ impl Project {
     /// A turn as it stands now; without a number, the last one accepted.
     pub fn turn(&self, name: &str, turn: Option<u32>) -> Result<TurnResult> {
         let ticket = self.ticket(name)?;
-        result(&*self.crew.engine.state()?, &ticket, turn_number(&ticket, turn)?)
+        result(&self.crew.engine.state(), &ticket, turn_number(&ticket, turn)?)
     }
 
     /// Waits for the end of a turn; without a number, of the last one accepted. Cancel safe.
@@ -75,10 +84,14 @@ impl Project {
         }
         loop {
             {
-                let state = self.crew.engine.state()?;
+                let state = self.crew.engine.state();
                 let ended = turns.iter().find(|(number, ticket)| !state.unfinished(ticket.id).contains(number));
                 if let Some((number, ticket)) = ended {
                     return result(&state, ticket, *number);
+                }
+                // While the store fails, none of them would ever start.
+                if turns.iter().all(|(number, ticket)| state.running(ticket.id).is_none_or(|it| it.number != *number)) {
+                    state.outbox.require_flushed()?;
                 }
             }
             // The engine holds the sender, so this cannot fail.
@@ -86,62 +99,10 @@ impl Project {
         }
     }
 
-    /// Stops the running turn, cancels the queued ones and ends the worker's processes, background commands included.
-    ///
-    /// Returns the numbers of the turns that were unfinished, once they have ended. The next message resumes the ticket.
-    pub async fn stop(&self, name: &str) -> Result<Vec<u32>> {
-        let (engine, id) = (&self.crew.engine, self.ticket(name)?.id);
-        let (turns, closed) = {
-            let mut state = engine.state()?;
-            (state.unfinished(id), engine.stop(&mut state, id, stopped()))
-        };
-        if let Some(closed) = closed {
-            let _ = closed.await;
-        }
-        Ok(turns)
-    }
-
-    /// Accepts a ticket, with its finished reviews, and ends their workers. Nothing is deleted; a message reopens it.
-    pub async fn done(&self, name: &str) -> Result<TicketSummary> {
-        let ticket = self.ticket(name)?;
-        self.mark_done(&ticket).await?;
-        for review in &ticket.reviews {
-            match self.mark_done(&self.ticket(&review.link.name)?).await {
-                Err(error) if error.kind != ErrorKind::Busy => return Err(error),
-                _ => {}
-            }
-        }
-        let state = self.crew.engine.state()?;
-        summarize(&state, &state.store.ticket(ticket.id)?)
-    }
-
-    async fn mark_done(&self, ticket: &TicketRecord) -> Result<()> {
-        let engine = &self.crew.engine;
-        {
-            let state = engine.state()?;
-            state.require_idle(ticket)?;
-            state.store.durably(|store| {
-                roster::record_acceptance(store, &store.ticket(ticket.id)?)?;
-                store.edit_ticket(ticket.id, |ticket| (ticket.done, ticket.accepted) = (true, true))
-            })?;
-        }
-        engine.post(ticket, ticket.last_turn, Happening::Done);
-        self.close_worker(ticket).await
-    }
-
-    /// Ends an idle ticket's warm worker.
-    pub(super) async fn close_worker(&self, ticket: &TicketRecord) -> Result<()> {
-        let closed = self.crew.engine.state()?.lanes.get_mut(&ticket.id).map(|lane| lane.close());
-        if let Some(closed) = closed {
-            let _ = closed.await;
-        }
-        Ok(())
-    }
-
     async fn describe(&self, name: &str, whole: bool) -> Result<Ticket> {
         let found = self.ticket(name)?;
         self.refresh_reviews(&found).await?;
-        let state = self.crew.engine.state()?;
+        let state = self.crew.engine.state();
         let ticket = state.store.ticket(found.id)?;
         let read = |number| {
             let mut turn = result(&state, &ticket, number)?;
@@ -175,10 +136,14 @@ pub(super) fn turn_number(ticket: &TicketRecord, wanted: Option<u32>) -> Result<
     }
 }
 
-fn result(state: &Shared, ticket: &TicketRecord, number: u32) -> Result<TurnResult> {
+fn result(state: &State, ticket: &TicketRecord, number: u32) -> Result<TurnResult> {
+    if let (Some(result), Err(error)) = (state.outbox.result(ticket.id, number), state.outbox.require_flushed()) {
+        let warning = format!("this result is lost if cc-bro ends before its disk has room to store it: {error}");
+        return Ok(TurnResult { warnings: [&result.warnings[..], &[warning]].concat(), ..result.clone() });
+    }
     let mut result = state.store.turn(ticket.id, number)?.result;
     if state.running(ticket.id).is_some_and(|running| running.number == number) {
-        result.status = Status::Running;
+        result.status = TurnStatus::Running;
     }
     if !result.status.is_finished() {
         result.session.clone_from(&ticket.session);
@@ -197,31 +162,32 @@ fn drop_echo(entries: &mut Vec<Entry>, reply: Option<&str>) {
     }
 }
 
-fn summarize(state: &Shared, ticket: &TicketRecord) -> Result<TicketSummary> {
+pub(super) fn summarize(state: &State, ticket: &TicketRecord) -> Result<TicketSummary> {
     let running = state.running(ticket.id);
+    let ending = state.outbox.result(ticket.id, ticket.last_turn).map_or_else(|| ticket.ending.clone(), Ending::of);
     let milliseconds = |time: std::time::Duration| u64::try_from(time.as_millis()).unwrap_or(u64::MAX);
     Ok(TicketSummary {
         name: ticket.name.clone(),
         worker: ticket.worker.clone(),
         state: match running {
-            Some(_) => State::Working,
-            None if ticket.done => State::Done,
-            None if ticket.ending.status.is_finished() => State::Review,
-            None => State::Queued,
+            Some(_) => TicketState::Working,
+            None if ticket.done => TicketState::Done,
+            None if ending.status.is_finished() => TicketState::Review,
+            None => TicketState::Queued,
         },
         turn: ticket.last_turn,
         status: running
             .filter(|running| running.number == ticket.last_turn)
-            .map_or(ticket.ending.status, |_| Status::Running),
+            .map_or(ending.status, |_| TurnStatus::Running),
         title: ticket.title.clone(),
         model: ticket.choice.model.clone(),
         updated_at: ticket.updated_at,
-        elapsed_ms: running.map(|running| milliseconds(running.started.elapsed())).or(ticket.ending.duration_ms),
+        elapsed_ms: running.map(|running| milliseconds(running.started.elapsed())).or(ending.duration_ms),
         quiet_ms: running.map(|running| milliseconds(running.remote.quiet_for())),
         step: running.and_then(|running| running.step.clone()),
         lines: ticket.lines,
-        error: ticket.ending.error.clone(),
-        check_passed: ticket.ending.check_passed,
+        error: ending.error,
+        check_passed: ending.check_passed,
         review_of: ticket.review_of.clone(),
         review: review::latest(&state.store, ticket)?,
         merged: ticket.merged.clone(),

@@ -9,17 +9,17 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout};
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinHandle;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 
-use super::lines::{LineBuffer, MAX_LINE_BYTES, parse_json_line};
+use super::lines::LineBuffer;
 use super::{Host, Output, host, tree};
 use crate::sync::lock;
-use crate::{Context, Error, ErrorKind, Result, platform, text};
+use crate::{Error, ErrorKind, Result, ResultExt, json, platform, text};
 
 const STDERR_TAIL_BYTES: usize = 16 << 10;
 
-/// After a program exits, a pipe that stays open and silent this long is held by one of its children.
-const QUIET: Duration = Duration::from_millis(100);
+/// A pipe that is still open this long after a program's exit is held by one of its children.
+const LINGER: Duration = Duration::from_millis(100);
 
 /// No pipe holds more than this, so anything further after the exit was written by someone else.
 const PIPE_BYTES: usize = 1 << 20;
@@ -55,6 +55,8 @@ pub struct Process {
     stdout: ChildStdout,
     buffer: LineBuffer,
     read_after_exit: usize,
+    /// When to stop waiting for more. It is set once the program has exited.
+    abandon_at: Option<Instant>,
     stderr: Arc<Mutex<Vec<u8>>>,
     stderr_reader: JoinHandle<()>,
     exit: Exit,
@@ -86,6 +88,7 @@ impl Process {
             stdout,
             buffer: LineBuffer::default(),
             read_after_exit: 0,
+            abandon_at: None,
             stderr_reader: tokio::spawn(keep_tail(stderr, Arc::clone(&tail))),
             stderr: tail,
             exit,
@@ -116,7 +119,7 @@ impl Process {
         self.exit.is_pending()
     }
 
-    /// The next line of stdout, or `None` once the program has closed it or exited.
+    /// The next line of stdout, of up to 64 MiB, or `None` once the program has closed it or exited.
     pub async fn next_line(&mut self) -> Result<Option<Vec<u8>>> {
         loop {
             if let Some(line) = self.buffer.next_line() {
@@ -128,10 +131,12 @@ impl Process {
         }
     }
 
-    /// The next JSON object on stdout, as [`parse_json_line`] reads it, or `None` at the end.
+    /// The next JSON object on stdout, or `None` at the end.
+    ///
+    /// A line with no object, such as a log line, is passed over. One that begins as an object and breaks off is an error.
     pub async fn next_json(&mut self) -> Result<Option<Value>> {
         while let Some(line) = self.next_line().await? {
-            if let Some(message) = parse_json_line(&line)? {
+            if let Some(message) = json::parse_line(&line)? {
                 return Ok(Some(message));
             }
         }
@@ -167,7 +172,7 @@ impl Process {
         let status = self.exit.status().await;
         let status = status.ok_or_else(|| ErrorKind::Internal.because(format!("lost track of `{}`", self.program)))?;
         if !self.stderr_reader.is_finished() {
-            let _ = timeout(QUIET, &mut self.stderr_reader).await;
+            let _ = timeout(LINGER, &mut self.stderr_reader).await;
         }
         Ok(Output { program: self.program.clone(), status, stdout: Vec::new(), stderr: self.stderr() })
     }
@@ -189,23 +194,18 @@ impl Process {
 
     /// Reads more of stdout. False at its end.
     async fn read(&mut self) -> Result<bool> {
-        let Some(spare) = self.buffer.spare() else {
-            let limit = MAX_LINE_BYTES >> 20;
-            return Err(
-                ErrorKind::Protocol.because(format!("`{}` printed over {limit} MiB in one piece", self.program))
-            );
-        };
+        let spare = self.buffer.spare()?;
         if self.read_after_exit > PIPE_BYTES {
             return Ok(false);
         }
         let exited = !self.exit.is_pending();
         let abandoned = async {
             self.exit.status().await;
-            tokio::time::sleep(QUIET).await;
+            tokio::time::sleep_until(*self.abandon_at.get_or_insert_with(|| Instant::now() + LINGER)).await;
         };
         let count = tokio::select! {
             biased;
-            read = self.stdout.read_buf(spare) => read.context(ErrorKind::Protocol, "cannot read the worker's output")?,
+            read = self.stdout.read_buf(spare) => read.or_fail(ErrorKind::Protocol, "cannot read the worker's output")?,
             () = abandoned => 0,
         };
         self.read_after_exit += if exited { count } else { 0 };

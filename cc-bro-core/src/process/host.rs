@@ -9,7 +9,8 @@ use std::time::Duration;
 use super::child::Exit;
 use super::{Launch, tree};
 use crate::sync::{blocking, lock};
-use crate::{Context, Env, ErrorKind, Result, platform};
+use crate::token::digest;
+use crate::{Env, ErrorKind, Result, ResultExt, platform};
 
 /// An environment and a directory to launch programs in.
 ///
@@ -21,6 +22,13 @@ pub struct Host {
     dir: PathBuf,
     data: PathBuf,
     pub(super) scope: Arc<Scope>,
+}
+
+/// A claim on a session, from [`Host::lock_session`].
+#[derive(Debug)]
+#[must_use = "dropping it frees the session"]
+pub struct SessionLock {
+    _file: File,
 }
 
 /// A set of launches that are ended together.
@@ -85,7 +93,10 @@ pub(super) async fn end_tree(marker: String, children: Vec<(u32, Exit)>) {
 }
 
 impl Host {
-    /// Programs get exactly `env` and start in `dir`. Transports keep their own files under `data`.
+    /// Programs start in `dir`. Transports keep their own files under `data`.
+    ///
+    /// Programs get `env`, less a shell's bookkeeping and the variables that name a manager agent's own conversation,
+    /// and with `PWD` and [`MARKER`](super::MARKER) set.
     pub fn new(env: Env, dir: impl AsRef<Path>, data: impl AsRef<Path>) -> Self {
         let absolute = |path: &Path| std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
         let scope = Scope::new(uuid::Uuid::new_v4().simple().to_string());
@@ -128,17 +139,17 @@ impl Host {
     /// Creates a private, lasting directory for a transport's own files.
     pub fn data_dir(&self, name: &str) -> Result<PathBuf> {
         let path = self.data.join(name);
-        platform::create_private_dir(&path).context(ErrorKind::Store, format!("cannot create {}", path.display()))?;
+        platform::create_private_dir(&path).or_fail(ErrorKind::Store, format!("cannot create {}", path.display()))?;
         Ok(path)
     }
 
-    /// Claims a session for a CLI that would let two processes write to it at once. Dropping the file frees it.
-    pub fn lock_session(&self, id: &str) -> Result<File> {
-        let path = self.data_dir("locks")?.join(&blake3::hash(id.as_bytes()).to_hex()[..32]);
+    /// Claims a session for a CLI that would let two processes write to it at once.
+    pub fn lock_session(&self, id: &str) -> Result<SessionLock> {
+        let path = self.data_dir("locks")?.join(digest(id));
         let file =
-            platform::open_private(&path).context(ErrorKind::Store, format!("cannot open {}", path.display()))?;
-        file.try_lock().context(ErrorKind::Busy, format!("session {id} is open in another process"))?;
-        Ok(file)
+            platform::open_private(&path).or_fail(ErrorKind::Store, format!("cannot open {}", path.display()))?;
+        file.try_lock().or_fail(ErrorKind::Busy, format!("session {id} is open in another process"))?;
+        Ok(SessionLock { _file: file })
     }
 
     /// Finds a program on the environment's `PATH`.

@@ -19,14 +19,15 @@ mod child;
 mod host;
 mod launch;
 mod lines;
+mod output;
 mod rpc;
 pub(crate) mod tree;
 
 pub use child::Process;
-pub use host::Host;
-pub use launch::{Launch, Output};
-pub(crate) use lines::parse_json;
-pub use lines::{MAX_LINE_BYTES, parse_json_line};
+pub use host::{Host, SessionLock};
+pub use launch::Launch;
+pub(crate) use lines::admit_output;
+pub use output::{Output, require_version};
 pub use rpc::{Incoming, Peer, RpcError};
 pub use tree::inherited_marker;
 

@@ -5,9 +5,9 @@ use std::collections::VecDeque;
 use serde_json::{Value, json};
 
 use super::Process;
-use crate::{Error, ErrorKind, Result, text};
+use crate::{Error, ErrorKind, Result, json, text};
 
-/// How many notifications [`Peer::call`] keeps. A replayed history can be long, and only its end matters.
+/// How many messages [`Peer::call`] keeps. A replayed history can be long, and only its end matters.
 const BACKLOG: usize = 256;
 
 /// A message from the other side.
@@ -39,12 +39,16 @@ pub enum Incoming {
 }
 
 /// The other side's refusal of a request.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+#[non_exhaustive]
 pub struct RpcError {
     /// The JSON-RPC error code.
     pub code: i64,
     /// The message, followed by any details.
     pub message: String,
+    /// Whatever else the other side said; `null` if nothing.
+    pub data: Value,
 }
 
 impl From<RpcError> for Error {
@@ -101,23 +105,23 @@ impl Peer {
 
     /// Sends a request and waits for its response. The outer error means that the connection broke.
     ///
-    /// Meanwhile the other side's requests are refused, and its notifications are kept for [`next`](Self::next).
+    /// Meanwhile the other side's requests are refused, and its last 256 other messages are kept for
+    /// [`next`](Self::next). If the future is dropped, the response comes there too.
     pub async fn call(&mut self, method: &str, params: Value) -> Result<Result<Value, RpcError>> {
         let sent = self.request(method, params);
         loop {
             match self.read().await? {
                 Incoming::Response { id, result } if id == sent => return Ok(result),
-                Incoming::Response { .. } => {}
                 Incoming::Request { id, .. } => self.refuse(id),
-                notification @ Incoming::Notification { .. } => {
+                other => {
                     self.backlog.drain(..(self.backlog.len() + 1).saturating_sub(BACKLOG));
-                    self.backlog.push_back(notification);
+                    self.backlog.push_back(other);
                 }
             }
         }
     }
 
-    /// Forgets the notifications that [`call`](Self::call) kept.
+    /// Forgets the messages that [`call`](Self::call) kept.
     pub fn clear_backlog(&mut self) {
         self.backlog.clear();
     }
@@ -163,9 +167,10 @@ fn classify(message: Value) -> Option<Incoming> {
 }
 
 fn rpc_error(error: &Value) -> RpcError {
-    let message = match (text::at(error, "/message"), text::at(error, "/data/details")) {
+    let message = match (json::at(error, "/message"), json::at(error, "/data/details")) {
         (message, "") => message.to_owned(),
         (message, details) => format!("{message}: {details}"),
     };
-    RpcError { code: error["code"].as_i64().unwrap_or_default(), message: text::head(&message, 4000) }
+    let code = error["code"].as_i64().unwrap_or_default();
+    RpcError { code, message: text::head(&message, 4000), data: error["data"].clone() }
 }

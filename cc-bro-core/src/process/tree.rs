@@ -1,9 +1,11 @@
 //! Finding and ending the processes that belong to a launch.
 
 use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use crate::platform::{self, Running};
+use crate::sync::lock;
 
 /// How long a process has to end by itself after being asked.
 pub(crate) const GRACE: Duration = Duration::from_secs(1);
@@ -14,13 +16,24 @@ const PATIENCE: Duration = Duration::from_secs(5);
 /// Process IDs, each with its start time.
 type Members = HashMap<u32, u64>;
 
+type Table = HashMap<u32, Running>;
+
+/// Every running process. Callers who ask at once share one listing, so ending many workers costs a few, not one each.
+fn all_processes() -> Arc<Table> {
+    static LATEST: Mutex<Option<(Instant, Arc<Table>)>> = Mutex::new(None);
+    let asked = Instant::now();
+    let mut latest = lock(&LATEST);
+    latest.take_if(|(began, _)| *began <= asked);
+    Arc::clone(&latest.get_or_insert_with(|| (Instant::now(), Arc::new(platform::processes(None)))).1)
+}
+
 /// Markers are dotted paths: `a.1.2` lies within `a.1`, and `a.12` does not.
 fn within(marker: &str, scope: &str) -> bool {
     marker.strip_prefix(scope).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
 }
 
 /// The processes marked within `scope`, the groups led by `leaders`, those already `known`, and all their descendants.
-fn members(table: &HashMap<u32, Running>, scope: &str, leaders: &[u32], known: &Members) -> Members {
+fn members(table: &Table, scope: &str, leaders: &[u32], known: &Members) -> Members {
     let claimed = |pid: u32, process: &Running| {
         process.marker.as_deref().is_some_and(|marker| within(marker, scope))
             || leaders.iter().any(|leader| *leader == pid || Some(*leader) == process.group)
@@ -38,7 +51,7 @@ fn members(table: &HashMap<u32, Running>, scope: &str, leaders: &[u32], known: &
 /// The processes of `scope` that are running now.
 #[cfg(feature = "conformance")]
 pub(crate) fn survivors(scope: &str) -> Vec<u32> {
-    members(&platform::processes(None), scope, &[], &Members::new()).into_keys().collect()
+    members(&all_processes(), scope, &[], &Members::new()).into_keys().collect()
 }
 
 /// The [`MARKER`](super::MARKER) of the nearest ancestor of this process that has one: the sign of running in a worker.
@@ -55,7 +68,7 @@ pub(crate) fn end(scope: &str, leaders: &[u32], grace: Duration) {
     let mut known = Members::new();
     // Each round lists them afresh, because a process may fork while it is being ended.
     while start.elapsed() < PATIENCE {
-        known = members(&platform::processes(None), scope, leaders, &known);
+        known = members(&all_processes(), scope, leaders, &known);
         if known.is_empty() {
             return;
         }

@@ -6,8 +6,8 @@ use serde_json::Value;
 
 use super::Template;
 use super::selector::{Document, Format, Selector};
-use crate::process::{MAX_LINE_BYTES, parse_json};
-use crate::{ErrorKind, Result, text};
+use crate::process::admit_output;
+use crate::{ErrorKind, Result, json, text};
 
 /// What a CLI's output held.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -75,9 +75,7 @@ impl Extractor<'_> {
         if self.template.format == Format::Jsonl {
             return self.read_json(line);
         }
-        if self.output.len() + line.len() > MAX_LINE_BYTES {
-            return Err(ErrorKind::Protocol.because(format!("the output is over {} MiB", MAX_LINE_BYTES >> 20)));
-        }
+        admit_output(self.output.len() + line.len())?;
         self.output.extend(line.iter().chain(b"\n"));
         Ok(())
     }
@@ -91,7 +89,7 @@ impl Extractor<'_> {
         } else {
             self.read_json(&output)?;
             let selectors = self.template.selectors();
-            let values = [0, 1, 2, 3].map(|index| parse_json(self.matches[index].settle(selectors[index]?)?).ok());
+            let values = [0, 1, 2, 3].map(|index| json::parse(self.matches[index].settle(selectors[index]?)?).ok());
             if let Some(other) = values[0].as_ref().filter(|reply| !reply.is_string()) {
                 let found = text::head(&other.to_string(), 200);
                 return Err(ErrorKind::Protocol.because(format!("the reply selector found {found}, which is not text")));

@@ -101,7 +101,8 @@ impl<'a> Fields<'a> {
             problems.iter().map(|problem| format!("\n  {}: {}", problem.field, problem.message)).collect();
         let mut error = ErrorKind::Invalid.because(format!("the definition is not valid:{list}"));
         error.problems = problems;
-        Err(error.with_hint("Correct those fields. `cc-bro template preset codex` prints a whole template."))
+        Err(error
+            .with_hint("Correct those fields. `cc-bro template preset --help` lists whole templates to compare with."))
     }
 
     fn into_problems(mut self) -> Vec<Problem> {

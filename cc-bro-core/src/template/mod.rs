@@ -126,7 +126,7 @@ impl Template {
         worker.max_argument_bytes = MAX_ARGUMENT_BYTES.checked_div(copies);
         worker.unproven = self.routes.iter().map(|route| route.kind).collect();
         // A trial sends a PNG. JPEG is the one other format that every vision API takes.
-        worker.formats = vec!["image/png", "image/jpeg", "application/pdf"];
+        worker.formats = ["image/png", "image/jpeg", "application/pdf"].map(String::from).into();
         worker
     }
 }

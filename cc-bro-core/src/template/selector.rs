@@ -10,7 +10,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::fields::Fields;
-use crate::process::parse_json;
+use crate::json;
 
 /// The parser of JSONPath takes exponential time over nested filters, and recurses on each bracket.
 const MAX_PATH_BYTES: usize = 300;
@@ -94,7 +94,7 @@ impl Selector {
 fn is_json_of(json: &str, expected: &Value) -> bool {
     match (json.strip_prefix('"').and_then(|quoted| quoted.strip_suffix('"')), expected) {
         (Some(plain), Value::String(expected)) if !plain.contains('\\') => plain == expected,
-        _ => parse_json(json).is_ok_and(|found| found == *expected),
+        _ => json::parse(json).is_ok_and(|found| found == *expected),
     }
 }
 
@@ -134,7 +134,7 @@ impl Path {
         match self {
             Self::Dotted(keys) => document.members.get(keys.first()?).map(Cow::Borrowed),
             Self::Query(query) => {
-                let tree = document.tree.get_or_init(|| parse_json(document.json).unwrap_or_default());
+                let tree = document.tree.get_or_init(|| json::parse(document.json).unwrap_or_default());
                 Some(jsonpath_rust::query::js_path_process(query, tree).ok()?.pop()?.val().to_string().into())
             }
         }

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::fields::Fields;
 use crate::transport::{Actions, Descriptor, Model};
-use crate::{Access, Inputs, Modality, Result, Support};
+use crate::{Access, InputSupport, Modality, Result};
 
 /// A definition's `command`, `env`, `files`, `access`, `models`, `configFiles`, `versionArgs` and `actions`.
 ///
@@ -124,11 +124,11 @@ fn read_models(fields: &mut Fields) -> Vec<Model> {
             any_effort: fields.get("efforts").is_none(),
             default: fields.typed("default", "true or false").unwrap_or_default(),
             efforts: fields.typed("efforts", "an array of strings").unwrap_or_default(),
-            inputs: inputs.map_or(Inputs { text: Support::Yes, ..Inputs::default() }, |media| Inputs::text_and(&media)),
+            inputs: inputs.map_or(InputSupport::unknown_media(), |media| InputSupport::text_and(&media)),
             ..Model::new(fields.typed::<String>("id", "a string").unwrap_or_default())
         }
     };
-    let items = crate::text::items(list).iter().enumerate();
+    let items = crate::json::items(list).iter().enumerate();
     items.filter_map(|(index, model)| fields.within(&format!("models[{index}]"), model, read)).collect()
 }
 

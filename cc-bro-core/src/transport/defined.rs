@@ -3,20 +3,19 @@
 use super::{Probe, SessionSpec};
 use crate::process::{Host, Launch};
 use crate::template::{Invocation, Setup, Values};
-use crate::{Context, ErrorKind, Result, platform};
+use crate::token::digest;
+use crate::{ErrorKind, Result, ResultExt, platform};
 
 impl Setup {
-    /// The values for a call in this session, without a prompt. The support files are written first.
+    /// The values for a call under `spec`, without a prompt or a session. The support files are written first.
     pub fn prepare(&self, spec: &SessionSpec) -> Result<Values> {
         let mut values = values(&spec.host);
-        (values.session, values.access) = (spec.resume.clone(), spec.access);
+        values.access = spec.access;
         (values.model, values.effort) = (spec.model.clone(), spec.effort.clone());
         if self.files.is_empty() {
             return Ok(values);
         }
-        values.files = spec
-            .host
-            .data_dir(&format!("files/{}", &blake3::hash(format!("{:?}", self.files).as_bytes()).to_hex()[..16]))?;
+        values.files = spec.host.data_dir(&format!("files/{}", digest(format!("{:?}", self.files))))?;
         // CLIs split lists of paths at commas, and ignore a policy file that they then cannot find.
         if values.files.to_string_lossy().contains(',') {
             let error = ErrorKind::Invalid
@@ -26,7 +25,7 @@ impl Setup {
         for (name, content) in &self.files {
             let path = values.files.join(name);
             platform::replace_file(&path, content.as_bytes())
-                .context(ErrorKind::Store, format!("cannot write {}", path.display()))?;
+                .or_fail(ErrorKind::Store, format!("cannot write {}", path.display()))?;
         }
         Ok(values)
     }

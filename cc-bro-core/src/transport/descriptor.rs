@@ -2,8 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::input::MAX_PROMPT_BYTES;
-use crate::{Access, Attachment, ErrorKind, Inputs, Modality, Result, Support};
+use crate::{Access, Attachment, ErrorKind, InputSupport, Modality, Result, Support};
 
 /// How much of a turn a worker lets cc-bro see.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -18,6 +17,7 @@ pub enum Level {
 /// Commands that a person may choose to run, each an executable and its arguments. Empty where there is none.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
 pub struct Actions {
     /// Signs in.
     pub login: Vec<String>,
@@ -27,15 +27,16 @@ pub struct Actions {
     pub upgrade: Vec<String>,
 }
 
-impl Actions {
-    /// The actions of a CLI that is published as an npm package.
-    pub fn npm(package: &str, login: &[&str]) -> Self {
-        let install = ["npm", "install", "--global", &format!("{package}@latest")].map(String::from).to_vec();
-        Self { login: login.iter().map(ToString::to_string).collect(), upgrade: install.clone(), install }
-    }
-}
-
-/// What a transport can do. [`new`](Self::new) promises the least; set the fields that do better.
+/// What a transport can do. [`new`](Self::new) promises the least, and each `with_` method adds a promise.
+///
+/// ```
+/// use cc_bro_core::Support;
+/// use cc_bro_core::transport::Descriptor;
+///
+/// let worker = Descriptor::new("acme", "acme-cli").with_steps().with_models().with_formats(&["image/png"]);
+/// assert_eq!((worker.inputs.image, worker.inputs.audio), (Support::Yes, Support::No));
+/// ```
+#[must_use]
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Descriptor {
@@ -58,21 +59,21 @@ pub struct Descriptor {
     /// Whether, under `Edit`, a sandbox keeps commands from writing outside the checkout.
     pub confined: bool,
     /// The kinds of input that it carries to a model.
-    pub inputs: Inputs,
+    pub inputs: InputSupport,
     /// Kinds for which it has a route that counts only once a trial has proven it.
     pub unproven: Vec<Modality>,
     /// The MIME types that the CLI really forwards.
-    pub formats: Vec<&'static str>,
+    pub formats: Vec<String>,
     /// The longest prompt, where it travels as an argument. `None` where only the general limit applies.
     pub max_argument_bytes: Option<usize>,
     /// How to install it and sign in.
     pub actions: Actions,
     /// The version of the CLI that the transport's tests run against.
-    pub tested_version: Option<&'static str>,
+    pub tested_version: Option<String>,
 }
 
 impl Descriptor {
-    /// An unconfined worker that takes text, with no steps, steering or read-only mode.
+    /// An unconfined worker that takes text, with no steps, steering, read-only mode or choice of model.
     pub fn new(id: impl Into<String>, program: impl Into<String>) -> Self {
         Self {
             id: id.into(),
@@ -80,17 +81,76 @@ impl Descriptor {
             per_provider: false,
             level: Level::Degraded,
             steering: false,
-            takes_model: true,
-            takes_effort: true,
+            takes_model: false,
+            takes_effort: false,
             access: vec![Access::Edit, Access::Full],
             confined: false,
-            inputs: Inputs::unknown_media(),
+            inputs: InputSupport::unknown_media(),
             unproven: Vec::new(),
             formats: Vec::new(),
             max_argument_bytes: None,
             actions: Actions::default(),
             tested_version: None,
         }
+    }
+
+    /// It reports steps and usage.
+    pub fn with_steps(self) -> Self {
+        Self { level: Level::Native, ..self }
+    }
+
+    /// A follow-up can join a running turn.
+    pub fn with_steering(self) -> Self {
+        Self { steering: true, ..self }
+    }
+
+    /// It applies [`SessionSpec::model`](super::SessionSpec#structfield.model).
+    pub fn with_models(self) -> Self {
+        Self { takes_model: true, ..self }
+    }
+
+    /// It applies [`SessionSpec::effort`](super::SessionSpec#structfield.effort).
+    pub fn with_efforts(self) -> Self {
+        Self { takes_effort: true, ..self }
+    }
+
+    /// Each provider is a worker of its own.
+    pub fn with_providers(self) -> Self {
+        Self { per_provider: true, ..self }
+    }
+
+    /// The CLI enforces read-only access.
+    pub fn with_read_only(self) -> Self {
+        Self { access: Access::ALL.into(), ..self }
+    }
+
+    /// Under `Edit`, a sandbox keeps commands from writing outside the checkout.
+    pub fn with_sandbox(self) -> Self {
+        Self { confined: true, ..self }
+    }
+
+    /// It carries text and files of these MIME types to a model, and nothing else.
+    pub fn with_formats(self, formats: &[&str]) -> Self {
+        let carried = |kind| (kind == Modality::Text || formats.iter().any(|mime| is_of(mime, kind))).into();
+        Self { inputs: InputSupport::from_fn(carried), formats: owned(formats), ..self }
+    }
+
+    /// The CLI's own program, with these arguments, signs in.
+    pub fn with_login(mut self, args: &[&str]) -> Self {
+        self.actions.login = [vec![self.program.clone()], owned(args)].concat();
+        self
+    }
+
+    /// The CLI is installed and upgraded as this npm package.
+    pub fn with_npm_package(mut self, package: &str) -> Self {
+        self.actions.install = owned(&["npm", "install", "--global", &format!("{package}@latest")]);
+        self.actions.upgrade = self.actions.install.clone();
+        self
+    }
+
+    /// The transport's tests run against this version of the CLI.
+    pub fn with_tested_version(self, version: &str) -> Self {
+        Self { tested_version: Some(version.to_owned()), ..self }
     }
 
     pub(crate) fn admit_access(&self, access: Access) -> Result<()> {
@@ -112,24 +172,16 @@ impl Descriptor {
         }
     }
 
-    pub(crate) fn admit_prompt(&self, text: &str) -> Result<()> {
-        let refuse = |cause: String, hint: &str| Err(ErrorKind::Invalid.because(cause).with_hint(hint));
-        let size = text.len();
-        match self.max_argument_bytes {
-            _ if text.trim().is_empty() => refuse("the message is empty".into(), "Say what the worker should do."),
-            _ if size > MAX_PROMPT_BYTES => refuse(
-                format!("the message is over the limit of {MAX_PROMPT_BYTES} bytes"),
-                "Put the long part in a file in the checkout, and name that file in the message.",
-            ),
-            Some(limit) if size > limit || text.contains('\0') => refuse(
-                format!(
-                    "{} takes its prompt as an argument, which holds {limit} bytes and no NUL; this one has {size}",
-                    self.id
-                ),
-                "Send the prompt on standard input instead: set \"stdin\": \"{prompt}\" in the template.",
-            ),
-            _ => Ok(()),
-        }
+    pub(crate) fn admit_argument(&self, text: &str) -> Result<()> {
+        let Some(limit) = self.max_argument_bytes.filter(|limit| text.len() > *limit || text.contains('\0')) else {
+            return Ok(());
+        };
+        let (id, size) = (&self.id, text.len());
+        Err(ErrorKind::Invalid
+            .because(format!(
+                "{id} takes its prompt as an argument, which holds {limit} bytes and no NUL; this one has {size}"
+            ))
+            .with_hint("Send the prompt on standard input instead: set \"stdin\": \"{prompt}\" in the template."))
     }
 
     /// Refuses a file unless `carried`, the support of this transport for its kind, and its format both allow it.
@@ -138,13 +190,22 @@ impl Descriptor {
         let cause = match carried {
             Support::No => format!("the {id} transport cannot carry {kind} input"),
             Support::Unknown => format!("the {id} transport is not known to carry {kind} input"),
-            Support::Yes if self.formats.contains(&file.mime.as_str()) => return Ok(()),
+            Support::Yes if self.formats.contains(&file.mime) => return Ok(()),
             Support::Yes => {
                 let working: Vec<_> =
-                    self.formats.iter().copied().filter(|mime| mime.starts_with(kind.name())).collect();
+                    self.formats.iter().map(String::as_str).filter(|mime| is_of(mime, kind)).collect();
                 format!("{id} would silently drop {}; it forwards {}", file.mime, working.join(", "))
             }
         };
         Err(ErrorKind::UnsupportedInput.because(format!("cannot attach {}: {cause}", file.name)))
     }
+}
+
+/// `image/png` is an image, and `application/pdf` a PDF.
+fn is_of(mime: &str, kind: Modality) -> bool {
+    mime.split('/').any(|part| part == kind.name())
+}
+
+fn owned(words: &[&str]) -> Vec<String> {
+    words.iter().map(ToString::to_string).collect()
 }

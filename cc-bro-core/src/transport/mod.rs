@@ -30,7 +30,7 @@
 //! impl Session for Shouting {
 //!     async fn turn(&mut self, input: Input, live: &mut Live) -> Result<String> {
 //!         let output = self.0.host.launch("tr").args(["a-z", "A-Z"]).output_with(input.text).await?;
-//!         live.session("the-only-one")?;
+//!         live.report_session("the-only-one")?;
 //!         Ok(output.success()?.text())
 //!     }
 //! }
@@ -42,13 +42,15 @@ mod probe;
 mod registry;
 mod spec;
 
+use std::sync::Arc;
+
 pub use async_trait::async_trait;
 pub use descriptor::{Actions, Descriptor, Level};
 pub use probe::{Model, Probe, Variant};
 pub use registry::{Factory, Registry};
 pub use spec::SessionSpec;
 
-pub use crate::live::{Control, Steer};
+pub use crate::live::Control;
 use crate::process::Host;
 use crate::{Input, Live, Result};
 
@@ -67,9 +69,28 @@ pub trait Transport: Send + Sync + 'static {
 
     /// Starts a new conversation, or resumes [`SessionSpec::resume`], without sending a prompt.
     ///
-    /// A CLI that runs once per turn has nothing to do here but keep `spec`. Model, effort and access must be applied
-    /// on every open. A session that cannot be found is `SessionLost`, here or in the first turn, never a new session.
+    /// A CLI that runs once for each turn has nothing to do here but keep `spec`; each turn then resumes
+    /// [`Live::session`]. Model, effort and access must be applied on every open.
+    ///
+    /// A session that cannot be found is an error, here or in the first turn, and `SessionLost` where that can be told.
+    /// If the CLI hides the loss, emit a warning that names the ID.
     async fn open(&self, spec: SessionSpec) -> Result<Box<dyn Session>>;
+}
+
+/// For a transport that is shared, or chosen at run time.
+#[async_trait]
+impl<T: Transport + ?Sized> Transport for Arc<T> {
+    fn describe(&self) -> Descriptor {
+        (**self).describe()
+    }
+
+    async fn probe(&self, host: &Host) -> Result<Probe> {
+        (**self).probe(host).await
+    }
+
+    async fn open(&self, spec: SessionSpec) -> Result<Box<dyn Session>> {
+        (**self).open(spec).await
+    }
 }
 
 /// An open conversation with a worker.
@@ -81,9 +102,9 @@ pub trait Session: Send {
     /// Sends one prompt, and returns the final answer without narration.
     ///
     /// - The prompt is opaque text. It must never act as a flag or a slash command.
-    /// - Call [`Live::session`] in every turn, as soon as the conversation could be resumed.
-    /// - Report steps and usage with [`Live::emit`], and any other sign of life with [`Live::progress`].
-    /// - With [`Descriptor::steering`], pass on each [`Control::Steer`], and call [`Live::delivered`] when the model
+    /// - Call [`Live::report_session`] in every turn, as soon as the conversation could be resumed.
+    /// - Report steps and usage with [`Live::emit`], and any other sign of life with [`Live::report_progress`].
+    /// - With [`Descriptor::with_steering`], pass on each [`Control::Steer`], and call [`Live::confirm_steer`] when the model
     ///   has it. Core sends again what was not confirmed, so take such a steer back from the CLI before returning.
     /// - A failure of the model or the CLI is an error in the CLI's own words, whatever its exit code.
     async fn turn(&mut self, input: Input, live: &mut Live) -> Result<String>;

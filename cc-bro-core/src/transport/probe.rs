@@ -1,12 +1,19 @@
 //! What an installed CLI says about itself.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Inputs, Support};
+use super::Transport;
+use crate::process::Host;
+use crate::sync::without_panic;
+use crate::{ErrorKind, InputSupport, Result, Support};
 
-/// The answer of [`Transport::probe`](super::Transport::probe). Leave out what the CLI does not say.
+/// The slowest CLI that works has been seen to need 13 s.
+const DEADLINE: Duration = Duration::from_secs(25);
+
+/// The answer of [`Transport::probe`]. Leave out what the CLI does not say.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
@@ -20,8 +27,9 @@ pub struct Probe {
     /// The effort that the user's configuration selects.
     pub default_effort: Option<String>,
     /// The inputs that this installation carries, where they differ from the descriptor's.
-    pub inputs: Option<Inputs>,
-    /// Whether the CLI goes by its own configuration of each model, and may drop what the catalog says a model takes.
+    pub inputs: Option<InputSupport>,
+    /// Set this if the CLI drops a file unless its own configuration says that the model takes it. What cc-bro's catalog
+    /// says of a model's inputs then counts for nothing.
     pub configures_inputs: bool,
     /// Files whose change outdates this answer. Core looks at their size and time, never their content.
     pub watch_files: Vec<PathBuf>,
@@ -49,7 +57,7 @@ pub struct Model {
     /// Set where the ID is one of several that differ only in effort or speed.
     pub variant: Option<Variant>,
     /// What it can receive.
-    pub inputs: Inputs,
+    pub inputs: InputSupport,
     /// Its context window.
     pub context_tokens: Option<u64>,
     /// Its longest answer.
@@ -58,6 +66,7 @@ pub struct Model {
 
 /// The parts of a model ID that has its effort or speed built in.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Variant {
     /// The ID without them.
     pub family: String,
@@ -106,8 +115,19 @@ impl Model {
 }
 
 impl Probe {
+    /// Probes a CLI within a deadline, and leaves no process behind.
+    pub(crate) async fn of(transport: &dyn Transport, host: &Host) -> Result<Self> {
+        let host = host.branch();
+        let outcome = tokio::time::timeout(DEADLINE, without_panic(transport.probe(&host))).await;
+        host.end_processes().await;
+        outcome.unwrap_or_else(|_| {
+            let program = transport.describe().program;
+            Err(ErrorKind::Stalled.because(format!("`{program}` did not answer within {} s", DEADLINE.as_secs())))
+        })
+    }
+
     /// What the CLI says that a model takes. For a default that it does not name: what all its models agree on.
-    pub(crate) fn inputs_of(&self, id: Option<&str>) -> Inputs {
+    pub(crate) fn inputs_of(&self, id: Option<&str>) -> InputSupport {
         let id = id.or_else(|| self.default_model());
         let candidates = self.models.iter().filter(|model| id.is_none_or(|id| model.id == id));
         candidates.map(|model| model.inputs).reduce(|all, one| all.combine(one, Support::agree)).unwrap_or_default()

@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use cc_bro_core::text::{at, items};
-use cc_bro_core::{Inputs, Modality, Support};
+use cc_bro_core::json::{at, items};
+use cc_bro_core::transport::{Factory, Transport};
+use cc_bro_core::{InputSupport, Modality, Support};
 use cc_bro_tests::{World, tools};
+use cc_bro_transport_acp::{Acp, AcpAgents};
 use regex::Regex;
 use serde_json::{Value, json};
 
@@ -22,7 +24,7 @@ const MAKERS: [(&str, &str, &str); 7] = [
 #[derive(Default)]
 struct Facts {
     maker: &'static str,
-    inputs: Inputs,
+    inputs: InputSupport,
     reasons: bool,
     context: Option<u64>,
     output: Option<u64>,
@@ -53,15 +55,17 @@ fn main() {
 }
 
 /// These tables can name only some kinds of input, so their silence on the others is not a no.
-fn listed(names: &Value, expressible: &[Modality]) -> Inputs {
-    Inputs::from_fn(|kind| if expressible.contains(&kind) { Inputs::listed(names).get(kind) } else { Support::Unknown })
+fn listed(names: &Value, expressible: &[Modality]) -> InputSupport {
+    InputSupport::from_fn(|kind| {
+        if expressible.contains(&kind) { InputSupport::listed(names).get(kind) } else { Support::Unknown }
+    })
 }
 
 fn from_pi(source: &str) -> BTreeMap<String, Facts> {
     let mut models = BTreeMap::new();
     for (table, _, maker) in MAKERS {
         let file = tools::modules("pi").join(format!("@earendil-works/pi-ai/dist/providers/data/{table}.json"));
-        let table: BTreeMap<String, BTreeMap<String, Value>> = cc_bro_core::text::read_json(&file).unwrap();
+        let table: BTreeMap<String, BTreeMap<String, Value>> = cc_bro_core::text_file::read_json(&file).unwrap();
         for (_, row) in table.values().flatten().filter(|(key, _)| key.starts_with("chat:")) {
             let facts = Facts {
                 maker,
@@ -95,17 +99,13 @@ fn add_codex(models: &mut BTreeMap<String, Facts>, world: &World) {
 fn add_opencode(models: &mut BTreeMap<String, Facts>, world: &mut World) {
     std::fs::remove_file(world.path("home/.config/opencode/opencode.json")).unwrap();
     MAKERS.iter().for_each(|(_, variable, _)| world.set(variable, "none"));
-    let (listing, source) =
-        (world.sh("opencode models --verbose"), format!("opencode {}", world.sh("opencode --version")));
-    let rows = listing
-        .split("\n}")
-        .filter_map(|block| format!("{}}}", block.trim().split_once('\n')?.1).parse::<Value>().ok());
-    for row in rows.filter(|row| MAKERS.iter().any(|(table, ..)| row["providerID"] == *table)) {
-        if let Some(facts) = models.get_mut(at(&row, "/id")) {
-            facts.inputs = facts
-                .inputs
-                .combine(serde_json::from_value(row["capabilities"]["input"].clone()).unwrap(), Support::or);
-            facts.sources.push(source.clone());
+    let opencode = Acp::new("acp:opencode", &AcpAgents.presets()["opencode"]).unwrap();
+    let probe = tokio::runtime::Runtime::new().unwrap().block_on(opencode.probe(&world.spec().host)).unwrap();
+    for model in probe.models {
+        let of_maker = model.id.split_once('/').filter(|(provider, _)| MAKERS.iter().any(|(it, ..)| it == provider));
+        if let Some(facts) = of_maker.and_then(|(_, id)| models.get_mut(id)) {
+            facts.inputs = facts.inputs.combine(model.inputs, Support::or);
+            facts.sources.push(format!("opencode {}", probe.version.as_ref().unwrap()));
         }
     }
 }

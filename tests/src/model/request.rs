@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use cc_bro_core::text::{at, items};
+use cc_bro_core::json::{at, items};
 use serde_json::{Value, json};
 
 use super::response::Output;

@@ -1,13 +1,13 @@
 //! The task that owns one ticket's worker. It does one thing at a time, so a ticket never has two processes.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::task::Context;
+use std::time::{Duration, Instant};
 
 use tokio::sync::{mpsc, oneshot};
 
 use super::turn::{Run, Warm};
-use super::{Engine, Job, fail};
-use crate::crew::Status;
+use super::{Engine, Job};
 use crate::crew::store::TicketRecord;
 use crate::sync::lock;
 use crate::{ErrorKind, Live};
@@ -18,7 +18,35 @@ pub(super) enum Order {
     Close(Option<oneshot::Sender<()>>),
 }
 
-pub(super) async fn drive(engine: Arc<Engine>, ticket: Arc<TicketRecord>, mut orders: mpsc::UnboundedReceiver<Order>) {
+pub(super) fn spawn(engine: Arc<Engine>, ticket: Arc<TicketRecord>, orders: mpsc::UnboundedReceiver<Order>) {
+    let mut watch = Abandonment(Some((Arc::clone(&engine), Arc::clone(&ticket))));
+    tokio::spawn(async move {
+        drive(engine, ticket, orders).await;
+        watch.call_off();
+    });
+}
+
+/// A task is dropped with its runtime, which a crew may outlive. Its turns must not stay running.
+struct Abandonment(Option<(Arc<Engine>, Arc<TicketRecord>)>);
+
+impl Abandonment {
+    fn call_off(&mut self) {
+        self.0 = None;
+    }
+}
+
+impl Drop for Abandonment {
+    fn drop(&mut self) {
+        let Some((engine, ticket)) = self.0.take() else { return };
+        if engine.state.try_lock().is_ok() {
+            return engine.abandon(&ticket);
+        }
+        // A runtime that is ending drops a new task inside `spawn`, whose caller has the state locked.
+        let _ = std::thread::Builder::new().spawn(move || engine.abandon(&ticket));
+    }
+}
+
+async fn drive(engine: Arc<Engine>, ticket: Arc<TicketRecord>, mut orders: mpsc::UnboundedReceiver<Order>) {
     let mut warm: Option<Warm> = None;
     let mut expiry = None;
     loop {
@@ -52,9 +80,17 @@ async fn run(
     ticket: &TicketRecord,
     (job, live): (Job, Live),
     warm: &mut Option<Warm>,
-) -> std::time::Duration {
-    let (mut turn, outcome) = Run { engine, ticket, job, live }.perform(warm).await;
-    let is_warm = warm.as_mut().is_some_and(|warm| warm.conversation.is_warm());
+) -> Duration {
+    let (mut turn, outcome) = {
+        let mut work = std::pin::pin!(Run { engine, ticket, job, live }.perform(warm));
+        let work_then_flush = |context: &mut Context| {
+            let poll = work.as_mut().poll(context);
+            engine.flush_unless_failing(&mut lock(&engine.state));
+            poll
+        };
+        std::future::poll_fn(work_then_flush).await
+    };
+    let is_warm = warm.as_ref().is_some_and(|warm| warm.conversation.is_warm());
     let mut state = lock(&engine.state);
     let running = state.lanes.get_mut(&ticket.id).and_then(|lane| {
         lane.idle_since = is_warm.then(Instant::now);
@@ -68,13 +104,9 @@ async fn run(
         }
         stop_cause = running.stop_cause;
     }
-    match outcome {
-        Ok(()) => turn.result.status = Status::Completed,
-        Err(error) if error.kind == ErrorKind::Stopped => fail(&mut turn, stop_cause.unwrap_or(error)),
-        Err(error) => fail(&mut turn, error),
-    }
-    engine.end_turn(&mut state, ticket.id, turn);
+    let outcome = outcome.map_err(|error| stop_cause.filter(|_| error.kind == ErrorKind::Stopped).unwrap_or(error));
+    engine.end_turn(&mut state, ticket, turn, outcome);
     engine.schedule(&mut state);
     let settings = state.settings(ticket.project).ok().filter(|_| is_warm);
-    settings.map(|settings| settings.seconds("idle_seconds")).unwrap_or_default()
+    settings.map(|settings| Duration::from_secs(settings.idle_seconds)).unwrap_or_default()
 }

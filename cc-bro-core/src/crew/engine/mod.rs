@@ -1,16 +1,18 @@
-//! The state that a crew's handles and tasks share, and the one place where a turn ends.
+//! The state that a crew's handles and tasks share.
 
+mod ending;
 mod lane;
 mod locks;
+mod outbox;
 mod queue;
 mod recorder;
 mod turn;
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::HashMap;
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, Once};
 
-use jiff::Timestamp;
+use ending::interrupted;
 pub(super) use queue::{Job, Lane};
 use tokio::sync::{broadcast, watch};
 pub(super) use turn::require_checkout;
@@ -18,12 +20,12 @@ pub(super) use turn::require_checkout;
 use super::feed::{self, Post};
 use super::home::Home;
 use super::settings::Settings;
-use super::store::{Ending, ProjectId, Store, TicketId, TicketRecord, TurnRecord};
-use super::{Activity, Happening, Status, Update, git, review, roster};
+use super::store::{ProjectId, Store, TicketId, TicketRecord};
+use super::{Activity, Happening, Update, git, roster};
 use crate::process::tree;
 use crate::sync::lock;
 use crate::transport::Registry;
-use crate::{Error, ErrorKind, Result, text};
+use crate::{Error, ErrorKind, Result};
 
 pub(super) struct Engine {
     pub home: Home,
@@ -34,6 +36,8 @@ pub(super) struct Engine {
     pub locks: locks::Locks,
     pub probes: roster::Probes,
     pub trackers: git::Trackers,
+    /// Held shared by work that a shutdown must not cut short.
+    pub chores: Arc<tokio::sync::RwLock<()>>,
     state: Mutex<State>,
     closed: Once,
 }
@@ -45,8 +49,7 @@ pub(super) struct State {
     pub closing: bool,
     /// Counts accepted turns, which start in that order.
     arrivals: u64,
-    /// Turns that have ended and that the store has yet to take, as on a full disk.
-    unsaved: VecDeque<(TicketId, TurnRecord)>,
+    pub outbox: outbox::Outbox,
     settings: HashMap<ProjectId, Arc<Settings>>,
 }
 
@@ -67,10 +70,9 @@ impl Engine {
         // Whoever launched these held the lock that this crew now has, so it is gone.
         tree::end(home.marker(), &[], tree::GRACE);
         let store = Store::open(home.root())?;
-        let mut unsaved: VecDeque<_> = store.unfinished_turns()?.into();
-        unsaved.iter_mut().for_each(|(_, turn)| fail(turn, interrupted()));
-        let state =
-            State { store, lanes: HashMap::new(), closing: false, arrivals: 0, unsaved, settings: HashMap::new() };
+        let unfinished = store.unfinished_turns()?;
+        let (lanes, outbox, settings) = Default::default();
+        let state = State { store, lanes, closing: false, arrivals: 0, outbox, settings };
         let engine = Arc::new(Self {
             home,
             registry,
@@ -79,29 +81,32 @@ impl Engine {
             locks: locks::Locks::default(),
             probes: roster::Probes::default(),
             trackers: git::Trackers::default(),
+            chores: Arc::default(),
             state: Mutex::new(state),
             closed: Once::new(),
         });
-        drop(engine.state()?);
+        for (ticket, turn) in unfinished {
+            let mut state = lock(&engine.state);
+            let ticket = state.store.ticket(ticket)?;
+            engine.end_turn(&mut state, &ticket, turn, Err(interrupted()));
+        }
+        engine.announce(&engine.state());
         Ok(engine)
     }
 
-    /// Locks the state. While the store lacks the end of a turn this fails, so that no reader sees a stale status.
-    pub fn state(&self) -> Result<MutexGuard<'_, State>> {
+    /// Locks the state, with the store as up to date as it can be made.
+    pub fn state(self: &Arc<Self>) -> MutexGuard<'_, State> {
         let mut state = lock(&self.state);
-        if !state.unsaved.is_empty() {
-            self.save_endings(&mut state)?;
-            self.announce(&state);
-        }
-        Ok(state)
+        self.flush(&mut state);
+        state
     }
 
-    pub fn settings(&self, project: ProjectId) -> Result<Arc<Settings>> {
-        self.state()?.settings(project)
+    pub fn settings(self: &Arc<Self>, project: ProjectId) -> Result<Arc<Settings>> {
+        self.state().settings(project)
     }
 
     pub fn change_settings<T>(self: &Arc<Self>, change: impl FnOnce(&Store) -> Result<T>) -> Result<T> {
-        let mut state = self.state()?;
+        let mut state = self.state();
         let value = state.store.durably(change)?;
         state.settings.clear();
         self.schedule(&mut state);
@@ -114,7 +119,7 @@ impl Engine {
         }
     }
 
-    pub fn begin_shutdown(&self) {
+    pub fn begin_shutdown(self: &Arc<Self>) {
         let mut state = lock(&self.state);
         state.closing = true;
         for ticket in Vec::from_iter(state.lanes.keys().copied()) {
@@ -123,91 +128,27 @@ impl Engine {
     }
 
     /// The last step of a shutdown, once no ticket has a worker. A trial or a probe still may.
-    pub fn close(&self) {
+    pub fn close(self: &Arc<Self>) {
         // Only the first time: by a second, the home and its marker may be another crew's.
         self.closed.call_once(|| {
             tree::end(self.home.marker(), &[], tree::GRACE);
-            let _ = self.feed.send(None);
+            self.state().store.close();
             self.home.release();
         });
+        let _ = self.feed.send(None);
     }
 
-    /// Ends a turn. If the store fails now, the next reader tries again and gets the error.
-    fn end_turn(&self, state: &mut State, ticket: TicketId, turn: TurnRecord) {
-        state.unsaved.push_back((ticket, turn));
-        let _ = self.save_endings(state);
-    }
-
-    fn save_endings(&self, state: &mut State) -> Result<()> {
-        while let Some((ticket, turn)) = state.unsaved.front_mut() {
-            let ticket = state.store.durably(|store| save_ending(store, *ticket, turn))?;
-            self.post(&ticket, turn.result.turn, Happening::Finished { status: turn.result.status });
-            state.unsaved.pop_front();
-        }
-        Ok(())
+    pub fn is_closed(&self) -> bool {
+        self.closed.is_completed()
     }
 
     fn announce(&self, state: &State) {
-        let turns = state.lanes.values().map(|lane| lane.unfinished().count()).sum::<usize>() + state.unsaved.len();
+        let turns =
+            state.lanes.values().map(|lane| lane.unfinished().count()).sum::<usize>() + state.outbox.results().count();
         self.activity.send_replace(Activity { turns, tickets: state.lanes.len() });
     }
 }
 
-fn interrupted() -> Error {
-    ErrorKind::Interrupted.because("cc-bro ended before this turn did")
-}
-
-/// Marks a turn as ended by `error`.
-fn fail(turn: &mut TurnRecord, error: Error) {
-    let result = &mut turn.result;
-    result.status = match error.kind {
-        ErrorKind::Stopped => Status::Stopped,
-        ErrorKind::Interrupted => Status::Interrupted,
-        _ => Status::Failed,
-    };
-    let (name, worker) = (&result.name, &result.worker);
-    result.error = Some(match error.kind {
-        ErrorKind::NotLoggedIn => {
-            error.or_hint(format!("Run `cc-bro worker login {worker}`, then `cc-bro retry {name}`."))
-        }
-        ErrorKind::Blocked => error.or_hint(format!(
-            "If it needs wider access, the user can run `cc-bro config set allow_full true`; then `cc-bro say {name} MESSAGE --access full`."
-        )),
-        ErrorKind::SessionLost => {
-            error.or_hint(format!("Start a new ticket. `cc-bro show {name} --all` has what was said in this one."))
-        }
-        _ => error.or_hint(format!("`cc-bro retry {name}` sends it again.")),
-    });
-}
-
-fn save_ending(store: &Store, ticket: TicketId, turn: &mut TurnRecord) -> Result<TicketRecord> {
-    let result = &mut turn.result;
-    if result.status != Status::Completed {
-        let overtaken = store.messages(ticket, result.turn)?.into_iter().filter(|sent| sent.delivered == Some(false));
-        result.undelivered = overtaken.map(|sent| sent.text).collect();
-    }
-    let ticket = store.edit_ticket(ticket, |ticket| {
-        ticket.session = result.session.take().or(ticket.session.take());
-        result.session.clone_from(&ticket.session);
-        ticket.updated_at = Timestamp::now();
-        for change in result.changes.iter().flatten() {
-            let [added, removed] = ticket.lines.get_or_insert_default();
-            *added += change.added.unwrap_or(0);
-            *removed += change.removed.unwrap_or(0);
-            ticket.merged = None;
-        }
-        review::mark_outdated(ticket, result);
-        if result.turn == ticket.last_turn {
-            ticket.ending = Ending {
-                status: result.status,
-                duration_ms: result.duration_ms,
-                error: result.error.as_ref().map(|error| text::head(&error.message, 160)),
-                check_passed: result.check.as_ref().map(|check| check.passed),
-            };
-        }
-    })?;
-    review::record_verdict(store, &ticket, result)?;
-    roster::record_turn(store, result)?;
-    store.put_turn(ticket.id, turn)?;
-    Ok(ticket)
+pub(super) fn closed() -> Error {
+    ErrorKind::Closed.because("cc-bro has been shut down").with_hint("Run the command again.")
 }

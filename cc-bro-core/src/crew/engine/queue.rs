@@ -7,9 +7,10 @@ use std::time::Instant;
 
 use tokio::sync::{mpsc, oneshot};
 
+use super::ending::interrupted;
 use super::lane::{self, Order};
 use super::recorder::Recorder;
-use super::{Engine, State, fail};
+use super::{Engine, State, closed};
 use crate::crew::Happening;
 use crate::crew::settings::{GLOBAL, Settings};
 use crate::crew::store::{ProjectId, TicketId, TicketRecord, TurnRecord};
@@ -89,12 +90,20 @@ impl State {
 
     fn has_room(&self, project: ProjectId, settings: &Settings) -> bool {
         let running = || self.lanes.values().filter(|lane| lane.running.is_some());
-        running().count() < settings.total_concurrency()
-            && running().filter(|lane| lane.ticket.project == project).count() < settings.count("concurrency")
+        running().count() < settings.total_concurrency
+            && running().filter(|lane| lane.ticket.project == project).count() < settings.concurrency
+    }
+
+    pub fn require_open(&self) -> Result<()> {
+        if self.closing { Err(closed()) } else { Ok(()) }
     }
 
     /// Refuses an action that needs the ticket's files and results to stand still.
     pub fn require_idle(&self, ticket: &TicketRecord) -> Result<()> {
+        self.require_open()?;
+        if self.outbox.results().any(|(id, _)| id == ticket.id) {
+            self.outbox.require_flushed()?;
+        }
         let name = &ticket.name;
         match self.unfinished(ticket.id).first() {
             None => Ok(()),
@@ -108,8 +117,9 @@ impl State {
 impl Engine {
     /// Refuses a further turn for a ticket that, or a crew that, can take no more.
     pub fn admit_turn(&self, state: &State, ticket: &TicketRecord) -> Result<()> {
+        state.require_open()?;
+        state.outbox.require_flushed()?;
         let cause = match state.unfinished(ticket.id).len() {
-            _ if state.closing => "cc-bro is shutting down".to_owned(),
             count if count > MAX_QUEUED_PER_TICKET => {
                 format!("{} has {MAX_QUEUED_PER_TICKET} turns queued", ticket.name)
             }
@@ -126,7 +136,7 @@ impl Engine {
         let lane = state.lanes.entry(ticket.id).or_insert_with(|| {
             let (orders, receiver) = mpsc::unbounded_channel();
             let ticket = Arc::new(ticket.clone());
-            tokio::spawn(lane::drive(Arc::clone(self), Arc::clone(&ticket), receiver));
+            lane::spawn(Arc::clone(self), Arc::clone(&ticket), receiver);
             Lane { ticket, orders, queue: VecDeque::new(), running: None, idle_since: None }
         });
         lane.queue.push_back((state.arrivals, job));
@@ -134,20 +144,30 @@ impl Engine {
     }
 
     /// Ends a ticket's queued turns with `cause`, stops its running turn and closes its worker.
-    pub fn stop(&self, state: &mut State, ticket: TicketId, cause: Error) -> Option<oneshot::Receiver<()>> {
+    pub fn stop(self: &Arc<Self>, state: &mut State, ticket: TicketId, cause: Error) -> Option<oneshot::Receiver<()>> {
         let lane = state.lanes.get_mut(&ticket)?;
         if let Some(running) = &mut lane.running {
             running.sealed = true;
             running.stop_cause.get_or_insert(cause.clone());
             running.remote.stop();
         }
-        let closed = lane.close();
-        for (_, mut job) in std::mem::take(&mut lane.queue) {
-            fail(&mut job.turn, cause.clone());
-            self.end_turn(state, ticket, job.turn);
+        let (closed, ticket) = (lane.close(), Arc::clone(&lane.ticket));
+        for (_, job) in std::mem::take(&mut lane.queue) {
+            self.end_turn(state, &ticket, job.turn, Err(cause.clone()));
         }
         self.announce(state);
         Some(closed)
+    }
+
+    /// Ends the turns of a lane whose task was dropped with its runtime.
+    pub(super) fn abandon(self: &Arc<Self>, ticket: &TicketRecord) {
+        let mut state = self.state();
+        let Some(lane) = state.lanes.remove(&ticket.id) else { return };
+        let running = lane.running.and_then(|running| state.store.turn(ticket.id, running.number).ok());
+        for turn in running.into_iter().chain(lane.queue.into_iter().map(|(_, job)| job.turn)) {
+            self.end_turn(&mut state, ticket, turn, Err(interrupted()));
+        }
+        self.schedule(&mut state);
     }
 
     /// Starts the turns that can start, oldest first, and closes the warm workers past the cap.
@@ -156,6 +176,8 @@ impl Engine {
             |lane: &Lane| Some((lane.queue.front().filter(|_| lane.running.is_none())?.0, Arc::clone(&lane.ticket)));
         let mut ready: Vec<_> = state.lanes.values().filter_map(next).collect();
         ready.sort_unstable_by_key(|(arrival, _)| *arrival);
+        // Its result could not be stored either, nor its session found.
+        ready.retain(|_| state.outbox.require_flushed().is_ok());
         let mut full = BTreeSet::new();
         for (_, ticket) in ready {
             // Unreadable settings must not strand a turn: it starts, and fails with that error.
@@ -168,7 +190,7 @@ impl Engine {
                 full.insert(ticket.project);
             }
         }
-        let cap = state.settings(GLOBAL).map_or(0, |settings| settings.count("max_warm"));
+        let cap = state.settings(GLOBAL).map_or(0, |settings| settings.max_warm);
         let mut idle: Vec<&mut Lane> = state.lanes.values_mut().filter(|lane| lane.idle_since.is_some()).collect();
         idle.sort_unstable_by_key(|lane| std::cmp::Reverse(lane.idle_since));
         idle.into_iter().skip(cap).for_each(|lane| drop(lane.close()));
@@ -194,7 +216,7 @@ impl Engine {
             writes: job.turn.plan.choice.access != Access::ReadOnly,
         };
         for text in job.steers.drain(..) {
-            running.remote.steer(text);
+            running.remote.add_steer(text);
         }
         for other in state.lanes.values_mut() {
             let Some(theirs) = other.running.as_mut().filter(|theirs| theirs.checkout == running.checkout) else {

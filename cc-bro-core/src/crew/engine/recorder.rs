@@ -6,10 +6,11 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::Engine;
-use crate::crew::store::{Store, TicketRecord};
+use super::outbox::{Outbox, Write};
+use crate::crew::store::TicketRecord;
 use crate::crew::{Entry, Happening};
 use crate::sync::lock;
-use crate::{Event, Result, StepState, text};
+use crate::{Event, StepState, text};
 
 /// How much of each message from the model is kept as an entry. The reply is stored whole, apart.
 const MAX_TEXT_BYTES: usize = 16 << 10;
@@ -37,8 +38,10 @@ impl Recorder {
         }
         let engine = Arc::clone(&self.engine);
         let mut state = lock(&engine.state);
-        // A full disk must not cost the worker its turn. The session ID is stored again with the result.
-        let _ = self.store(&state.store, &event);
+        self.note(&mut state.outbox, &event);
+        if state.outbox.is_full() {
+            engine.flush_unless_failing(&mut state);
+        }
         let doing = match &event {
             Event::Step(step) => Some(step.to_string()),
             Event::Retry { reason } => Some(format!("retrying: {reason}")),
@@ -50,27 +53,23 @@ impl Recorder {
         engine.post(&self.ticket, self.turn, Happening::Worker(event));
     }
 
-    fn store(&mut self, store: &Store, event: &Event) -> Result<()> {
-        let (ticket, turn) = (self.ticket.id, self.turn);
-        let entry = Entry { at: Timestamp::now(), event: event.clone() };
+    fn note(&mut self, outbox: &mut Outbox, event: &Event) {
+        let (ticket, turn, mut earlier) = (self.ticket.id, self.turn, None);
         match event {
-            Event::Usage(_) => return Ok(()),
-            Event::Session { id } => {
-                return store.edit_ticket(ticket, |ticket| ticket.session = Some(id.clone())).map(drop);
-            }
-            Event::Delivered { steer } => store.mark_delivered(ticket, turn, *steer)?,
+            Event::Usage(_) => return,
+            Event::Session { id } => return outbox.push(ticket, Write::Session(id.clone())),
+            Event::Delivered { steer } => outbox.push(ticket, Write::Delivered { turn, steer: *steer }),
             Event::Step(step) => {
-                let earlier = self.open_steps.remove(&step.id);
+                earlier = self.open_steps.remove(&step.id);
                 if step.state == StepState::Running && self.open_steps.len() < MAX_OPEN_STEPS {
                     self.open_steps.insert(step.id.clone(), earlier.unwrap_or(self.entries));
-                }
-                if let Some(place) = earlier {
-                    return store.replace_entry(ticket, turn, place, &entry);
                 }
             }
             _ => {}
         }
-        self.entries += 1;
-        store.add_entry(ticket, turn, self.entries - 1, &entry)
+        let (place, is_new) = (earlier.unwrap_or(self.entries), earlier.is_none());
+        self.entries += i64::from(is_new);
+        let entry = Entry { at: Timestamp::now(), event: event.clone() };
+        outbox.push(ticket, Write::Entry { turn, place, is_new, entry });
     }
 }

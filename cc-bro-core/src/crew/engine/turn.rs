@@ -6,17 +6,18 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
+use super::outbox::Write;
 use super::{Engine, Job};
-use crate::conversation::without_panic;
 use crate::crew::answer::Schema;
-use crate::crew::git::Snapshot;
+use crate::crew::git::{Snapshot, Snapshots};
 use crate::crew::settings::Settings;
 use crate::crew::store::{TicketRecord, TurnRecord};
-use crate::crew::{Status, check, digest, review};
+use crate::crew::{TurnStatus, check, review};
 use crate::process::Host;
-use crate::sync::lock;
-use crate::transport::{SessionSpec, Steer};
-use crate::{Conversation, ErrorKind, Event, Input, Live, Result, platform};
+use crate::sync::{lock, without_panic};
+use crate::token::digest;
+use crate::transport::SessionSpec;
+use crate::{Conversation, ErrorKind, Event, Input, Live, Result, Steer, platform};
 
 const GIT_DEADLINE: Duration = Duration::from_secs(120);
 
@@ -52,7 +53,7 @@ impl Run<'_> {
     }
 
     async fn attempt(&mut self, warm: &mut Option<Warm>) -> Result<()> {
-        self.job.turn.result.status = Status::Running;
+        self.job.turn.result.status = TurnStatus::Running;
         self.job.turn.result.started_at = Some(Timestamp::now());
         let settings = self.engine.settings(self.ticket.project)?;
         settings.admit(&self.ticket.worker, self.job.turn.plan.choice.access)?;
@@ -60,9 +61,10 @@ impl Run<'_> {
         let input = self.first_input()?;
         let host = self.engine.home.host(&self.job.env, &self.job.checkout);
         let conversation = self.conversation(&host, warm).await?;
-        conversation.set_stall_limit(Some(settings.seconds("stall_seconds")).filter(|limit| !limit.is_zero()));
+        conversation
+            .set_stall_limit(Some(Duration::from_secs(settings.stall_seconds)).filter(|limit| !limit.is_zero()));
         self.job.turn.before = self.snapshot().await;
-        self.engine.state()?.store.put_turn(self.ticket.id, &self.job.turn)?;
+        self.engine.state().outbox.push(self.ticket.id, Write::Begin(Box::new(self.job.turn.clone())));
         let outcome = self.converse(conversation, input, &host, &settings).await;
         if outcome.is_err() {
             conversation.close().await;
@@ -71,7 +73,7 @@ impl Run<'_> {
     }
 
     fn first_input(&self) -> Result<Input> {
-        let messages = self.engine.state()?.store.messages(self.ticket.id, self.job.turn.result.turn)?;
+        let messages = self.engine.state().store.messages(self.ticket.id, self.job.turn.result.turn)?;
         let first =
             messages.into_iter().next().ok_or_else(|| ErrorKind::Store.because("the turn's message is missing"))?;
         if let Some(gone) =
@@ -89,13 +91,15 @@ impl Run<'_> {
         let worker = self.engine.worker_as(&self.ticket.worker, plan.definition.clone())?;
         let program = worker.find(host)?;
         let env: Vec<_> = host.env().inherited().collect();
-        let setup = (platform::file_stamp(&program), program, host.dir(), env, &plan.choice, &plan.definition);
+        // A process stays in its directory when that is moved and another takes the path.
+        let dir = (host.dir(), platform::file_identity(host.dir()).ok());
+        let setup = (platform::file_stamp(&program), program, dir, env, &plan.choice, &plan.definition);
         let setup = digest(format!("{setup:?}"));
         if let Some(outdated) = warm.as_mut().filter(|warm| warm.setup != setup) {
             outdated.conversation.close().await;
             *warm = None;
         }
-        let resume = self.engine.state()?.store.ticket(self.ticket.id)?.session;
+        let resume = self.engine.state().store.ticket(self.ticket.id)?.session;
         let warm = warm.get_or_insert_with(|| {
             let choice = plan.choice.clone();
             let spec = SessionSpec {
@@ -105,7 +109,7 @@ impl Run<'_> {
                 effort: choice.effort,
                 access: choice.access,
             };
-            Warm { conversation: Conversation::shared(worker.transport, spec), setup }
+            Warm { conversation: Conversation::new(worker.transport, spec), setup }
         });
         Ok(&mut warm.conversation)
     }
@@ -113,13 +117,14 @@ impl Run<'_> {
     async fn converse(
         &mut self,
         conversation: &mut Conversation,
-        first: Input,
+        mut first: Input,
         host: &Host,
         settings: &Settings,
     ) -> Result<()> {
         let plan = self.job.turn.plan.clone();
         let schema = plan.schema.as_ref().map(Schema::compile).transpose()?;
-        let mut next = (schema.as_ref().map_or(first.clone(), |schema| schema.ask(first)), None);
+        first.text.extend(schema.as_ref().map(Schema::request));
+        let mut next = (first, None);
         let (mut repaired, mut fixes, mut checks) = (false, 0, 0);
         loop {
             let (input, carried) = next;
@@ -138,7 +143,7 @@ impl Run<'_> {
             }
             if let Some(command) = &plan.check {
                 checks += 1;
-                let deadline = settings.seconds("check_seconds");
+                let deadline = Duration::from_secs(settings.check_seconds);
                 let check = result.check.insert(check::run(host, command, deadline, checks, &mut self.live).await?);
                 if !check.passed && fixes < plan.fix {
                     (fixes, next) = (fixes + 1, (check.fix_request(command).into(), None));
@@ -165,16 +170,20 @@ impl Run<'_> {
         late
     }
 
+    fn snapshots(&self) -> Snapshots {
+        Snapshots::new(self.engine, self.ticket.project, &self.job.env)
+    }
+
     async fn snapshot(&mut self) -> Option<Snapshot> {
-        let (engine, env, checkout) = (self.engine, self.job.env.clone(), self.job.checkout.clone());
-        self.ask_git(engine.snapshot(self.ticket.project, &env, &checkout)).await.flatten()
+        let (snapshots, checkout) = (self.snapshots(), self.job.checkout.clone());
+        self.ask_git(snapshots.take(&checkout)).await.flatten()
     }
 
     async fn note_changes(&mut self) {
         let Some(before) = self.job.turn.before.clone() else { return };
         let Some(after) = self.snapshot().await else { return };
-        let (engine, env) = (self.engine, self.job.env.clone());
-        self.job.turn.result.changes = self.ask_git(engine.changes(self.ticket.project, &env, &before, &after)).await;
+        let snapshots = self.snapshots();
+        self.job.turn.result.changes = self.ask_git(snapshots.changes(&before, &after)).await;
         if after.has_submodules && self.job.turn.plan.choice.access != crate::Access::ReadOnly {
             self.live.emit(Event::warning("`changes` does not list files inside submodules"));
         }

@@ -4,10 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::Snapshot;
-use crate::crew::engine::Engine;
-use crate::crew::store::ProjectId;
-use crate::{Env, Result};
+use super::{Snapshot, Snapshots};
+use crate::Result;
 
 /// One changed file.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -40,14 +38,8 @@ pub enum ChangeKind {
     Renamed,
 }
 
-impl Engine {
-    pub(in crate::crew) async fn changes(
-        &self,
-        project: ProjectId,
-        env: &Env,
-        before: &Snapshot,
-        after: &Snapshot,
-    ) -> Result<Vec<Change>> {
+impl Snapshots {
+    pub async fn changes(&self, before: &Snapshot, after: &Snapshot) -> Result<Vec<Change>> {
         let mut changes = BTreeMap::new();
         for path in before.unread.keys().chain(after.unread.keys()) {
             let kind = match (before.unread.get(path), after.unread.get(path)) {
@@ -60,7 +52,7 @@ impl Engine {
         }
         if before.tree != after.tree {
             let args = ["diff-tree", "-r", "-z", "-M", "--raw", "--numstat", &before.tree, &after.tree];
-            for mut change in parse(&self.shadow(project, env).list(&args).await?) {
+            for mut change in parse(&self.git().list(&args).await?) {
                 // It crossed the size limit, or became tracked, so one side knows it only by its stamp.
                 if let Some(unread) = changes.remove(&change.path) {
                     change = Change { kind: ChangeKind::Edited, ..unread };
@@ -72,15 +64,8 @@ impl Engine {
     }
 
     /// Appends a unified diff to `patch`. False if it had to stop at `limit` bytes.
-    pub(in crate::crew) async fn patch(
-        &self,
-        (project, env): (ProjectId, &Env),
-        (before, after): (&Snapshot, &Snapshot),
-        patch: &mut String,
-        limit: usize,
-    ) -> Result<bool> {
-        let (host, launch) =
-            self.shadow(project, env).launch(&["diff-tree", "-r", "-p", "-M", &before.tree, &after.tree]);
+    pub async fn patch(&self, before: &Snapshot, after: &Snapshot, patch: &mut String, limit: usize) -> Result<bool> {
+        let (host, launch) = self.git().launch(&["diff-tree", "-r", "-p", "-M", &before.tree, &after.tree]);
         let mut git = launch.spawn()?;
         let bytes = git.read_up_to(limit.saturating_sub(patch.len()).saturating_add(1)).await?;
         *patch += &String::from_utf8_lossy(&bytes);

@@ -1,18 +1,22 @@
 //! Running the `git` program without running anything that a worker could have planted.
 
 mod changes;
+mod index;
 mod snapshot;
+mod tracker;
+mod work;
 mod worktree;
 
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 pub use changes::{Change, ChangeKind};
-pub(super) use snapshot::{Snapshot, Trackers};
-pub(super) use worktree::{WorktreeRecord, some_of};
+pub(super) use snapshot::{Snapshot, Snapshots, Trackers};
+pub(super) use work::OpenWorktree;
+pub(super) use worktree::WorktreeRecord;
 
 use crate::process::{Host, Launch, Output};
-use crate::{Env, ErrorKind, Result, platform};
+use crate::{Env, ErrorKind, Result};
 
 /// Hooks can live in the checkout, and the rest start programs or daemons of their own.
 const SAFE_OPTIONS: [&str; 7] = [
@@ -126,83 +130,15 @@ impl Git {
     pub async fn is_ancestor(&self, earlier: &str, later: &str) -> Result<bool> {
         Ok(self.ask(&["merge-base", "--is-ancestor", earlier, later]).await?.is_some())
     }
-
-    /// The files that differ from the index, and the untracked ones. Run it at the top of the checkout.
-    ///
-    /// `git status` and `git add` would run Git in each submodule, with whatever configuration that has.
-    /// Each half of the search takes one core, so with `many` files they run side by side.
-    async fn stale_files(&self, exclude: Option<&str>, many: bool) -> Result<Vec<StaleFile>> {
-        let list = async |kinds: &[&str]| {
-            let mut args = [&["ls-files", "-z", "-t", "--exclude-standard"], kinds].concat();
-            args.extend(exclude.iter().flat_map(|pattern| ["--exclude", pattern]));
-            self.bytes(&args, Vec::new()).await
-        };
-        let listing = if many {
-            <[_; 2]>::from(tokio::try_join!(list(&["--modified"]), list(&["--others"]))?).concat()
-        } else {
-            list(&["--modified", "--others"]).await?
-        };
-        let read = |item: &[u8]| Some(StaleFile { untracked: item.first()? == &b'?', name: item.get(2..)?.to_vec() });
-        Ok(items(&listing).filter_map(read).collect())
-    }
-
-    /// Brings the index up to date with these files, and returns its tree.
-    async fn write_tree(&self, files: &[StaleFile]) -> Result<String> {
-        // Git will not look at a path that now lies behind a link, even to find it gone.
-        let behind_link = |file: &&StaleFile| {
-            file.path().ancestors().skip(1).any(|dir| dir != Path::new("") && self.dir.join(dir).is_symlink())
-        };
-        let (gone, mut rest): (Vec<_>, Vec<_>) = files.iter().partition(behind_link);
-        // A file that became a directory must leave the index before what is in it enters.
-        rest.sort_by_key(|file| file.untracked);
-        for (mode, files) in
-            [("--force-remove", gone), ("--remove", rest)].into_iter().filter(|(_, files)| !files.is_empty())
-        {
-            let names = files.iter().flat_map(|file| file.name.iter().chain(&[0])).copied().collect();
-            self.bytes(&["update-index", "--add", mode, "--replace", "-z", "--stdin"], names).await?;
-        }
-        self.run(&["write-tree", "--missing-ok"]).await
-    }
-
-    /// The paths with uncommitted changes, staged or not, and the untracked ones. Run it at the top of the checkout.
-    pub async fn dirty_paths(&self) -> Result<Vec<String>> {
-        let mut paths = self.list(&["diff-index", "--cached", "--name-only", "-z", "HEAD", "--"]).await?;
-        paths.extend(self.stale_files(None, false).await?.iter().map(StaleFile::display));
-        paths.sort();
-        paths.dedup();
-        Ok(paths)
-    }
-}
-
-struct StaleFile {
-    name: Vec<u8>,
-    untracked: bool,
-}
-
-impl StaleFile {
-    fn path(&self) -> &Path {
-        platform::path_from_bytes(&self.name)
-    }
-
-    fn display(&self) -> String {
-        self.path().to_string_lossy().into_owned()
-    }
-
-    /// Git lists a nested repository as a directory, without its files.
-    fn is_repository(&self) -> bool {
-        self.name.ends_with(b"/")
-    }
 }
 
 pub(super) fn items(output: &[u8]) -> impl Iterator<Item = &[u8]> {
     output.split(|byte| *byte == 0).filter(|item| !item.is_empty())
 }
 
-/// Copies an index with its time, from which Git tells which files may have changed unnoticed.
-fn copy_index(from: &Path, to: &Path) -> std::io::Result<()> {
-    let mut source = std::fs::File::open(from)?;
-    let mut copy = platform::open_private(to)?;
-    copy.set_len(0)?;
-    std::io::copy(&mut source, &mut copy)?;
-    copy.set_modified(source.metadata()?.modified()?)
+/// The first few paths, for a message.
+pub(super) fn some_of(paths: &[String]) -> String {
+    const SHOWN: usize = 20;
+    let rest = paths.len().checked_sub(SHOWN + 1).map(|more| format!(" and {} more", more + 1));
+    paths[..paths.len().min(SHOWN)].join(", ") + &rest.unwrap_or_default()
 }

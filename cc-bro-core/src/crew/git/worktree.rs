@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Git, copy_index};
-use crate::crew::{Worktree, digest, home};
-use crate::{Context, ErrorKind, Result};
+use super::{Git, OpenWorktree, some_of};
+use crate::crew::Worktree;
+use crate::token::{digest, random_word};
+use crate::{ErrorKind, Result, ResultExt};
 
 /// The settings through which adding or merging a file runs a program.
 const PROGRAM_SETTINGS: &str = r"^(filter\..*\.(clean|smudge|process)|merge\..*\.driver)$";
@@ -25,17 +26,9 @@ pub(in crate::crew) struct WorktreeRecord {
     programs: String,
 }
 
-/// A worktree's files, as a tree in the user's repository.
-pub(in crate::crew) struct Work {
-    pub head: String,
-    pub tree: String,
-    /// Whether the files differ from `head`.
-    pub uncommitted: bool,
-}
-
 impl WorktreeRecord {
-    /// `git` is in the project's directory. What the worktree lacks is added to `warnings`.
-    pub async fn create(git: &Git, parent: &Path, ticket: &str, warnings: &mut Vec<String>) -> Result<Self> {
+    /// Says where a worktree would be, or why there can be none, and changes nothing. `git` is in the project's directory.
+    pub async fn plan(git: &Git, parent: &Path, ticket: &str) -> Result<Self> {
         let refuse = |cause: String, hint: &str| {
             ErrorKind::Invalid.because(format!("cannot make a worktree: {cause}")).with_hint(hint)
         };
@@ -65,27 +58,27 @@ impl WorktreeRecord {
                 "Use another ticket name, or delete that branch.",
             ));
         }
-        let dir = home::scratch_dir(parent, &format!("{ticket}-"))?;
-        let path = dir.path().to_owned();
-        let added = git.run(&["worktree", "add", "--quiet", "-b", &branch, &path.to_string_lossy(), &base]).await;
-        if let Err(error) = added {
-            git.ask(&["update-ref", "-d", &reference, &base]).await?;
-            return Err(error);
-        }
-        let (at_top, at_worktree) = (git.at(&top), git.at(&path));
-        let (dirty, git_dir, programs) =
-            tokio::try_join!(at_top.dirty_paths(), at_worktree.path("--git-dir"), programs(git))?;
+        let (path, programs) = (parent.join(random_word(ticket)), programs(git).await?);
+        Ok(Self { path, branch, base, prefix, admin: String::new(), programs })
+    }
+
+    /// Makes the planned worktree, and returns warnings of what it lacks.
+    pub async fn add(&mut self, git: &Git) -> Result<Vec<String>> {
+        git.run(&["worktree", "add", "--quiet", "-b", &self.branch, &self.path.to_string_lossy(), &self.base]).await?;
+        let (at_top, at_worktree) = (git.at(&git.path("--show-toplevel").await?), git.at(&self.path));
+        let (dirty, git_dir) = tokio::try_join!(at_top.dirty_paths(), at_worktree.path("--git-dir"))?;
+        let mut warnings = Vec::new();
         if !dirty.is_empty() {
             warnings.push(format!(
                 "the worktree starts from HEAD, without your uncommitted changes to {}",
                 some_of(&dirty)
             ));
         }
-        if path.join(".gitmodules").exists() {
+        if self.path.join(".gitmodules").exists() {
             warnings.push("submodules are not checked out in the worktree".to_owned());
         }
-        let admin = git_dir.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        Ok(Self { path: dir.keep(), branch, base, prefix, admin, programs })
+        self.admin = git_dir.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        Ok(warnings)
     }
 
     /// The project's directory in this worktree.
@@ -98,11 +91,11 @@ impl WorktreeRecord {
     }
 
     /// Git in this worktree, reached through the user's repository. Refuses if that would run a new program.
-    pub async fn git(&self, project: &Git) -> Result<Git> {
-        let git =
-            project.at(&self.path).with("GIT_DIR", self.git_dir(project).await?).with("GIT_WORK_TREE", &self.path);
+    pub async fn open(&self, project: &Git) -> Result<OpenWorktree<'_>> {
+        let git_dir = project.path("--git-common-dir").await?.join("worktrees").join(&self.admin);
+        let git = project.at(&self.path).with("GIT_DIR", &git_dir).with("GIT_WORK_TREE", &self.path);
         if programs(&git).await? == self.programs {
-            return Ok(git);
+            return Ok(OpenWorktree { record: self, git, git_dir });
         }
         Err(ErrorKind::NotAllowed
             .because(
@@ -112,55 +105,6 @@ impl WorktreeRecord {
                 "See `git config --get-regexp '^(filter|merge)'`. Undo that, or commit by hand in {}.",
                 self.path.display()
             )))
-    }
-
-    async fn git_dir(&self, project: &Git) -> Result<PathBuf> {
-        Ok(project.path("--git-common-dir").await?.join("worktrees").join(&self.admin))
-    }
-
-    /// Writes the files to the repository's objects. No ref and no index changes.
-    pub async fn work(&self, project: &Git) -> Result<Work> {
-        let (git, git_dir) = (self.git(project).await?, self.git_dir(project).await?);
-        self.require_settled(&git, &git_dir).await?;
-        let scratch = home::scratch_dir(self.path.parent().unwrap_or(&self.path), ".index-")?;
-        let index = scratch.path().join("index");
-        copy_index(&git_dir.join("index"), &index).context(ErrorKind::Invalid, "cannot read the worktree's index")?;
-        let git = git.with("GIT_INDEX_FILE", index);
-        let stale = git.stale_files(None, false).await?;
-        let mut nested: Vec<String> =
-            stale.iter().filter(|file| file.is_repository()).map(|file| file.display()).collect();
-        let staged = git.list(&["ls-files", "-z", "--stage"]).await?;
-        let submodules = staged.iter().filter_map(|entry| Some(entry.strip_prefix("160000 ")?.split_once('\t')?.1));
-        let has_files = |path: &&str| self.path.join(path).read_dir().is_ok_and(|mut entries| entries.next().is_some());
-        nested.extend(submodules.filter(has_files).map(Into::into));
-        if !nested.is_empty() {
-            return Err(ErrorKind::Invalid
-                .because(format!(
-                    "the worktree has files in a submodule or nested repository, which a commit would leave out: {}",
-                    some_of(&nested)
-                ))
-                .with_hint(format!("In {}, save what you need from there and empty it.", self.path.display())));
-        }
-        let tree = git.write_tree(&stale).await?;
-        let head = git.run(&["rev-parse", "--verify", "HEAD^{commit}"]).await?;
-        Ok(Work { uncommitted: git.run(&["rev-parse", &format!("{head}^{{tree}}")]).await? != tree, head, tree })
-    }
-
-    /// Half way through a merge or a rebase, the files hold conflict markers and lack later commits.
-    async fn require_settled(&self, git: &Git, git_dir: &Path) -> Result<()> {
-        let (branch, place) = (&self.branch, self.path.display());
-        let under_way = ["MERGE_HEAD", "rebase-merge", "rebase-apply"].iter().any(|sign| git_dir.join(sign).exists());
-        if under_way || !git.list(&["ls-files", "-z", "--unmerged"]).await?.is_empty() {
-            return Err(ErrorKind::Invalid
-                .because("the worktree is in the middle of a merge or a rebase")
-                .with_hint(format!("Finish or abort it in {place}.")));
-        }
-        if git.branch().await?.as_ref() != Some(branch) {
-            return Err(ErrorKind::Invalid.because(format!("the worktree has left its branch, {branch}")).with_hint(
-                format!("If what it holds now is the ticket's work, run `git switch -C {branch}` in {place}."),
-            ));
-        }
-        Ok(())
     }
 
     /// The last commit on the ticket's branch, if that still exists.
@@ -174,12 +118,12 @@ impl WorktreeRecord {
         let doomed = self.path.with_added_extension("removing");
         let doing = format!("cannot remove {}", self.path.display());
         if self.path.exists() {
-            std::fs::rename(&self.path, &doomed).context(ErrorKind::Store, &doing)?;
+            std::fs::rename(&self.path, &doomed).or_fail(ErrorKind::Store, &doing)?;
         }
-        project.ask(&["worktree", "remove", "--force", &self.path.to_string_lossy()]).await?;
+        project.ask(&["worktree", "remove", "--force", "--force", &self.path.to_string_lossy()]).await?;
         project.ask(&["branch", "--quiet", "-D", &self.branch]).await?;
         if doomed.exists() {
-            tokio::fs::remove_dir_all(doomed).await.context(ErrorKind::Store, doing)?;
+            tokio::fs::remove_dir_all(doomed).await.or_fail(ErrorKind::Store, doing)?;
         }
         Ok(())
     }
@@ -195,11 +139,4 @@ impl WorktreeRecord {
 
 async fn programs(git: &Git) -> Result<String> {
     Ok(digest(git.ask(&["config", "--get-regexp", PROGRAM_SETTINGS]).await?.unwrap_or_default()))
-}
-
-/// The first few paths, for a message.
-pub(in crate::crew) fn some_of(paths: &[String]) -> String {
-    const SHOWN: usize = 20;
-    let rest = paths.len().checked_sub(SHOWN + 1).map(|more| format!(" and {} more", more + 1));
-    paths[..paths.len().min(SHOWN)].join(", ") + &rest.unwrap_or_default()
 }

@@ -8,7 +8,7 @@ use jiff::civil::Date;
 use serde::Deserialize;
 
 use crate::transport::Variant;
-use crate::{ErrorKind, Inputs, Result, Support, text};
+use crate::{ErrorKind, InputSupport, Result, Support, text_file};
 
 const FRESH_DAYS: i32 = 60;
 
@@ -18,7 +18,7 @@ const FRESH_DAYS: i32 = 60;
 pub(super) struct Entry {
     pub aliases: Vec<String>,
     pub summary: Option<String>,
-    pub input: Inputs,
+    pub input: InputSupport,
     pub context_tokens: Option<u64>,
     pub max_output_tokens: Option<u64>,
     /// US dollars for a million output tokens.
@@ -92,7 +92,7 @@ impl Catalog {
 
     pub fn load(home: &Path) -> Result<Self> {
         let path = home.join("models.json");
-        let user = if path.exists() { text::read_json(&path) } else { Ok(File::default()) };
+        let user = if path.exists() { text_file::read_json(&path) } else { Ok(File::default()) };
         let hint = r#"Fix or remove that file. Its form is {"models": {"MODEL-ID": {"summary": "…"}}}."#;
         Ok(Self { user: user.map_err(|error| error.with_kind(ErrorKind::Invalid).with_hint(hint))? })
     }

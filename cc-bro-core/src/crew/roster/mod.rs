@@ -2,127 +2,33 @@
 
 mod catalog;
 mod choose;
+mod offer;
 mod probes;
 mod record;
+mod report;
 mod rows;
 mod worker;
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
 
+pub(super) use choose::Wish;
 use futures_util::future::join_all;
 use probes::Freshness;
 pub(super) use probes::Probes;
 pub use record::TrackRecord;
 pub(super) use record::{record_acceptance, record_turn};
-pub use rows::{Capabilities, Limit, Limits, ModelRow, Source, Sources};
-use serde::{Deserialize, Serialize};
+pub use report::{
+    Capabilities, Installation, Limit, Limits, ModelRow, Roster, RosterMode, RosterQuery, Source, Sources,
+    WorkerDetails, WorkerRow,
+};
 pub(super) use worker::Worker;
 
 use super::settings::{GLOBAL, Settings};
 use super::store::ProjectId;
 use super::{Crew, Project};
 use crate::process::Host;
-use crate::transport::{Actions, Level, Probe};
-use crate::{Access, Error, ErrorKind, Result, Support};
-
-/// What to ask of the roster. The default is the compact view of every worker, from the cache.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct RosterQuery {
-    /// Only this worker.
-    pub worker: Option<String>,
-    /// Every variant of every model, with limits and sources, and the details of workers that are not allowed.
-    pub full: bool,
-    /// Ask the CLIs again.
-    pub refresh: bool,
-    /// Also list hidden models, marked as such.
-    pub hidden: bool,
-}
-
-/// The workers, as a manager needs to see them.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Roster {
-    /// `compact` or `full`.
-    pub mode: String,
-    /// The user's rules for delegating. They outrank the catalog's advice.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub rules: Option<String>,
-    /// The worker of a ticket that names none.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub default_worker: Option<String>,
-    /// The workers, in order of ID.
-    pub workers: Vec<WorkerRow>,
-}
-
-/// One worker.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct WorkerRow {
-    /// Its ID.
-    pub id: String,
-    /// Whether the project may use it.
-    pub allowed: bool,
-    /// The rest. The compact view leaves it out for a worker that is not allowed.
-    #[serde(flatten)]
-    pub details: Option<WorkerDetails>,
-}
-
-/// What is known of a worker.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct WorkerDetails {
-    /// Whether it has a login.
-    pub login: Support,
-    /// Whether it reports steps and usage.
-    pub level: Level,
-    /// Whether a follow-up can join a running turn.
-    pub steering: bool,
-    /// Whether, with the project's default access, its commands are kept from writing outside the checkout.
-    pub confined: bool,
-    /// The model of a ticket that names none.
-    pub default_model: Option<String>,
-    /// The effort of a ticket that names none.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub default_effort: Option<String>,
-    /// The user's note. It outranks the catalog's advice.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub note: Option<String>,
-    /// Why it cannot be used, or could not be asked.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub error: Option<Error>,
-    /// How it has done in the user's own tickets, once there are enough.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub record: Option<TrackRecord>,
-    /// What it can receive, where it lists no models.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub capabilities: Option<Capabilities>,
-    /// Its models: one per family, or in the full view one per variant.
-    pub models: Vec<ModelRow>,
-    /// How many older models the compact view left out. They can still be chosen.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub superseded: Option<usize>,
-    /// Its installation, in the full view.
-    #[serde(flatten)]
-    pub installation: Option<Installation>,
-}
-
-/// A worker's CLI on this machine.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Installation {
-    /// The executable, if it was found.
-    pub path: Option<PathBuf>,
-    /// Its version.
-    pub version: Option<String>,
-    /// The version that cc-bro's tests run against.
-    pub tested_version: Option<String>,
-    /// The access levels that it can apply.
-    pub access: Vec<Access>,
-    /// How to install it and sign in.
-    pub actions: Actions,
-}
+use crate::transport::Probe;
+use crate::{Access, ErrorKind, Result, Support};
 
 /// A project, or no project, from which workers are looked at.
 pub(super) struct View<'a> {
@@ -133,8 +39,8 @@ pub(super) struct View<'a> {
 
 impl Crew {
     /// The roster outside any project, under the global settings.
-    pub async fn roster(&self, query: &RosterQuery) -> Result<Roster> {
-        self.view()?.roster(query).await
+    pub async fn roster(&self, query: RosterQuery) -> Result<Roster> {
+        self.view()?.roster(&query).await
     }
 
     fn view(&self) -> Result<View<'_>> {
@@ -144,8 +50,8 @@ impl Crew {
 
 impl Project {
     /// Which workers and models this project can use. No model is called, and a broken CLI spoils only its own row.
-    pub async fn roster(&self, query: &RosterQuery) -> Result<Roster> {
-        self.view().roster(query).await
+    pub async fn roster(&self, query: RosterQuery) -> Result<Roster> {
+        self.view().roster(&query).await
     }
 
     fn view(&self) -> View<'_> {
@@ -175,12 +81,12 @@ impl View<'_> {
         }
         if query.worker.is_none() {
             let listed: BTreeSet<String> = workers.iter().map(|row: &WorkerRow| row.id.clone()).collect();
-            let vanished = settings.allowed().into_iter().filter(|id| !listed.contains(id));
+            let vanished = settings.allow.iter().filter(|id| !listed.contains(*id)).cloned();
             workers.extend(vanished.map(|id| WorkerRow { id, allowed: false, details: None }));
         }
         workers.sort_by(|a, b| a.id.cmp(&b.id));
-        let mode = if query.full { "full" } else { "compact" }.to_owned();
-        Ok(Roster { mode, rules: settings.text("rules"), default_worker: settings.default_worker(), workers })
+        let mode = if query.full { RosterMode::Full } else { RosterMode::Compact };
+        Ok(Roster { mode, rules: settings.rules.clone(), default_worker: settings.usual_worker(), workers })
     }
 
     /// One CLI's rows: one, or one for each of its providers.
@@ -191,7 +97,7 @@ impl View<'_> {
         settings: &Settings,
         catalog: &catalog::Catalog,
     ) -> Result<Vec<WorkerRow>> {
-        let allowed = settings.allowed();
+        let allowed = &settings.allow;
         let detailed = |id: &String| query.full || allowed.contains(id);
         let has_providers = cli.descriptor.per_provider && cli.provider().is_none();
         if !has_providers && !detailed(&cli.id) {
@@ -226,7 +132,7 @@ impl View<'_> {
     ) -> Result<WorkerDetails> {
         let (descriptor, nothing) = (&worker.descriptor, Probe::default());
         let offer = self.offer(worker, probe.as_ref().copied().unwrap_or(&nothing), settings, catalog)?;
-        let records = record::Records::load(&self.crew.engine.state()?.store, &worker.id)?;
+        let records = record::Records::load(&self.crew.engine.state().store, &worker.id)?;
         let default = offer.resolve(
             settings.of_worker(&worker.id, "model").as_deref(),
             None,
@@ -240,7 +146,7 @@ impl View<'_> {
             login,
             level: descriptor.level,
             steering: descriptor.steering,
-            confined: descriptor.confined && settings.access() != Access::Full,
+            confined: descriptor.confined && settings.access != Access::Full,
             default_model,
             default_effort: default
                 .as_ref()
@@ -256,7 +162,7 @@ impl View<'_> {
             installation: query.full.then(|| Installation {
                 path: worker.find(&self.host).ok(),
                 version: offer.probe.version.clone(),
-                tested_version: descriptor.tested_version.map(Into::into),
+                tested_version: descriptor.tested_version.clone(),
                 access: descriptor.access.clone(),
                 actions: descriptor.actions.clone(),
             }),

@@ -8,11 +8,11 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::{View, Worker};
-use crate::crew::digest;
 use crate::crew::store::Document;
 use crate::sync::lock;
+use crate::token::digest;
 use crate::transport::Probe;
-use crate::{Env, Result, Support, conversation, platform};
+use crate::{Env, Result, Support, platform};
 
 const MAX_AGE: SignedDuration = SignedDuration::from_hours(1);
 const MAX_FAILURE_AGE: SignedDuration = SignedDuration::from_mins(5);
@@ -50,7 +50,7 @@ impl View<'_> {
         let key = format!("{} {}", self.owner, worker.descriptor.id);
         let _one_probe = engine.locks.hold(format!("probe {key}")).await;
         let remembered = lock(&engine.probes.0).get(&key).cloned();
-        let cached = remembered.or_else(|| engine.state().ok()?.store.document(&key).ok()?);
+        let cached = remembered.or_else(|| engine.state().store.document(&key).ok()?);
         let usable = |cached: &Cached| {
             let age = asked.duration_since(cached.at);
             let young = match freshness {
@@ -69,9 +69,10 @@ impl View<'_> {
         let cached = match cached.filter(usable) {
             Some(cached) => cached,
             None => {
-                let answer = conversation::probe(&*worker.transport, &self.host).await.map(Arc::new);
+                let answer = Probe::of(&*worker.transport, &self.host).await.map(Arc::new);
                 let fresh = Cached { at: Timestamp::now(), fingerprint: fingerprint(&answer), answer };
-                engine.state()?.store.put_document(&key, &fresh)?;
+                // On a full disk the answer is still good.
+                let _ = engine.state().store.put_document(&key, &fresh);
                 fresh
             }
         };

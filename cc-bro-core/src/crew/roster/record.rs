@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Result;
 use crate::crew::store::{Document, Store, TicketRecord};
-use crate::crew::{Status, TurnResult};
+use crate::crew::{TurnResult, TurnStatus};
 
 /// Fewer turns, or accepted tickets, than this say nothing.
 const ENOUGH: u32 = 5;
@@ -74,12 +74,12 @@ fn count(store: &Store, worker: &str, model: Option<&String>, change: impl FnOnc
 }
 
 pub(in crate::crew) fn record_turn(store: &Store, result: &TurnResult) -> Result<()> {
-    if !matches!(result.status, Status::Completed | Status::Failed) {
+    if !matches!(result.status, TurnStatus::Completed | TurnStatus::Failed) {
         return Ok(());
     }
     count(store, &result.worker, result.model.as_ref(), |tally| {
         tally.turns += 1;
-        if result.status == Status::Completed {
+        if result.status == TurnStatus::Completed {
             tally.completed += 1;
             tally.latest_ms.push_front(result.duration_ms.unwrap_or_default());
             tally.latest_ms.truncate(TIMED_TURNS);
@@ -92,7 +92,7 @@ pub(in crate::crew) fn record_acceptance(store: &Store, ticket: &TicketRecord) -
     if ticket.accepted || ticket.review_of.is_some() {
         return Ok(());
     }
-    let worked = ticket.ending.status == Status::Completed && ticket.ending.check_passed != Some(false);
+    let worked = ticket.ending.status == TurnStatus::Completed && ticket.ending.check_passed != Some(false);
     count(store, &ticket.worker, ticket.choice.model.as_ref(), |tally| {
         tally.accepted += 1;
         tally.accepted_first_try += u32::from(worked && ticket.messages == 1);

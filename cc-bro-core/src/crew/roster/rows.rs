@@ -1,125 +1,11 @@
 //! The roster's rows of models.
 
-use std::collections::BTreeMap;
-
-use jiff::civil::Date;
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
-
 use super::catalog::Entry;
-use super::choose::{Offer, efforts, family};
+use super::offer::{Offer, efforts, family};
 use super::record::Records;
-use super::{RosterQuery, TrackRecord};
+use super::{Capabilities, Limit, Limits, ModelRow, RosterQuery, Source, Sources};
 use crate::transport::Model;
-use crate::{Inputs, Support};
-
-/// A model family or, in the full view, one exact variant. Its `id` is valid for `--model`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct ModelRow {
-    /// Its ID.
-    pub id: String,
-    /// The efforts that can be chosen.
-    pub efforts: Vec<String>,
-    /// One sentence from the catalog. It is advice, not detection.
-    pub summary: Option<String>,
-    /// What it can receive through this worker.
-    pub capabilities: Capabilities,
-    /// `low`, `medium` or `high`, from its API price.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub price_tier: Option<String>,
-    /// What it stands out for among this worker's current models, and the user's own picks.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub picks: Vec<String>,
-    /// The user's own grades.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub grades: BTreeMap<String, serde_json::Value>,
-    /// How it has done in the user's own tickets, once there are enough.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub record: Option<TrackRecord>,
-    /// Whether its catalog entry is over 60 days old.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub stale: bool,
-    /// Whether the user has hidden it. Such rows appear only on request.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub hidden: bool,
-    /// The newer model that this worker offers in its place.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub superseded_by: Option<String>,
-    /// The date of its catalog entry, in the full view.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub as_of: Option<Date>,
-    /// Where its catalog entry came from, in the full view.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub catalog_source: Option<String>,
-}
-
-/// What a model can receive through its worker.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Capabilities {
-    /// True only where both the model and the transport are known to take it.
-    pub input: Inputs,
-    /// Its limits, in the full view.
-    #[serde(flatten)]
-    pub limits: Option<Limits>,
-}
-
-/// A model's token limits, and where each fact comes from.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Limits {
-    /// Its context window.
-    pub context_tokens: Limit,
-    /// Its longest answer.
-    pub max_output_tokens: Limit,
-    /// The source of each.
-    pub sources: Sources,
-}
-
-/// A number of tokens, if known. In JSON: the number, or `"unknown"`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Limit(pub Option<u64>);
-
-impl Serialize for Limit {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match self.0 {
-            Some(tokens) => serializer.serialize_u64(tokens),
-            None => serializer.serialize_str("unknown"),
-        }
-    }
-}
-
-impl<'de> Deserialize<'de> for Limit {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Ok(Self(serde_json::Value::deserialize(deserializer)?.as_u64()))
-    }
-}
-
-/// Where each of a model's facts comes from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Sources {
-    /// Its inputs.
-    pub input: Source,
-    /// Its context window.
-    pub context_tokens: Source,
-    /// Its longest answer.
-    pub max_output_tokens: Source,
-}
-
-/// Where a fact comes from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Source {
-    /// The installed CLI.
-    Cli,
-    /// The catalog.
-    Catalog,
-    /// The catalog's figure for the model's API. A subscription may allow less.
-    CatalogApiLimit,
-    /// Nowhere.
-    Unknown,
-}
+use crate::{InputSupport, Support};
 
 impl Offer<'_> {
     pub fn capabilities(&self, model: Option<&Model>, full: bool) -> Capabilities {
@@ -141,7 +27,7 @@ impl Offer<'_> {
         let known = [(model.inputs, Source::Cli), (entry.input, Source::Catalog)];
         let input = known
             .iter()
-            .find(|(inputs, _)| *inputs != Inputs::default())
+            .find(|(inputs, _)| *inputs != InputSupport::default())
             .map_or(Source::Unknown, |(_, source)| *source);
         let sources = Sources { input, context_tokens: context.1, max_output_tokens: output.1 };
         Limits { context_tokens: context.0, max_output_tokens: output.0, sources }

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::crew::definitions::Saved;
 use crate::crew::engine::Engine;
-use crate::crew::{admit_name, nearest};
+use crate::crew::names::{admit_name, nearest};
 use crate::process::Host;
 use crate::transport::{Descriptor, Transport};
 use crate::{Error, ErrorKind, Result};
@@ -50,13 +50,13 @@ impl Worker {
 
 impl Engine {
     /// The worker as it is defined now.
-    pub(in crate::crew) fn worker(&self, id: &str) -> Result<Worker> {
-        let saved: Option<Saved> = self.state()?.store.document(id)?;
+    pub(in crate::crew) fn worker(self: &Arc<Self>, id: &str) -> Result<Worker> {
+        let saved: Option<Saved> = self.state().store.document(id)?;
         self.worker_as(id, saved.map(|saved| saved.definition))
     }
 
     /// The worker with the definition that a turn was accepted with.
-    pub(in crate::crew) fn worker_as(&self, id: &str, definition: Option<Value>) -> Result<Worker> {
+    pub(in crate::crew) fn worker_as(self: &Arc<Self>, id: &str, definition: Option<Value>) -> Result<Worker> {
         let (name, rest) = id.split_once(':').map_or((id, None), |(name, rest)| (name, Some(rest)));
         if let (Some(factory), Some(definition)) = (self.registry.factories.get(name), definition) {
             return Ok(Worker::new(id, factory.build(id, &definition)?, Some(definition)));
@@ -82,11 +82,11 @@ impl Engine {
     }
 
     /// Each transport, and each saved definition that this registry can build.
-    pub(in crate::crew) fn clis(&self) -> Result<Vec<Worker>> {
+    pub(in crate::crew) fn clis(self: &Arc<Self>) -> Result<Vec<Worker>> {
         let built_in =
             self.registry.transports.iter().map(|(id, transport)| Worker::new(id, Arc::clone(transport), None));
         let mut clis: Vec<Worker> = built_in.collect();
-        let saved = self.state()?.store.document_keys::<Saved>()?;
+        let saved = self.state().store.document_keys::<Saved>()?;
         let buildable =
             |id: &&String| id.split_once(':').is_some_and(|(prefix, _)| self.registry.factories.contains_key(prefix));
         clis.extend(saved.iter().filter(buildable).filter_map(|id| self.worker(id).ok()));

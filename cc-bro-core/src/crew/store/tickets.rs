@@ -1,4 +1,6 @@
-//! Queries on tickets, turns, messages and entries.
+//! Queries on projects, tickets, turns, messages and entries.
+
+use std::path::PathBuf;
 
 use rusqlite::Params;
 
@@ -10,6 +12,21 @@ use crate::crew::{Entry, SentMessage};
 const MAX_ENTRIES: i64 = 5000;
 
 impl Store {
+    pub fn projects(&self) -> Result<Vec<(ProjectId, PathBuf)>> {
+        self.rows("SELECT id, root FROM projects ORDER BY root", [], |row| {
+            Ok((row.get(0)?, row.get::<_, String>(1)?.into()))
+        })
+    }
+
+    /// Adds a project, or with `id` moves one.
+    pub fn put_project(&self, id: Option<ProjectId>, root: &str) -> Result<ProjectId> {
+        self.execute(
+            "INSERT INTO projects VALUES (?, ?) ON CONFLICT (id) DO UPDATE SET root = excluded.root",
+            (id, root),
+        )?;
+        Ok(id.unwrap_or_else(|| self.db.last_insert_rowid()))
+    }
+
     pub fn ticket_named(&self, project: ProjectId, name: &str) -> Result<Option<TicketRecord>> {
         Ok(self.select_tickets("WHERE project = ? AND name = ?", (project, name))?.pop())
     }
@@ -91,11 +108,9 @@ impl Store {
     }
 
     pub fn add_entry(&self, ticket: TicketId, turn: u32, place: i64, entry: &Entry) -> Result<()> {
-        self.atomically(|store| {
-            let oldest = (ticket, turn, place - MAX_ENTRIES);
-            store.execute("DELETE FROM entries WHERE ticket = ? AND turn = ? AND place <= ?", oldest)?;
-            store.execute("INSERT INTO entries VALUES (?, ?, ?, ?)", (ticket, turn, place, json(entry)?))
-        })
+        let oldest = (ticket, turn, place - MAX_ENTRIES);
+        self.execute("DELETE FROM entries WHERE ticket = ? AND turn = ? AND place <= ?", oldest)?;
+        self.execute("INSERT INTO entries VALUES (?, ?, ?, ?)", (ticket, turn, place, json(entry)?))
     }
 
     pub fn replace_entry(&self, ticket: TicketId, turn: u32, place: i64, entry: &Entry) -> Result<()> {

@@ -4,7 +4,8 @@ use std::io::Cursor;
 
 use image::{ImageFormat, Rgb, RgbImage};
 
-use crate::{Context, ErrorKind, Modality, Result};
+use crate::token::random_word;
+use crate::{ErrorKind, Modality, Result, ResultExt};
 
 const COLOURS: [(&str, [u8; 3]); 6] = [
     ("red", [255, 0, 0]),
@@ -25,10 +26,6 @@ pub(super) struct Sample {
     pub question: &'static str,
     /// The words that a right answer holds, in order.
     pub answer: Vec<String>,
-}
-
-pub(super) fn code() -> String {
-    format!("CODE-{}", &uuid::Uuid::new_v4().simple().to_string()[..10])
 }
 
 pub(super) fn generate(kind: Modality) -> Result<Sample> {
@@ -52,7 +49,7 @@ fn squares() -> Result<Sample> {
         Rgb(if inside(x) && inside(y) { row[(x / CELL) as usize].1 } else { [255; 3] })
     });
     let mut png = Cursor::new(Vec::new());
-    picture.write_to(&mut png, ImageFormat::Png).context(ErrorKind::Internal, "cannot draw the sample")?;
+    picture.write_to(&mut png, ImageFormat::Png).or_fail(ErrorKind::Internal, "cannot draw the sample")?;
     Ok(Sample {
         content: png.into_inner(),
         question: "Use no tools. The attached image shows a row of squares. Name the colour of each, from left to right, \
@@ -63,7 +60,7 @@ fn squares() -> Result<Sample> {
 
 /// The smallest valid PDF with one line of text.
 fn page() -> Sample {
-    let code = code();
+    let code = random_word("CODE");
     let drawing = format!("BT /F1 24 Tf 40 100 Td ({code}) Tj ET");
     let objects = [
         "<< /Type /Catalog /Pages 2 0 R >>".to_owned(),

@@ -62,12 +62,7 @@ pub fn attachments() {
 pub fn template() {
     let mut world = World::with(&["toy"]);
     world.dir = world.path("tmp");
-    let toy = json!({
-        "command": "toy", "newArgs": ["--prompt", "{prompt}"], "resumeArgs": ["--resume", "{session}", "--prompt", "{prompt}"],
-        "format": "json", "reply": {"path": "reply"}, "session": {"path": "session_id"},
-    });
-    world.write("toy.json", toy.to_string());
-    world.sh("cc-bro template add toy toy.json && cc-bro init --allow custom:toy");
+    world.allow_toy(json!({}));
     let direct = format!("toy --resume {} --prompt hi", world.ok("say t hi")["session"]);
     race(
         "A template turn, outside Git",

@@ -5,8 +5,9 @@ mod measure;
 mod rivals;
 mod scale;
 
-const SECTIONS: [(&str, fn()); 13] = [
+const SECTIONS: [(&str, fn()); 14] = [
     ("codex", rivals::codex),
+    ("first", rivals::first_turn),
     ("library", rivals::library),
     ("pi", rivals::pi),
     ("acp", rivals::acp),

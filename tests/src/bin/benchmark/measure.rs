@@ -17,25 +17,34 @@ pub fn milliseconds(work: impl FnOnce()) -> f64 {
 
 /// Runs the contenders in a shuffled order each round, after two rounds of warming up, and compares each with the first.
 pub fn race(title: &str, rounds: usize, contenders: &mut [Contender]) {
+    race_and_tidy(title, rounds, contenders, || {});
+}
+
+/// Like [`race`], with work after each run that is not timed.
+pub fn race_and_tidy(title: &str, rounds: usize, contenders: &mut [Contender], mut tidy: impl FnMut()) {
     let (mut times, mut order) = (vec![Vec::new(); contenders.len()], Vec::from_iter(0..contenders.len()));
     let mut random = fastrand::Rng::with_seed(1);
-    for _ in 0..rounds + 2 {
+    for round in 0..rounds + 2 {
         random.shuffle(&mut order);
-        order.iter().for_each(|index| times[*index].push(milliseconds(&mut contenders[*index].1)));
+        for index in &order {
+            let time = milliseconds(&mut contenders[*index].1);
+            times[*index].extend((round >= 2).then_some(time));
+            tidy();
+        }
     }
     println!("{title} ({rounds} rounds)");
-    let mut first = None;
-    for ((name, _), mut times) in contenders.iter().zip(times) {
-        times.drain(..2);
-        times.sort_by(f64::total_cmp);
-        let (median, p95) = (times[rounds / 2], times[(rounds * 95).div_ceil(100) - 1]);
-        let first = *first.get_or_insert(median);
-        println!(
-            "  {name:<44} {median:>8.1} ms  p95 {p95:>8.1}  {:>6.2}×  {:>+8.1} ms",
-            median / first,
-            median - first
-        );
+    for ((name, _), own) in contenders.iter().zip(&times) {
+        let (median, p95) = (percentile(own.clone(), 50), percentile(own.clone(), 95));
+        let ratio = median / percentile(times[0].clone(), 50);
+        // Taken round by round, a difference is not swamped by the machine's drift.
+        let difference = percentile(own.iter().zip(&times[0]).map(|(own, first)| own - first).collect(), 50);
+        println!("  {name:<44} {median:>8.1} ms  p95 {p95:>8.1}  {ratio:>6.2}×  {difference:>+8.1} ms");
     }
+}
+
+fn percentile(mut values: Vec<f64>, percent: usize) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[(values.len() * percent).div_ceil(100) - 1]
 }
 
 /// Runs a command that must succeed and print `expected`.

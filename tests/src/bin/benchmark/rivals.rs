@@ -1,5 +1,6 @@
 //! cc-bro beside the CLIs themselves, bare protocol clients, acpx and anyagent, all on the same instant model.
 
+use std::cell::{Cell, RefCell};
 use std::process::Command;
 
 use cc_bro_core::Crew;
@@ -7,7 +8,7 @@ use cc_bro_tests::{World, eventually, tools};
 use nix::sys::signal::Signal;
 use serde_json::json;
 
-use crate::measure::{Piped, line, proc_value, race, run, runner_megabytes};
+use crate::measure::{Piped, line, proc_value, race, race_and_tidy, run, runner_megabytes};
 
 const ROUNDS: usize = 30;
 
@@ -21,8 +22,10 @@ fn bare_codex(world: &World) -> impl FnMut() + use<> {
     let start =
         json!({"id": 2, "method": "thread/start", "params": {"approvalPolicy": "never", "sandbox": "read-only"}});
     let thread = server.ask_json(start, r#""id":2"#)["result"]["thread"]["id"].take();
-    let params = json!({"threadId": thread, "input": [{"type": "text", "text": "hi"}], "sandboxPolicy": {"type": "workspaceWrite"}});
+    let mut sandbox = json!({"type": "workspaceWrite"});
     move || {
+        let params =
+            json!({"threadId": thread, "input": [{"type": "text", "text": "hi"}], "sandboxPolicy": sandbox.take()});
         assert!(
             server
                 .ask(json!({"id": 3, "method": "turn/start", "params": params}), "turn/completed")
@@ -74,22 +77,31 @@ pub fn codex() {
             ("acpx with codex-acp", &mut acpx(&world, "codex-acp", "s")),
         ],
     );
-    let (mut names, mut servers) = (0.., Vec::new());
-    world.ok("config set max_warm 100 --global");
-    race(
+    end_everything(&world);
+}
+
+pub fn first_turn() {
+    let (world, tickets, servers) = (codex_world(), Cell::new(0), RefCell::new(Vec::new()));
+    // Warm servers would slow whoever comes next.
+    let tidy = || {
+        world.run(&format!("done n{}", tickets.replace(tickets.get() + 1)));
+        servers.borrow_mut().clear();
+    };
+    let mut bare = || {
+        let mut turn = bare_codex(&world);
+        turn();
+        servers.borrow_mut().push(turn);
+    };
+    race_and_tidy(
         "First turn of a new ticket",
-        ROUNDS,
+        2 * ROUNDS,
         &mut [
             ("codex exec", &mut || _ = run(line(&world, "codex exec -s workspace-write hi"), "echo: hi")),
-            ("cc-bro say", &mut || say(&world, &format!("n{}", names.next().unwrap()))),
-            ("bare app-server client, from cold", &mut || {
-                let mut turn = bare_codex(&world);
-                turn();
-                servers.push(turn);
-            }),
+            ("cc-bro say", &mut || say(&world, &format!("n{}", tickets.get()))),
+            ("bare app-server client, from cold", &mut bare),
         ],
+        tidy,
     );
-    end_everything(&world);
 }
 
 pub fn library() {
@@ -112,9 +124,9 @@ pub fn library() {
         "Follow-up outside Git",
         2 * ROUNDS,
         &mut [
+            ("cc-bro library, stored durably", &mut || assert_eq!(runtime.block_on(turn()).unwrap(), "echo: hi")),
             ("bare app-server client", &mut bare_codex(&world)),
             ("anyagent 0.0.3, which stores nothing", &mut || _ = anyagent.ask("hi", "echo: hi")),
-            ("cc-bro library, stored durably", &mut || assert_eq!(runtime.block_on(turn()).unwrap(), "echo: hi")),
         ],
     );
     runtime.block_on(crew.shutdown());

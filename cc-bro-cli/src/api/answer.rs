@@ -1,175 +1,16 @@
-//! The calls that the command line, the board and the MCP server make, and how the crew answers each.
+//! How the crew answers each call.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use cc_bro_core::crew::{Config, ListQuery, RosterQuery};
-use cc_bro_core::transport::Actions;
-use cc_bro_core::{Context, Crew, ErrorKind, Message, Result};
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use cc_bro_core::crew::{Config, RosterQuery, Updates};
+use cc_bro_core::{Crew, ErrorKind, Project, Result, ResultExt};
+use serde_json::json;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case", deny_unknown_fields)]
-pub enum Call {
-    Init {
-        allow: Option<Vec<String>>,
-        default_worker: Option<String>,
-        moved_from: Option<PathBuf>,
-    },
-    Project,
-    Projects,
-    Roster {
-        query: RosterQuery,
-        global: bool,
-    },
-    Say {
-        name: String,
-        message: Box<Message>,
-    },
-    Review {
-        name: String,
-        request: Box<Message>,
-    },
-    Retry {
-        name: String,
-    },
-    /// After the timeout, the answer is the first turn as it stands.
-    Wait {
-        turns: Vec<(String, Option<u32>)>,
-        timeout: Option<Duration>,
-        follow: bool,
-    },
-    Watch {
-        name: Option<String>,
-    },
-    Show {
-        name: String,
-        all: bool,
-    },
-    List(ListQuery),
-    Diff {
-        name: String,
-        turn: Option<u32>,
-    },
-    Stop {
-        name: String,
-    },
-    Done {
-        name: String,
-    },
-    Merge {
-        name: String,
-    },
-    Clean {
-        dry_run: bool,
-    },
-    Note {
-        worker: String,
-        text: String,
-    },
-    Notes,
-    DecideNote {
-        id: u32,
-        accept: bool,
-    },
-    Settings {
-        global: bool,
-    },
-    Setting {
-        key: String,
-        global: bool,
-    },
-    /// `null` unsets a key.
-    Configure {
-        changes: Vec<(String, Value)>,
-        revision: Option<String>,
-        global: bool,
-    },
-    Validate {
-        id: String,
-        definition: Value,
-    },
-    Trial {
-        id: String,
-        definition: Value,
-        model: Option<String>,
-    },
-    SaveWorker {
-        id: String,
-        definition: Value,
-    },
-    RemoveWorker {
-        id: String,
-    },
-    Definition {
-        id: String,
-    },
-    SavedWorkers,
-    Presets {
-        prefix: String,
-    },
-    Actions {
-        id: String,
-    },
-}
-
-impl Call {
-    /// Whether it changes nothing, and so may be dropped half way or sent again.
-    pub fn only_reads(&self) -> bool {
-        matches!(
-            self,
-            Self::Project
-                | Self::Projects
-                | Self::Roster { .. }
-                | Self::Wait { .. }
-                | Self::Watch { .. }
-                | Self::Show { .. }
-                | Self::List(_)
-                | Self::Diff { .. }
-                | Self::Notes
-                | Self::Settings { .. }
-                | Self::Setting { .. }
-                | Self::Validate { .. }
-                | Self::Definition { .. }
-                | Self::SavedWorkers
-                | Self::Presets { .. }
-                | Self::Actions { .. }
-        )
-    }
-}
-
-/// The tickets that `ls` lists.
-pub fn list_query(all: bool, limit: Option<usize>) -> ListQuery {
-    let usual = if all { ListQuery::ALL } else { ListQuery::default() };
-    ListQuery { limit: limit.map_or(usual.limit, |limit| (limit > 0).then_some(limit)), ..usual }
-}
-
-/// One of a worker's own commands.
-#[derive(Clone, Copy, Debug, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Action {
-    Login,
-    Install,
-    Upgrade,
-}
-
-impl Action {
-    pub fn of(self, actions: Actions) -> Vec<String> {
-        match self {
-            Self::Login => actions.login,
-            Self::Install => actions.install,
-            Self::Upgrade => actions.upgrade,
-        }
-    }
-}
+use super::{Call, to_json};
 
 /// Takes the JSON lines that come before a call's answer. It is bounded, so a slow reader slows only its own call.
-pub type Progress = tokio::sync::mpsc::Sender<String>;
-
-pub fn to_json(value: impl Serialize) -> Result<String> {
-    serde_json::to_string(&value).context(ErrorKind::Internal, "cannot write JSON")
-}
+type Progress = tokio::sync::mpsc::Sender<String>;
 
 /// Answers a call from someone in `dir`, in JSON. `crew` carries their environment.
 pub async fn answer(crew: &Crew, dir: &Path, call: Call, progress: Progress) -> Result<String> {
@@ -180,32 +21,26 @@ pub async fn answer(crew: &Crew, dir: &Path, call: Call, progress: Progress) -> 
         Call::Project => to_json(json!({"project": project()?.root()})),
         Call::Projects => to_json(json!({"projects": Vec::from_iter(crew.projects()?.iter().map(|it| it.root()))})),
         Call::Roster { query, global } => match project() {
-            Ok(project) if !global => to_json(project.roster(&query).await?),
-            _ => to_json(crew.roster(&query).await?),
+            Ok(project) if !global => to_json(project.roster(query).await?),
+            _ => to_json(crew.roster(query).await?),
         },
         Call::Say { name, message } => to_json(project()?.say(&name, *message).await?.receipt),
-        Call::Review { name, request } => to_json(project()?.review(&name, *request).await?.receipt),
+        Call::Review { name, request } => {
+            let reviewer = request.worker.clone().unwrap_or_default();
+            to_json(project()?.review(&name, &reviewer, *request).await?.receipt)
+        }
         Call::Retry { name } => to_json(project()?.retry(&name).await?.receipt),
         Call::Wait { turns, timeout, follow } => wait(&project()?, &turns, timeout, follow.then_some(progress)).await,
-        Call::Watch { name } => {
-            let project = project()?;
-            let mut updates = project.updates(name.as_deref());
-            name.map(|name| project.turn(&name, None)).transpose()?;
-            // An empty update says that the watch has begun.
-            let _ = progress.send(String::new()).await;
-            while let Some(update) = updates.next().await {
-                let _ = progress.send(to_json(update)?).await;
-            }
-            to_json(json!({}))
-        }
+        Call::Watch { name } => watch(&project()?, name.as_deref(), progress).await,
         Call::Show { name, all: true } => to_json(project()?.history(&name).await?),
         Call::Show { name, all: false } => to_json(project()?.show(&name).await?),
         Call::List(query) => to_json(project()?.list(query)?),
         Call::Diff { name, turn } => to_json(project()?.diff(&name, turn).await?),
         Call::Stop { name } => to_json(json!({"name": name, "stopped": project()?.stop(&name).await?})),
-        Call::Done { name } => to_json(project()?.done(&name).await?),
+        Call::Done { name } => to_json(project()?.mark_done(&name).await?),
         Call::Merge { name } => to_json(project()?.merge(&name).await?),
-        Call::Clean { dry_run } => to_json(project()?.clean(dry_run).await?),
+        Call::Clean { dry_run: true } => to_json(project()?.preview_clean().await?),
+        Call::Clean { dry_run: false } => to_json(project()?.clean().await?),
         Call::Note { worker, text } => to_json(project()?.propose_note(&worker, &text)?),
         Call::Notes => to_json(json!({"notes": project()?.proposed_notes()?})),
         Call::DecideNote { id, accept: true } => to_json(project()?.accept_note(id)?),
@@ -262,7 +97,7 @@ async fn init(
         crew.relocate(from, dir).await?;
     }
     let current =
-        || serde_json::from_value(crew.project(dir)?.config().get("allow")?.value).context(ErrorKind::Store, "allow");
+        || serde_json::from_value(crew.project(dir)?.config().get("allow")?.value).or_fail(ErrorKind::Store, "allow");
     let allow: Vec<String> = allow.map_or_else(current, Ok)?;
     if let Some(id) = default_worker.as_ref().filter(|id| !allow.contains(id)) {
         let error = ErrorKind::NotAllowed.because(format!("the default worker, {id}, is not among those allowed"));
@@ -272,15 +107,26 @@ async fn init(
     default_worker.map(|id| project.config().set("default_worker", id)).transpose()?;
     let mut problems = Vec::new();
     for id in &allow {
-        let roster = project.roster(&RosterQuery { worker: Some(id.clone()), ..RosterQuery::default() }).await;
+        let roster = project.roster(RosterQuery::default().worker(id)).await;
         problems.extend(roster.map_or_else(Some, |roster| roster.workers.into_iter().next()?.details?.error));
     }
     let default_worker = project.config().get("default_worker")?.value;
     to_json(json!({"project": project.root(), "allow": allow, "default_worker": default_worker, "problems": problems}))
 }
 
+async fn watch(project: &Project, name: Option<&str>, progress: Progress) -> Result<String> {
+    let mut updates = name.into_iter().fold(project.updates(), Updates::of_ticket);
+    name.map(|name| project.turn(name, None)).transpose()?;
+    // An empty update says that the watch has begun.
+    let _ = progress.send(String::new()).await;
+    while let Some(update) = updates.next().await {
+        let _ = progress.send(to_json(update)?).await;
+    }
+    to_json(json!({}))
+}
+
 async fn wait(
-    project: &cc_bro_core::crew::Project,
+    project: &Project,
     turns: &[(String, Option<u32>)],
     timeout: Option<Duration>,
     progress: Option<Progress>,
@@ -288,7 +134,7 @@ async fn wait(
     let turns: Vec<(&str, Option<u32>)> = turns.iter().map(|(name, turn)| (name.as_str(), *turn)).collect();
     let follow = async {
         if let Some(progress) = progress {
-            let mut updates = project.updates(None);
+            let mut updates = project.updates();
             while let Some(update) = updates.next().await {
                 if let (true, Ok(line)) = (turns.iter().any(|(name, _)| *name == update.name), to_json(&update)) {
                     let _ = progress.send(line).await;

@@ -1,33 +1,18 @@
-//! Writing to the terminal or a pipe, and the exit codes.
+//! Writing to the terminal or a pipe.
 
-use std::borrow::Cow;
+mod exit;
+mod harmless;
+
 use std::io::Write;
-use std::process::ExitCode;
 
-use cc_bro_core::{Error, ErrorKind, Result};
+use cc_bro_core::{Error, Result};
 use console::style;
+pub use exit::Exit;
+pub use harmless::{harmless, one_line};
 use serde::de::DeserializeOwned;
 use serde_json::json;
 
 use crate::runner::Reply;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Exit {
-    Done = 0,
-    /// The work ran and did not succeed.
-    Failed = 1,
-    /// Nothing was changed, and no worker got the prompt.
-    Refused = 2,
-    TimedOut = 3,
-    /// A fault in cc-bro or its store.
-    Fault = 4,
-}
-
-impl From<Exit> for ExitCode {
-    fn from(exit: Exit) -> Self {
-        Self::from(exit as u8)
-    }
-}
 
 #[derive(Clone, Copy)]
 pub struct Output {
@@ -35,10 +20,6 @@ pub struct Output {
 }
 
 impl Output {
-    pub fn new(json: bool) -> Self {
-        Self { json }
-    }
-
     /// Prints an answer: its JSON, or for people what `render` makes of it.
     pub fn show<T: DeserializeOwned>(self, reply: &Reply, render: impl FnOnce(T) -> String) -> Result<Exit> {
         if self.json {
@@ -49,18 +30,14 @@ impl Output {
         Ok(Exit::Done)
     }
 
-    /// The one place where an error becomes an exit code.
+    /// Prints an error.
     pub fn error(self, error: &Error) -> Exit {
         if self.json {
             print_json(&json!({"error": error}).to_string());
         } else {
             remark(&describe(error));
         }
-        match error.kind {
-            ErrorKind::Store | ErrorKind::Internal => Exit::Fault,
-            ErrorKind::Conflict => Exit::Failed,
-            _ => Exit::Refused,
-        }
+        error.kind.into()
     }
 }
 
@@ -108,21 +85,4 @@ pub fn print_json(json: &str) -> bool {
 
 pub fn remark(text: &str) {
     let _ = writeln!(std::io::stderr(), "{text}");
-}
-
-/// Text from a worker or a file, without anything that a terminal would obey.
-pub fn harmless(text: &str) -> Cow<'_, str> {
-    let obeyed = |letter: char| letter.is_control() && !matches!(letter, '\n' | '\t');
-    if !text.contains(obeyed) {
-        return text.into();
-    }
-    // A carriage return by itself still ends a line.
-    let lines = text.replace("\r\n", "\n").replace('\r', "\n");
-    cc_bro_core::text::plain(lines.as_bytes()).replace(obeyed, "").into()
-}
-
-/// Like [`harmless`], on one line of at most `width` columns.
-pub fn one_line(text: &str, width: usize) -> String {
-    let line = harmless(text).split_whitespace().collect::<Vec<_>>().join(" ");
-    console::truncate_str(&line, width, "…").into_owned()
 }

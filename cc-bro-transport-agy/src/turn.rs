@@ -1,10 +1,10 @@
 //! Following a turn's steps, and deciding from them how it ended. Neither `SUCCESS` nor `ERROR` can be taken at its word.
 
-use cc_bro_core::process::MAX_LINE_BYTES;
-use cc_bro_core::text::{self, at, items};
-use cc_bro_core::{Error, ErrorKind, Event, Live, Result, Step, StepState, Usage};
-use jiff::{SignedDuration, Timestamp};
+use cc_bro_core::json::{at, items};
+use cc_bro_core::{ErrorKind, Event, Live, Result, Step, StepState, Usage, text};
 use serde_json::Value;
+
+use crate::errors::{failure, sandbox_is_unavailable};
 
 #[derive(Default)]
 pub(crate) struct Turn {
@@ -20,7 +20,7 @@ pub(crate) struct Turn {
 
 impl Turn {
     pub fn step(&mut self, step: &Value, live: &mut Live) -> Result<()> {
-        live.progress();
+        live.report_progress();
         let done = step["state"] == "DONE";
         // The result's own usage is for the whole conversation.
         let count = |name: &str| step["usage"][name].as_u64();
@@ -40,10 +40,7 @@ impl Turn {
         if self.writing.0 != step["step_index"].as_u64() {
             self.writing = (step["step_index"].as_u64(), String::new());
         }
-        self.writing.1 += at(step, "/text_delta");
-        if self.writing.1.len() > MAX_LINE_BYTES {
-            return Err(ErrorKind::Protocol.because(format!("the reply is over {} MiB", MAX_LINE_BYTES >> 20)));
-        }
+        text::append(&mut self.writing.1, at(step, "/text_delta"))?;
         if done && !self.writing.1.trim().is_empty() {
             live.emit(Event::text(self.writing.1.trim_end()));
             (self.reply, self.tool_is_last) = (Some(std::mem::take(&mut self.writing.1)), false);
@@ -66,7 +63,7 @@ impl Turn {
         let report = Step::new(step["step_index"].to_string(), tool, detail.unwrap_or_default(), state);
         live.emit(report.clone().with_output(info["output"].as_str().unwrap_or(problem)));
         if let Some(path) = info["parameters"]["TargetFile"].as_str().filter(|_| state == StepState::Done) {
-            live.emit(Event::FileChange { path: path.to_owned() });
+            live.emit(Event::file_change(path));
         }
         (self.last_tool, self.tool_is_last) = (Some(report), true);
         let confined = info["parameters"]["CommandLine"].is_string();
@@ -108,28 +105,4 @@ impl Turn {
         let unfinished = Some(self.writing.1).filter(|text| !text.trim().is_empty());
         Ok(unfinished.or(self.reply).as_deref().unwrap_or(response).trim_end_matches(['\n', '\r']).to_owned())
     }
-}
-
-fn sandbox_is_unavailable(message: &str) -> bool {
-    let message = message.to_lowercase();
-    message.contains("sandbox")
-        && ["user namespace", "not available", "unavailable", "failed to start"]
-            .iter()
-            .any(|sign| message.contains(sign))
-}
-
-pub(crate) fn failure(message: &str, otherwise: ErrorKind) -> Error {
-    let has = |signs: &[&str]| signs.iter().any(|sign| message.contains(sign));
-    let kind = match () {
-        () if has(&["quota reached", "RESOURCE_EXHAUSTED"]) => ErrorKind::Quota,
-        () if has(&["authentication failed", "Authentication required"]) => ErrorKind::NotLoggedIn,
-        () if has(&["invalid model selection"]) => ErrorKind::Invalid,
-        () if has(&["flags provided but not defined"]) => ErrorKind::NotInstalled,
-        () if sandbox_is_unavailable(message) => ErrorKind::Blocked,
-        () => otherwise,
-    };
-    let wait = message.split_once("Resets in ").and_then(|(_, rest)| rest.split_whitespace().next());
-    let wait =
-        wait.and_then(|wait| wait.trim_end_matches(|it: char| !it.is_alphanumeric()).parse::<SignedDuration>().ok());
-    kind.because(message).with_reset(wait.and_then(|wait| Timestamp::now().checked_add(wait).ok()))
 }

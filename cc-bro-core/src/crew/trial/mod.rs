@@ -1,24 +1,21 @@
 //! Proving, with real calls, that a user-defined worker starts, resumes and carries what it claims.
 
+mod pass;
 mod sample;
 
 use std::path::Path;
 use std::time::Duration;
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
+use pass::VALIDITY;
+pub(super) use pass::{Pass, Proof};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::roster::Worker;
-use super::store::{Document, Store};
-use super::{Crew, digest, home, settings};
-use crate::process::Host;
+use super::{Crew, home};
+use crate::token::random_word;
 use crate::transport::{Probe, SessionSpec};
-use crate::{
-    Access, Attachment, Context, Conversation, ErrorKind, Input, Live, Modality, Result, conversation, platform, text,
-};
-
-const VALIDITY: SignedDuration = SignedDuration::from_mins(15);
+use crate::{Access, Attachment, Conversation, ErrorKind, Input, Live, Modality, Result, ResultExt, text};
 
 /// Some CLIs take a minute to start.
 const CALL_DEADLINE: Duration = Duration::from_secs(180);
@@ -49,53 +46,6 @@ pub struct TrialStep {
     pub output: String,
 }
 
-/// The media that reached one model through one version of a CLI.
-#[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Proof {
-    pub version: String,
-    pub model: Option<String>,
-    pub inputs: Vec<Modality>,
-}
-
-impl Proof {
-    /// A CLI that tells no version is known by its file. Its configuration counts too, as that picks the default model.
-    pub fn version(worker: &Worker, probe: &Probe, host: &Host) -> String {
-        let version = probe.version.clone().or_else(|| platform::file_stamp(&worker.find(host).ok()?));
-        let configuration: Vec<_> = probe.watch_files.iter().map(|file| platform::file_stamp(file)).collect();
-        format!("{version:?} {configuration:?}")
-    }
-}
-
-/// A passed trial, which lets its definition be saved.
-#[derive(Serialize, Deserialize)]
-pub(super) struct Pass {
-    at: Timestamp,
-    proof: Proof,
-}
-
-impl Document for Pass {
-    const KIND: &'static str = "trial";
-}
-
-impl Pass {
-    /// Layout and the order of keys are not part of a definition.
-    fn key(prefix: &str, definition: &Value) -> String {
-        let mut sorted = definition.clone();
-        sorted.sort_all_objects();
-        digest(format!("{prefix} {sorted}"))
-    }
-
-    pub fn redeem(store: &Store, prefix: &str, definition: &Value) -> Result<Option<Proof>> {
-        let valid = |pass: &Self| (SignedDuration::ZERO..VALIDITY).contains(&Timestamp::now().duration_since(pass.at));
-        let pass = store.document(&Self::key(prefix, definition))?.filter(valid).ok_or_else(|| {
-            ErrorKind::NotAllowed
-                .because("this exact template has not passed a trial in the last 15 minutes")
-                .with_hint("Run `cc-bro template test FILE` first, or `cc-bro template add NAME FILE` for both.")
-        })?;
-        Ok(Some(pass.proof).filter(|proof| !proof.inputs.is_empty()))
-    }
-}
-
 impl Crew {
     /// Tries a definition for the worker `id` with real calls, which may use some of the account's allowance.
     ///
@@ -109,17 +59,17 @@ impl Crew {
         model: Option<&str>,
         mut on_step: impl FnMut(&TrialStep) + Send,
     ) -> Result<Trial> {
-        settings::refuse_worker(&self.env, "define workers")?;
+        self.refuse_worker("define workers")?;
         let worker = self.draft_worker(id, definition)?;
         let scratch = home::scratch_dir(&self.engine.home.dir("trials")?, "trial-")?;
         // Samples lie outside the working directory, as real attachments do.
         let dir = self.engine.home.dir(scratch.path().join("work"))?;
         let host = self.engine.home.host(&self.env, &dir);
         worker.find(&host)?;
-        let probe = conversation::probe(&*worker.transport, &host).await.unwrap_or_default();
+        let probe = Probe::of(&*worker.transport, &host).await.unwrap_or_default();
         let model = model.or(probe.default_model());
         let spec = SessionSpec { model: model.map(Into::into), ..SessionSpec::new(host.clone()).access(Access::Edit) };
-        let open = || Conversation::shared(worker.transport.clone(), spec.clone());
+        let open = || Conversation::new(worker.transport.clone(), spec.clone());
 
         let mut trial = Trial { passed: false, steps: Vec::new(), verified: Vec::new(), valid_until: None };
         let mut report = |step: &str, outcome: Result<String>| {
@@ -129,7 +79,7 @@ impl Crew {
             trial.steps.push(step);
             passed
         };
-        let (code, mut chat) = (sample::code(), open());
+        let (code, mut chat) = (random_word("CODE"), open());
         let first =
             format!("This is a connection test. Use no tools. Remember the code {code}. Reply with the word OK.");
         let second = "Use no tools. What code did I ask you to remember? Reply with only that code.";
@@ -142,7 +92,7 @@ impl Crew {
         }
 
         let key = Pass::key(self.factory(id)?.prefix(), definition);
-        let state = self.engine.state()?;
+        let state = self.engine.state();
         if !trial.passed {
             return state.store.remove_document::<Pass>(&key).map(|()| trial);
         }
@@ -157,7 +107,7 @@ impl Crew {
 async fn send_sample(chat: &mut Conversation, kind: Modality, scratch: &Path) -> Result<String> {
     let sample = sample::generate(kind)?;
     let original = scratch.join("sample");
-    std::fs::write(&original, sample.content).context(ErrorKind::Store, "cannot write the sample")?;
+    std::fs::write(&original, sample.content).or_fail(ErrorKind::Store, "cannot write the sample")?;
     let attachments = Attachment::snapshot([original], scratch.join(kind.name())).await?;
     call(chat, Input { attachments, ..sample.question.into() }, &sample.answer).await
 }
@@ -167,7 +117,7 @@ async fn call(chat: &mut Conversation, input: Input, expected: &[String]) -> Res
     let reply = tokio::time::timeout(CALL_DEADLINE, chat.run(input, None, &mut Live::default())).await;
     chat.close().await;
     let reply =
-        reply.context(ErrorKind::Stalled, format!("the CLI did not end within {} s", CALL_DEADLINE.as_secs()))??;
+        reply.or_fail(ErrorKind::Stalled, format!("the CLI did not end within {} s", CALL_DEADLINE.as_secs()))??;
     let words: Vec<&str> = reply
         .split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '-')
         .filter(|word| !word.is_empty())

@@ -2,6 +2,8 @@
 //!
 //! The seeds are recorded afresh from the CLIs. A mutant may be refused in any way, but must never panic or hang.
 
+mod mutate;
+
 use std::io::Write;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -10,6 +12,7 @@ use cc_bro_core::template::{Template, Values};
 use cc_bro_core::transport::{Factory, Transport};
 use cc_bro_core::{Conversation, ErrorKind};
 use fastrand::Rng;
+use mutate::Mutator;
 use serde_json::{Value, json};
 
 use crate::{World, tools};
@@ -30,81 +33,7 @@ pub fn run(target: &str, seed: u64, time: Duration) -> usize {
 
 type Case = Box<dyn FnMut(&mut Rng)>;
 
-fn mutate(value: &mut Value, random: &mut Rng) {
-    let children: Vec<&mut Value> = match value {
-        Value::Object(object) => object.values_mut().collect(),
-        Value::Array(items) => items.iter_mut().collect(),
-        _ => Vec::new(),
-    };
-    if let Some(child) = random.choice(children).filter(|_| random.u8(..8) > 0) {
-        return mutate(child, random);
-    }
-    let pieces = [
-        "",
-        "{",
-        "}",
-        "{prompt}",
-        "{file}",
-        "é😀",
-        "\0",
-        "-",
-        "$",
-        "$..[?(",
-        "[",
-        "(",
-        ".",
-        "/",
-        ":",
-        "\u{1b}[",
-        "\n",
-        "99999999999999999999",
-    ];
-    *value = match (random.u8(..9), &mut *value) {
-        (0..4, Value::String(text)) => {
-            let cut = text.floor_char_boundary(random.usize(..=text.len()));
-            json!(format!(
-                "{}{}{}",
-                &text[..cut],
-                random.choice(pieces).unwrap(),
-                if random.bool() { &text[cut..] } else { "" }
-            ))
-        }
-        (4, _) => json!("é".repeat(random.usize(..3000))),
-        (5, old) => json!([old.take()]),
-        _ => random
-            .choice([
-                json!(null),
-                json!(true),
-                json!(0),
-                json!(-1),
-                json!(u64::MAX),
-                json!(1e308),
-                json!([]),
-                json!({}),
-            ])
-            .unwrap(),
-    };
-}
-
-fn mutate_lines(original: &str, random: &mut Rng) -> Vec<u8> {
-    let mut lines: Vec<Vec<u8>> = original.lines().map(Into::into).collect();
-    for _ in 0..random.usize(1..6) {
-        let (index, other) = (random.usize(..lines.len()), random.usize(..lines.len()));
-        match (random.u8(..12), serde_json::from_slice(&lines[index])) {
-            (0, _) => lines.swap(index, other),
-            (1, _) => lines.insert(other, lines[index].clone()),
-            (2, _) => random.choice(&mut lines[index]).into_iter().for_each(|byte| *byte ^= 0x85),
-            (_, Ok(mut value)) => {
-                mutate(&mut value, random);
-                lines[index] = value.to_string().into();
-            }
-            _ => lines[index].clear(),
-        }
-    }
-    [lines.join(&b'\n'), vec![b'\n']].concat()
-}
-
-/// Records one real turn, then plays mutants of it to the transport from a script.
+/// Records a turn that works and two that fail, then plays mutants of them to the transport from a script.
 fn transport(program: &str) -> Case {
     let transport: Arc<dyn Transport> = match program {
         "codex" => Arc::new(cc_bro_transport_codex::Codex::default()),
@@ -126,25 +55,27 @@ fn transport(program: &str) -> Case {
             world.path(program).display()
         ),
     );
-    let turn = move |world: &World| {
+    let turn = move |world: &World, prompt: &str| {
         runtime.block_on(async {
-            let mut chat = Conversation::shared(Arc::clone(&transport), world.spec());
-            let outcome = tokio::time::timeout(
-                Duration::from_secs(60),
-                chat.say("[[note Looking.]] [[run echo hi]] [[write a.txt x]] [[say Done.]]"),
-            )
-            .await;
+            let mut chat = Conversation::new(Arc::clone(&transport), world.spec());
+            let outcome = tokio::time::timeout(Duration::from_secs(60), chat.say(prompt)).await;
             chat.close().await;
             outcome
         })
     };
-    assert_eq!(turn(&world).unwrap().unwrap(), "Done.");
-    let original = world.read(&tape);
+    let record = |(prompt, works)| {
+        world.write(&tape, "");
+        assert_eq!(turn(&world, prompt).unwrap().is_ok(), works, "{prompt}");
+        world.read(&tape)
+    };
+    let story = "[[note Looking.]] [[run echo hi]] [[write a.txt x]] [[run false]] [[say Done.]]";
+    let originals = [(story, true), ("[[run echo hi]] [[fail 400]]", false), ("[[fail 401]]", false)].map(record);
+    let mutator = Mutator::new(originals.iter().flat_map(|tape| tape.lines()).filter_map(|line| line.parse().ok()));
     world.script(program, &format!("{version}\nexec cat {tape}"));
     Box::new(move |random| {
-        let mutant = mutate_lines(&original, random);
+        let mutant = mutator.lines(random.choice(&originals).unwrap(), random);
         world.write(&tape, &mutant);
-        let sound = turn(&world)
+        let sound = turn(&world, "hi")
             .is_ok_and(|outcome| outcome.is_ok() || outcome.is_err_and(|error| error.kind != ErrorKind::Internal));
         assert!(sound, "a panic or a hang on:\n{}", String::from_utf8_lossy(&mutant));
     })
@@ -161,14 +92,15 @@ fn templates() -> Case {
         json!({"type": "thread.started", "thread_id": "t", "list": [1]}),
         json!({"type": "item.completed", "item": {"type": "agent_message", "text": "hi"}}),
     ];
+    let mutator = Mutator::new(seeds.iter().chain(&events).cloned());
     let output = events.map(|event| event.to_string()).join("\n");
     Box::new(move |random| {
         let mut json = random.choice(&seeds).unwrap().clone();
-        (0..random.u8(..3)).for_each(|_| mutate(&mut json, random));
-        let lines = mutate_lines(&output, random);
+        (0..random.u8(..3)).for_each(|_| mutator.value(&mut json, random));
+        let lines = mutator.lines(&output, random);
         let exercise = || {
             let template = Template::parse(&json)?;
-            template.describe("custom:x");
+            let _ = template.describe("custom:x");
             let _ = template.expand(&Values::default());
             let mut extractor = template.extractor();
             lines.split(|byte| *byte == b'\n').for_each(|line| _ = extractor.feed(line));
@@ -202,8 +134,9 @@ fn runner() -> Case {
         json!({"validate": {"id": "acp:x", "definition": {"command": "x", "modes": {"edit": "a"}}}}),
         json!({"stop": {"name": "t"}}),
     ];
+    let mutator = Mutator::new(calls.clone());
     Box::new(move |random| {
-        let ask = mutate_lines(&json!({"crew": random.choice(&calls)}).to_string(), random);
+        let ask = mutator.lines(&json!({"crew": random.choice(&calls)}).to_string(), random);
         let ask = ask.split(|byte| *byte == b'\n').next().unwrap();
         let request =
             [format!(r#"{{"dir":{},"env":{},"ask":"#, json!(world.dir), json!(env)).as_bytes(), ask, b"}\n"].concat();

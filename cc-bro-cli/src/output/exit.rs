@@ -1,0 +1,33 @@
+//! The exit codes.
+
+use std::process::ExitCode;
+
+use cc_bro_core::ErrorKind;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Done = 0,
+    /// The work ran and did not succeed.
+    Failed = 1,
+    /// Nothing was changed, and no worker got the prompt.
+    Refused = 2,
+    TimedOut = 3,
+    /// A fault in cc-bro or its store.
+    Fault = 4,
+}
+
+impl From<Exit> for ExitCode {
+    fn from(exit: Exit) -> Self {
+        Self::from(exit as u8)
+    }
+}
+
+impl From<ErrorKind> for Exit {
+    fn from(kind: ErrorKind) -> Self {
+        match kind {
+            ErrorKind::Store | ErrorKind::Internal => Self::Fault,
+            ErrorKind::Conflict => Self::Failed,
+            _ => Self::Refused,
+        }
+    }
+}
