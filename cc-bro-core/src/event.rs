@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 #[serde(tag = "type", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Event {
-    /// The conversation now exists and can be resumed by this ID. [`Live::report_session`](crate::Live::report_session) makes it.
+    /// The conversation now exists and can be resumed by this ID.
+    /// [`Live::report_session`](crate::Live::report_session) makes it.
     #[non_exhaustive]
     Session {
         /// The worker's own ID for it.

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use cc_bro_core::crew::{CrewBuilder, Happening, ListQuery, RosterQuery, TurnStatus};
+use cc_bro_core::crew::roster::RosterQuery;
+use cc_bro_core::crew::{CrewBuilder, Happening, ListQuery, TurnStatus};
 use cc_bro_core::{Conversation, Crew, ErrorKind, Live, Message, Project};
 use cc_bro_tests::{World, eventually};
 use cc_bro_transport_agy::Agy;

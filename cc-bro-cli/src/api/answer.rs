@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use cc_bro_core::crew::{Config, RosterQuery, Updates};
+use cc_bro_core::crew::roster::RosterQuery;
+use cc_bro_core::crew::{Config, Updates};
 use cc_bro_core::{Crew, ErrorKind, Project, Result, ResultExt};
 use serde_json::json;
 

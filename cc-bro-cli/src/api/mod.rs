@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 pub use answer::answer;
-use cc_bro_core::crew::{ListQuery, Receipt, RosterQuery};
+use cc_bro_core::crew::roster::RosterQuery;
+use cc_bro_core::crew::{ListQuery, Receipt};
 use cc_bro_core::transport::Actions;
 use cc_bro_core::{Error, ErrorKind, Message, Result, ResultExt};
 use serde::{Deserialize, Serialize};

@@ -1,6 +1,6 @@
 //! Checking the set-up.
 
-use cc_bro_core::crew::{Roster, RosterQuery, WorkerRow};
+use cc_bro_core::crew::roster::{Roster, RosterQuery, WorkerRow};
 use cc_bro_core::{Error, ErrorKind, Result, Support};
 use console::style;
 use serde_json::{Value, json};

@@ -1,6 +1,6 @@
 //! Setting up a project.
 
-use cc_bro_core::crew::{Roster, RosterQuery, WorkerRow};
+use cc_bro_core::crew::roster::{Roster, RosterQuery, WorkerRow};
 use cc_bro_core::{Error, ErrorKind, Result, ResultExt};
 use serde_json::Value;
 

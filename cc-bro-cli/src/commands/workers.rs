@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use cc_bro_core::crew::RosterQuery;
+use cc_bro_core::crew::roster::RosterQuery;
 use cc_bro_core::{ErrorKind, Result, ResultExt, text_file};
 use serde_json::{Value, json};
 

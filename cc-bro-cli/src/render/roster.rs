@@ -1,6 +1,6 @@
 //! The roster as tables.
 
-use cc_bro_core::crew::{Capabilities, Limit, ModelRow, Roster, Source, TrackRecord, WorkerDetails, WorkerRow};
+use cc_bro_core::crew::roster::{Capabilities, Limit, ModelRow, Roster, Source, TrackRecord, WorkerDetails, WorkerRow};
 use cc_bro_core::transport::Level;
 use cc_bro_core::{Modality, Support};
 use console::style;

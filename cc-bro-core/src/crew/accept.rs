@@ -12,6 +12,7 @@ use super::{Delivery, Happening, Message, Project, Receipt, SentMessage, TurnHan
 use crate::crew::names::admit_name;
 use crate::{Attachment, ErrorKind, Result, text};
 
+/// # Sending
 impl Project {
     /// Sends a message to the ticket `name`, creating it or reopening it if need be.
     ///

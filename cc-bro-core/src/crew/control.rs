@@ -5,6 +5,7 @@ use super::tickets::summarize;
 use super::{Happening, Project, TicketSummary, roster};
 use crate::{Error, ErrorKind, Result};
 
+/// # Stopping, closing and retrying
 impl Project {
     /// Stops the running turn, cancels the queued ones and ends the worker's processes, background commands included.
     ///

@@ -25,6 +25,7 @@ pub struct Diff {
     pub truncated: bool,
 }
 
+/// # From a reply to a merge
 impl Project {
     /// What one turn changed or, without a number, the whole ticket. A running turn counts as far as it has got.
     ///

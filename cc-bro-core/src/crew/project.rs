@@ -18,6 +18,7 @@ pub struct Project {
     root: PathBuf,
 }
 
+/// # Projects
 impl Crew {
     /// Makes `dir` a project in which exactly the workers in `allow` may run, or sets the allowlist of the project
     /// that it is in. A repository nested in a project becomes a project of its own. Nothing is written to `dir`.

@@ -39,6 +39,7 @@ impl ListQuery {
     }
 }
 
+/// # Reading and waiting
 impl Project {
     /// Lists tickets, the one with the newest message first.
     pub fn list(&self, query: ListQuery) -> Result<TicketList> {

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::catalog::Catalog;
-use super::{Freshness, Worker};
+use super::{Freshness, RosterQuery, Worker};
 use crate::crew::settings::Settings;
 use crate::crew::store::Choice;
-use crate::crew::{Message, Project, RosterQuery};
+use crate::crew::{Message, Project};
 use crate::transport::Probe;
 use crate::{Attachment, ErrorKind, Result, Support};
 

@@ -1,4 +1,15 @@
 //! The roster: which workers and models a project can use, and what each can receive.
+//!
+//! ```no_run
+//! use cc_bro_core::Support;
+//! use cc_bro_core::crew::roster::RosterQuery;
+//!
+//! # async fn example(project: cc_bro_core::Project) -> cc_bro_core::Result<()> {
+//! let roster = project.roster(RosterQuery::default()).await?;
+//! let models = roster.workers.iter().flat_map(|worker| &worker.details).flat_map(|details| &details.models);
+//! let sighted = models.filter(|model| model.capabilities.input.image == Support::Yes);
+//! # Ok(()) }
+//! ```
 
 mod catalog;
 mod choose;
@@ -37,6 +48,7 @@ pub(super) struct View<'a> {
     host: Host,
 }
 
+/// # Workers and settings
 impl Crew {
     /// The roster outside any project, under the global settings.
     pub async fn roster(&self, query: RosterQuery) -> Result<Roster> {
@@ -48,6 +60,7 @@ impl Crew {
     }
 }
 
+/// # Workers and settings
 impl Project {
     /// Which workers and models this project can use. No model is called, and a broken CLI spoils only its own row.
     pub async fn roster(&self, query: RosterQuery) -> Result<Roster> {
