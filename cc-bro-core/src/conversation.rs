@@ -50,11 +50,11 @@ struct Worker {
     host: Host,
 }
 
-impl Worker {
-    async fn end(self) {
-        // The session is dropped last: a closed stdin could end the CLI before its descendants are listed.
-        self.host.end_processes().await;
-        let _ = std::panic::catch_unwind(AssertUnwindSafe(|| drop(self.session)));
+impl Drop for Worker {
+    fn drop(&mut self) {
+        // The session goes last: a closed stdin could end the CLI before its descendants are listed.
+        self.host.kill_processes();
+        let _ = std::panic::catch_unwind(AssertUnwindSafe(|| drop(self.session.take())));
     }
 }
 
@@ -102,7 +102,7 @@ impl Conversation {
     /// Ends the worker's processes. A later turn resumes the conversation.
     pub async fn close(&mut self) {
         if let Some(worker) = self.warm.take() {
-            worker.end().await;
+            worker.host.end_processes().await;
         }
     }
 
@@ -179,7 +179,7 @@ impl Conversation {
         };
         match outcome {
             Ok(_) => self.warm = Some(worker),
-            Err(_) => worker.end().await,
+            Err(_) => worker.host.end_processes().await,
         }
         outcome
     }

@@ -84,7 +84,8 @@ fn the_log_that_a_crash_leaves_is_never_deleted_or_played_into_another_store() {
     world.crash();
     let (store, log) = (world.home().join("store.db"), world.sh("cksum < ~/.cc-bro/store.db-wal"));
     world.write(&store, "");
-    world.errs(4, "ls", &["damaged"]);
+    world.errs(4, "ls", &["damaged", "store.db-wal"]);
+    world.ok("shutdown");
     assert_eq!(world.sh("cksum < ~/.cc-bro/store.db-wal"), log);
     std::fs::remove_file(store).unwrap();
     world.ok("init --allow agy");
@@ -94,9 +95,11 @@ fn the_log_that_a_crash_leaves_is_never_deleted_or_played_into_another_store() {
 #[test]
 fn nothing_is_acknowledged_into_a_store_that_has_been_moved_away() {
     let world = World::allowing("agy");
+    world.ok("say earlier hi");
     for file in ["store.db", "store.db-wal"] {
         world.sh(&format!("mv ~/.cc-bro/{file} ~"));
         world.errs(4, "say t hi", &["moved", "Put it back"]);
+        assert!(world.ok("wait earlier")["warnings"][0].as_str().unwrap().contains("not safely stored"));
         world.sh(&format!("mv ~/{file} ~/.cc-bro"));
     }
     assert_eq!(world.ok("say t hi")["turn"], 1);
@@ -132,4 +135,18 @@ fn a_warm_worker_does_not_stay_in_a_folder_that_was_replaced() {
     world.ok("say t hi");
     world.sh("cd .. && mv repo old && cp -r old repo");
     assert_eq!(column(&world.ok("say t '[[write a.txt hi]]'")["changes"], "path"), json!(["a.txt"]));
+}
+
+/// The lock makes the runner's writes fail for just as long as the test wants.
+#[test]
+fn a_follow_up_that_arrived_while_the_store_failed_is_not_called_undelivered() {
+    let world = World::allowing("codex");
+    world.ok("say t '[[hold a]]' --bg");
+    world.model.await_prompt("hold a");
+    assert_eq!(world.ok("say t '[[fail 400]]' --bg")["outcome"], "injected");
+    let other = rusqlite::Connection::open(world.home().join("store.db")).unwrap();
+    other.execute_batch("BEGIN IMMEDIATE").unwrap();
+    world.model.open("a");
+    let result = world.fails("wait t", &["scripted 400"]);
+    assert!(result.get("undelivered").is_none() && result["warnings"].to_string().contains("locked"), "{result}");
 }

@@ -19,14 +19,14 @@ struct SmallDisk {
 
 impl SmallDisk {
     fn new() -> Self {
-        let world = World::with(&["agy"]);
+        let world = World::with(&["agy", "cursor-agent"]);
         let mount = "mkdir ~/.cc-bro && mount -t tmpfs -o size=8m disk ~/.cc-bro && echo && exec cat";
         let mut holder =
             world.program("unshare").args(["-rm", "sh", "-c", mount]).stdin(Stdio::piped()).spawn().unwrap();
         BufReader::new(holder.stdout.take().unwrap()).lines().next().expect("user namespaces are needed").unwrap();
         world.script("inside", &format!("exec nsenter -t {} -U -m --preserve-credentials --wd=. \"$@\"", holder.id()));
         world.script("cc-bro", &format!("exec inside {:?} \"$@\"", tools::built("cc-bro")));
-        world.ok("init --allow agy");
+        world.ok("init --allow agy,cursor-agent --default-worker agy");
         Self { world, holder }
     }
 
@@ -48,6 +48,7 @@ impl SmallDisk {
 
 impl Drop for SmallDisk {
     fn drop(&mut self) {
+        self.world.sh("inside rm -f ~/.cc-bro/filler");
         self.world.run("shutdown");
         drop(self.holder.stdin.take());
         self.holder.wait().unwrap();
@@ -67,6 +68,7 @@ fn a_full_disk_refuses_new_work_holds_the_queue_and_loses_no_result() {
     assert!(result["reply"] == "kept" && result["warnings"].to_string().contains("disk is full"), "{result}");
     assert!(Ran::of(queued).json(4)["error"]["hint"].as_str().unwrap().contains("Do not send it again"));
     world.errs(4, "say u hi", &["free space"]);
+    world.errs(4, "shutdown", &["would lose results"]);
     assert_eq!(world.ok("stop other")["stopped"], json!([1]));
     assert_eq!(column(&world.ok("ls")["tickets"], "status"), json!(["queued", "stopped"]));
 
@@ -96,6 +98,20 @@ fn a_shutdown_stores_what_now_fits_and_a_full_disk_can_still_be_read() {
     disk.fill();
     world.sh("inside sh -c 'kill -9 $(cat ~/.cc-bro/runner.lock)'");
     assert_eq!(column(&world.ok("ls")["tickets"], "status"), json!(["interrupted", "completed"]));
+}
+
+#[test]
+fn on_a_full_disk_an_approval_is_still_outdated_and_dropped_steps_are_admitted() {
+    let disk = SmallDisk::new();
+    let world = &disk.world;
+    world.ok("say t hi");
+    world.ok("review t --by cursor-agent --focus '[[say VERDICT: approve]]'");
+    world.ok(&format!("say t '{UNTIL_GO} [[steps 600]] [[write a a]]' --bg"));
+    disk.finish_on_a_full_disk();
+    assert!(world.ok("wait t")["warnings"].to_string().contains("steps were not kept"));
+    for ticket in [world.ok("show t"), world.ok("ls")["tickets"][0].take()] {
+        assert_eq!((&ticket["name"], &ticket["review"]["outdated"]), (&json!("t"), &json!(true)));
+    }
 }
 
 #[test]

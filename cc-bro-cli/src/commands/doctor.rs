@@ -95,8 +95,14 @@ impl App {
             }
         }
         let json = json!({
-            "ok": findings.problems.is_empty(), "version": env!("CARGO_PKG_VERSION"), "home": self.client.home().to_string_lossy(),
-            "runner": runner, "git": git, "project": project, "workers": workers, "problems": findings.problems,
+            "ok": findings.problems.is_empty(),
+            "version": env!("CARGO_PKG_VERSION"),
+            "home": self.client.home().to_string_lossy(),
+            "runner": runner,
+            "git": git,
+            "project": project,
+            "workers": workers,
+            "problems": findings.problems,
         });
         self.output.local(json, findings.lines.join("\n"))?;
         Ok(if runner.is_some() { Exit::Done } else { Exit::Fault })

@@ -117,8 +117,7 @@ impl App {
     }
 
     fn shutdown(&self) -> Result<Exit> {
-        let interrupted: Option<usize> =
-            self.client.has_runner().then(|| self.client.call(Ask::Shutdown)?.parse()).transpose()?;
+        let interrupted = self.client.shutdown()?;
         let text = match interrupted {
             None => "No runner was running.".to_owned(),
             Some(0) => "The runner has ended.".to_owned(),

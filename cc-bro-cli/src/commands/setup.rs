@@ -49,6 +49,7 @@ pub(super) fn setup(print: bool, force: bool, output: Output) -> Result<Exit> {
     };
     write().or_fail(ErrorKind::Invalid, format!("cannot write {}", path.display())).with_hint("Make it writable.")?;
     let kept = backup.as_ref().map(|backup| format!("\nYour version is in {}.", backup.display())).unwrap_or_default();
-    let json = json!({"path": path.to_string_lossy(), "outcome": outcome, "backup": backup.as_ref().map(|it| it.to_string_lossy())});
+    let backup = backup.as_ref().map(|backup| backup.to_string_lossy());
+    let json = json!({"path": path.to_string_lossy(), "outcome": outcome, "backup": backup});
     output.local(json, format!("Skill {outcome}: {}{kept}", path.display()))
 }

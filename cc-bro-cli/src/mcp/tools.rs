@@ -73,14 +73,11 @@ pub(super) const TOOLS: [Spec; 12] = [
 ];
 
 fn property(name: &str) -> Value {
+    let list = |description| json!({"type": "array", "items": {"type": "string"}, "description": description});
     let (kind, description) = match name {
         "access" => return json!({"type": "string", "enum": cc_bro_core::Access::ALL}),
-        "attach" => {
-            return json!({"type": "array", "items": {"type": "string"}, "description": "Paths of image, audio or PDF files"});
-        }
-        "any" => {
-            return json!({"type": "array", "items": {"type": "string"}, "description": "In place of name: the first of these to finish"});
-        }
+        "attach" => return list("Paths of image, audio or PDF files"),
+        "any" => return list("In place of name: the first of these to finish"),
         "schema" => ("string", "A JSON Schema that the answer must fit, or the path of one"),
         "name" => ("string", "The ticket"),
         "worker" | "by" => ("string", "A worker's ID from the roster"),

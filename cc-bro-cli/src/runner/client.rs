@@ -80,9 +80,17 @@ impl Client {
         self.dir.join(path)
     }
 
-    /// Whether a runner is up, or one ended without cleaning up.
-    pub fn has_runner(&self) -> bool {
-        Path::new(platform::SOCKET).exists() || launch::runner_pid().is_some()
+    /// Ends the runner, or what a crashed one left, and returns how many turns that cut short. `None` if there is none.
+    pub fn shutdown(&self) -> Result<Option<usize>> {
+        let is_up = launch::runner_pid().is_some();
+        if !is_up && !Path::new(platform::SOCKET).exists() {
+            return Ok(None);
+        }
+        match self.call(Ask::Shutdown) {
+            // A runner ends the leftover processes before it finds that it cannot open the store.
+            Err(error) if !is_up && error.kind == ErrorKind::Store => Ok(None),
+            reply => reply?.parse(),
+        }
     }
 
     pub fn call(&self, ask: impl Into<Ask>) -> Result<Reply> {
@@ -97,7 +105,8 @@ impl Client {
         for _ in 0..ATTEMPTS {
             let (mut runner, build) = self.connect()?;
             // If the executable has been replaced under this client, what it starts is as new as a runner can be.
-            let outdated = self.build.supersedes(&build) && !build.is_of(&self.executable);
+            let replaced = !self.build.is_of(&self.executable) && build.is_of(&self.executable);
+            let outdated = self.build.supersedes(&build) && !replaced;
             if outdated && !matches!(ask, Ask::Shutdown) {
                 match self.exchange(&mut runner, Ask::Retire, &mut |_| true)? {
                     Ending::Answered(Ok(ended)) if ended.0 == "false" => runner = self.connect()?.0,

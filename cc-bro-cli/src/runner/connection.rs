@@ -63,7 +63,7 @@ async fn send(client: &mut impl Client, tag: char, mut body: String) {
 
 async fn respond(runner: &Arc<Runner>, request: Request, client: &mut impl Client) -> Option<Result<String>> {
     let env: Env = request.env.into_iter().collect();
-    let (unfinished_turns, from_worker) = (runner.crew.activity().turns, env.get(MARKER).is_some());
+    let from_worker = env.get(MARKER).is_some();
     if !from_worker && matches!(request.ask, Ask::Crew(_) | Ask::Info) {
         runner.board.resume(runner, &env);
     }
@@ -71,6 +71,7 @@ async fn respond(runner: &Arc<Runner>, request: Request, client: &mut impl Clien
         Ask::Crew(call) => return runner.relay(env, &request.dir, call, client).await,
         Ask::Info => {
             let (version, retiring) = (env!("CARGO_PKG_VERSION").to_owned(), runner.load.borrow().retiring);
+            let unfinished_turns = runner.crew.activity().turns;
             to_json(RunnerInfo { pid: std::process::id(), version, unfinished_turns, retiring })
         }
         Ask::Retire => {
@@ -81,10 +82,7 @@ async fn respond(runner: &Arc<Runner>, request: Request, client: &mut impl Clien
             .because("a worker may not open the board or shut the runner down")
             .with_hint("Ask the user to run it.")),
         Ask::Board => runner.board.open(runner, env).and_then(to_json),
-        Ask::Shutdown => {
-            runner.load.send_modify(|load| (load.closing, load.retiring) = (true, false));
-            to_json(unfinished_turns)
-        }
+        Ask::Shutdown => runner.shut_down().and_then(to_json),
     })
 }
 

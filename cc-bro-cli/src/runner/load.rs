@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use cc_bro_core::Crew;
+use cc_bro_core::{Crew, ErrorKind, Result};
 use tokio::sync::watch;
 
 use crate::board;
@@ -50,6 +50,21 @@ impl Runner {
             !load.closing
         });
         admitted.then(|| Presence { load: self.load.clone(), count: |load| &mut load.writers })
+    }
+
+    /// Begins to close, unless that would lose a result. Returns how many turns it cuts short.
+    pub(super) fn shut_down(&self) -> Result<usize> {
+        let activity = self.crew.activity();
+        if activity.unstored > 0 {
+            return Err(ErrorKind::Store
+                .because("the store is failing, and shutting down would lose results that it has not taken yet")
+                .with_hint(format!(
+                    "Free some space on its disk. To give them up, run `kill {}`.",
+                    std::process::id()
+                )));
+        }
+        self.load.send_modify(|load| (load.closing, load.retiring) = (true, false));
+        Ok(activity.turns)
     }
 
     /// Begins to close if that cuts nothing short. Returns whether the runner is closing.

@@ -108,8 +108,8 @@ async fn finish(runner: &Runner) {
     runner.load.send_modify(|load| load.closing = true);
     let _ = std::fs::remove_file(platform::SOCKET);
     runner.board.release();
-    // A merge that has begun gets the time to end.
-    let _ = tokio::time::timeout(FAREWELL * 5, runner.until(|load| load.writers == 0)).await;
+    // A message that is being accepted gets its receipt.
+    let _ = tokio::time::timeout(FAREWELL, runner.until(|load| load.writers == 0)).await;
     runner.crew.shutdown().await;
     let _ = tokio::time::timeout(FAREWELL, runner.until(|load| load.visitors == 0)).await;
 }

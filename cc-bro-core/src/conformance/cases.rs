@@ -158,8 +158,8 @@ impl Bench {
         let (signal, text, mut live) = (self.signal(), random_word("steered"), Live::default());
         let prompt = self.script(&format!("echo >> {}; sleep 2", signal.name))?;
         let (mut session, remote) = (self.transport.open(self.spec.clone()).await?, live.remote());
-        let steer = signal.then(|| _ = remote.steer(format!("{text}\n{}", self.prompts.repeat)));
-        let reply = tokio::select! { reply = session.turn(prompt.into(), &mut live) => reply?, never = steer => match never {} };
+        let steer = || _ = remote.steer(format!("{text}\n{}", self.prompts.repeat));
+        let reply = signal.during(session.turn(prompt.into(), &mut live), steer).await?;
         require!(remote.undelivered().is_empty(), "a steer sent during a command was not confirmed");
         require!(reply.contains(&text), "the model did not answer the steer: {reply:?}");
         Ok(())
@@ -170,7 +170,7 @@ impl Bench {
         let prompt = self.script(&signal.heartbeat())?;
         self.repeat(&mut chat, &code).await?;
         let remote = live.remote();
-        let outcome = tokio::select! { outcome = chat.turn(prompt, &mut live) => outcome, never = signal.then(|| remote.stop()) => match never {} };
+        let outcome = signal.during(chat.turn(prompt, &mut live), || remote.stop()).await;
         require!(matches!(&outcome, Err(error) if error.kind == ErrorKind::Stopped), "a stopped turn gave {outcome:?}");
         require!(!signal.still_beats().await, "the command survived the stop");
         let reply = chat.say(&self.prompts.recall).await?;
@@ -241,13 +241,19 @@ impl Signal {
         size() != before
     }
 
-    /// Acts once the file exists, and never returns.
-    async fn then(&self, act: impl FnOnce()) -> std::convert::Infallible {
-        while !self.path.exists() {
-            tokio::time::sleep(Duration::from_millis(10)).await;
+    /// Runs `work`, and acts once the file exists.
+    async fn during<T>(&self, work: impl Future<Output = T>, act: impl FnOnce()) -> T {
+        let watch = async {
+            while !self.path.exists() {
+                tokio::time::sleep(Duration::from_millis(10)).await;
+            }
+            act();
+            std::future::pending().await
+        };
+        tokio::select! {
+            outcome = work => outcome,
+            never = watch => never,
         }
-        act();
-        std::future::pending().await
     }
 }
 

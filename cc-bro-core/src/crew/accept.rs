@@ -57,10 +57,11 @@ impl Project {
             review.map(|review| review.link(store, ticket)).transpose()?;
             draft.iter().try_for_each(|draft| draft.claim(store))
         };
-        let mut receipt = match self.commit(ticket, &worker, message, attachments, plan, link) {
-            Err(error) if draft.is_some() => return self.discard_draft().await.and(Err(error)),
-            stored => stored?,
-        };
+        let stored = self.commit(ticket, &worker, message, attachments, plan, link);
+        if stored.is_err() && draft.is_some() {
+            let _ = self.discard_draft().await;
+        }
+        let mut receipt = stored?;
         if let Some(Draft { worktree, warnings, .. }) = draft {
             (receipt.worktree, receipt.warnings) = (Some(worktree.public()), warnings);
         }

@@ -39,7 +39,7 @@ impl Project {
     /// Removes the worktrees, branches and attachments of done tickets. Their history and diffs stay.
     ///
     /// A ticket is left alone unless all of its work is on the project's current branch. Ignored files go with the
-    /// worktree. Dropping the future does not stop the work.
+    /// worktree. So does an untouched worktree that was made for a message which was then never stored.
     pub async fn clean(&self) -> Result<Cleaned> {
         let project = self.clone();
         self.crew.to_the_end(async move { project.sweep(false).await }).await

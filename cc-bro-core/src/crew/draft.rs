@@ -45,7 +45,10 @@ impl Project {
         engine.state().store.durably(|store| store.put_document(&key, &Note(worktree.clone())))?;
         match worktree.add(&self.git()).await {
             Ok(warnings) => Ok(Draft { worktree, warnings, key, _repository }),
-            Err(error) => self.discard_draft().await.and(Err(error)),
+            Err(error) => {
+                let _ = self.discard_draft().await;
+                Err(error)
+            }
         }
     }
 
@@ -53,8 +56,9 @@ impl Project {
     pub(super) async fn discard_draft(&self) -> Result<()> {
         let (engine, key) = (&self.crew.engine, self.id.to_string());
         let Some(Note(worktree)) = engine.state().store.document(&key)? else { return Ok(()) };
-        // No worker has run there, so any commit on its branch is the user's.
-        if worktree.tip(&self.git()).await?.is_none_or(|tip| tip == worktree.base) {
+        // No worker has run there, so any change or commit is the user's, and the worktree then theirs.
+        let edited = self.git().at(&worktree.path).dirty_paths().await.is_ok_and(|paths| !paths.is_empty());
+        if !edited && worktree.tip(&self.git()).await?.is_none_or(|tip| tip == worktree.base) {
             worktree.remove(&self.git()).await?;
         }
         engine.state().store.remove_document::<Note>(&key)

@@ -87,6 +87,7 @@ impl Crew {
 
     /// How much the crew has in hand.
     pub fn activity(&self) -> Activity {
+        drop(self.engine.state());
         *self.engine.activity.borrow()
     }
 

@@ -87,11 +87,12 @@ use crate::Env;
 /// the last handle begins the same work, but nothing waits for it. A [`Project`], a [`TurnHandle`] and a [`Config`]
 /// each count as a handle.
 ///
-/// - **Runtime.** A turn runs on the Tokio runtime that sent it, and is `interrupted` if that is dropped.
+/// - **Runtime.** A ticket's turns run on the Tokio runtime that started its worker, which must go on being driven.
+///   If that is dropped, they are `interrupted`.
 /// - **Blocking.** Methods call SQLite on the caller's thread. A write waits for the disk, and a read takes time in
 ///   proportion to what it returns.
-/// - **Cancelling.** Any future of a crew or a project may be dropped. Nothing is left half done: a message is either
-///   stored and run or not sent at all, and a merge, a stop or a clean-up that has begun goes on.
+/// - **Cancelling.** Any future of a crew or a project may be dropped. A message is either stored and run or not
+///   sent at all, and a merge, a stop or a clean-up that has begun goes on.
 /// - **Inside a worker.** Where the environment has [`MARKER`](crate::process::MARKER), setting up, delegating and
 ///   merging are `NotAllowed`. A program whose tests an agent runs should give its own [`env`](CrewBuilder::env).
 #[derive(Clone)]

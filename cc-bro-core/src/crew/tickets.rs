@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::engine::State;
-use super::store::{Ending, TicketRecord};
+use super::store::TicketRecord;
 use super::{Entry, Project, Ticket, TicketList, TicketState, TicketSummary, TurnResult, TurnStatus, git, review};
 use crate::{ErrorKind, Event, Result};
 
@@ -47,7 +47,8 @@ impl Project {
         let mut records = state.store.tickets(self.id, query.done, query.limit.map(|limit| limit.saturating_add(1)))?;
         let more = query.limit.is_some_and(|limit| records.len() > limit);
         records.truncate(query.limit.unwrap_or(usize::MAX));
-        let tickets = records.iter().map(|ticket| summarize(&state, ticket)).collect::<Result<_>>()?;
+        let tickets =
+            records.into_iter().map(|ticket| summarize(&state, &state.as_it_stands(ticket))).collect::<Result<_>>()?;
         Ok(TicketList { tickets, more })
     }
 
@@ -102,9 +103,10 @@ impl Project {
 
     async fn describe(&self, name: &str, whole: bool) -> Result<Ticket> {
         let found = self.ticket(name)?;
-        self.refresh_reviews(&found).await?;
+        let outdated = self.refresh_reviews(&found).await?;
         let state = self.crew.engine.state();
-        let ticket = state.store.ticket(found.id)?;
+        let mut ticket = state.as_it_stands(state.store.ticket(found.id)?);
+        review::mark_named(&mut ticket, &outdated);
         let read = |number| {
             let mut turn = result(&state, &ticket, number)?;
             if whole {
@@ -138,11 +140,11 @@ pub(super) fn turn_number(ticket: &TicketRecord, wanted: Option<u32>) -> Result<
 }
 
 fn result(state: &State, ticket: &TicketRecord, number: u32) -> Result<TurnResult> {
-    if let (Some(result), Err(error)) = (state.outbox.result(ticket.id, number), state.outbox.require_flushed()) {
-        let warning = format!("this result is lost if cc-bro ends before its disk has room to store it: {error}");
-        return Ok(TurnResult { warnings: [&result.warnings[..], &[warning]].concat(), ..result.clone() });
-    }
-    let mut result = state.store.turn(ticket.id, number)?.result;
+    let (mut result, stored) = match state.outbox.result(ticket.id, number) {
+        Some(result) => (result.clone(), state.outbox.require_flushed()),
+        None => (state.store.turn(ticket.id, number)?.result, state.store.require_in_place()),
+    };
+    result.warnings.extend(stored.err().map(|error| format!("this result is not safely stored yet: {error}")));
     if state.running(ticket.id).is_some_and(|running| running.number == number) {
         result.status = TurnStatus::Running;
     }
@@ -165,7 +167,6 @@ fn drop_echo(entries: &mut Vec<Entry>, reply: Option<&str>) {
 
 pub(super) fn summarize(state: &State, ticket: &TicketRecord) -> Result<TicketSummary> {
     let running = state.running(ticket.id);
-    let ending = state.outbox.result(ticket.id, ticket.last_turn).map_or_else(|| ticket.ending.clone(), Ending::of);
     let milliseconds = |time: std::time::Duration| u64::try_from(time.as_millis()).unwrap_or(u64::MAX);
     Ok(TicketSummary {
         name: ticket.name.clone(),
@@ -173,22 +174,22 @@ pub(super) fn summarize(state: &State, ticket: &TicketRecord) -> Result<TicketSu
         state: match running {
             Some(_) => TicketState::Working,
             None if ticket.done => TicketState::Done,
-            None if ending.status.is_finished() => TicketState::Review,
+            None if ticket.ending.status.is_finished() => TicketState::Review,
             None => TicketState::Queued,
         },
         turn: ticket.last_turn,
         status: running
             .filter(|running| running.number == ticket.last_turn)
-            .map_or(ending.status, |_| TurnStatus::Running),
+            .map_or(ticket.ending.status, |_| TurnStatus::Running),
         title: ticket.title.clone(),
         model: ticket.choice.model.clone(),
         updated_at: ticket.updated_at,
-        elapsed_ms: running.map(|running| milliseconds(running.started.elapsed())).or(ending.duration_ms),
+        elapsed_ms: running.map(|running| milliseconds(running.started.elapsed())).or(ticket.ending.duration_ms),
         quiet_ms: running.map(|running| milliseconds(running.remote.quiet_for())),
         step: running.and_then(|running| running.step.clone()),
         lines: ticket.lines,
-        error: ending.error,
-        check_passed: ending.check_passed,
+        error: ticket.ending.error.clone(),
+        check_passed: ticket.ending.check_passed,
         review_of: ticket.review_of.clone(),
         review: review::latest(&state.store, ticket)?,
         merged: ticket.merged.clone(),

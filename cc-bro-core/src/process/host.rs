@@ -57,6 +57,13 @@ impl Scope {
         children.push((pid, exit));
     }
 
+    fn kill(&self) {
+        if self.used.swap(false, Ordering::SeqCst) {
+            let leaders: Vec<u32> = self.running().iter().map(|(pid, _)| *pid).collect();
+            tree::end(&self.marker, &leaders, Duration::ZERO);
+        }
+    }
+
     fn running(&self) -> Vec<(u32, Exit)> {
         let mut children = lock(&self.children);
         children.retain(is_present);
@@ -71,10 +78,7 @@ pub(super) fn is_present((pid, exit): &(u32, Exit)) -> bool {
 
 impl Drop for Scope {
     fn drop(&mut self) {
-        if *self.used.get_mut() {
-            let leaders: Vec<u32> = self.running().iter().map(|(pid, _)| *pid).collect();
-            tree::end(&self.marker, &leaders, Duration::ZERO);
-        }
+        self.kill();
     }
 }
 
@@ -169,6 +173,11 @@ impl Host {
             end_tree(self.scope.marker.clone(), self.scope.running()).await;
             self.scope.used.store(!self.scope.running().is_empty(), Ordering::SeqCst);
         }
+    }
+
+    /// Kills what is left here, and blocks until it has gone.
+    pub(crate) fn kill_processes(&self) {
+        self.scope.kill();
     }
 
     /// Skips the search for leftovers, for programs that are known to leave none.

@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use super::outbox::Write;
 use super::{Engine, State};
 use crate::crew::store::{Ending, Store, TicketId, TicketRecord, TurnRecord};
-use crate::crew::{Happening, TurnResult, TurnStatus, review, roster};
-use crate::{Error, ErrorKind, Result};
+use crate::crew::{Happening, SentMessage, TurnResult, TurnStatus, review, roster};
+use crate::{Error, ErrorKind, Result, text};
 
 impl Engine {
     pub(super) fn end_turn(
@@ -18,14 +18,18 @@ impl Engine {
         mut turn: TurnRecord,
         outcome: Result<()>,
     ) {
-        // Which follow-ups were delivered may still be in the outbox.
-        self.flush(state);
         let result = &mut turn.result;
         result.status = TurnStatus::Completed;
         if let Err(error) = outcome {
             fail(result, error);
-            let messages = state.store.messages(ticket.id, result.turn).unwrap_or_default().into_iter();
-            result.undelivered = messages.filter(|sent| sent.delivered == Some(false)).map(|sent| sent.text).collect();
+            let messages = state.store.messages(ticket.id, result.turn).unwrap_or_default().into_iter().zip(0..);
+            let overtaken = |(sent, place): &(SentMessage, u32)| {
+                sent.delivered == Some(false) && !state.outbox.has_delivery(ticket.id, result.turn, *place)
+            };
+            result.undelivered = messages.filter(overtaken).map(|(sent, _)| sent.text).collect();
+        }
+        if state.outbox.take_gap(ticket.id) {
+            result.warnings.push("some of this turn's steps were not kept, because the store was failing".to_owned());
         }
         let (number, finished) =
             (result.turn, Happening::Finished { status: result.status, succeeded: result.succeeded() });
@@ -64,22 +68,39 @@ fn fail(result: &mut TurnResult, error: Error) {
 /// Stores a result, and all that follows from it.
 pub(super) fn save(store: &Store, ticket: TicketId, turn: &mut TurnRecord) -> Result<()> {
     let result = &mut turn.result;
-    let ticket = store.edit_ticket(ticket, |ticket| {
-        ticket.session = result.session.take().or(ticket.session.take());
-        result.session.clone_from(&ticket.session);
-        ticket.updated_at = Timestamp::now();
-        for change in result.changes.iter().flatten() {
-            let lines = ticket.lines.get_or_insert_default();
-            lines.added += change.added.unwrap_or(0);
-            lines.removed += change.removed.unwrap_or(0);
-            ticket.merged = None;
-        }
-        review::mark_outdated(ticket, result);
-        if result.turn == ticket.last_turn {
-            ticket.ending = Ending::of(result);
-        }
-    })?;
+    let ticket = store.edit_ticket(ticket, |ticket| take_in(ticket, result))?;
+    result.session.clone_from(&ticket.session);
     review::record_verdict(store, &ticket, result)?;
     roster::record_turn(store, result)?;
     store.put_turn(ticket.id, turn)
+}
+
+/// Brings a ticket up to date with one of its results.
+fn take_in(ticket: &mut TicketRecord, result: &TurnResult) {
+    ticket.session = result.session.clone().or(ticket.session.take());
+    ticket.updated_at = Timestamp::now();
+    for change in result.changes.iter().flatten() {
+        let lines = ticket.lines.get_or_insert_default();
+        lines.added += change.added.unwrap_or(0);
+        lines.removed += change.removed.unwrap_or(0);
+        ticket.merged = None;
+    }
+    review::mark_outdated(ticket, result);
+    if result.turn == ticket.last_turn {
+        ticket.ending = Ending {
+            status: result.status,
+            duration_ms: result.duration_ms,
+            error: result.error.as_ref().map(|error| text::head(&error.message, 160)),
+            check_passed: result.check.as_ref().map(|check| check.passed),
+        };
+    }
+}
+
+impl State {
+    /// A stored ticket, with the results that the store has yet to take.
+    pub fn as_it_stands(&self, mut ticket: TicketRecord) -> TicketRecord {
+        let id = ticket.id;
+        self.outbox.results().filter(|(of, _)| *of == id).for_each(|(_, result)| take_in(&mut ticket, result));
+        ticket
+    }
 }

@@ -21,7 +21,7 @@ use super::feed::{self, Post};
 use super::home::Home;
 use super::settings::Settings;
 use super::store::{ProjectId, Store, TicketId, TicketRecord};
-use super::{Activity, Happening, Update, git, roster};
+use super::{Activity, Happening, TurnStatus, Update, git, roster};
 use crate::process::tree;
 use crate::sync::lock;
 use crate::transport::Registry;
@@ -145,7 +145,9 @@ impl Engine {
     fn announce(&self, state: &State) {
         let turns =
             state.lanes.values().map(|lane| lane.unfinished().count()).sum::<usize>() + state.outbox.results().count();
-        self.activity.send_replace(Activity { turns, tickets: state.lanes.len() });
+        // A turn that is lost from the outbox is found interrupted, so for such a turn nothing is lost.
+        let unstored = state.outbox.results().filter(|(_, it)| it.status != TurnStatus::Interrupted).count();
+        self.activity.send_replace(Activity { turns, unstored, tickets: state.lanes.len() });
     }
 }
 

@@ -4,6 +4,7 @@
 //! the store fails, as on a full disk, it stays here: no turn starts, results are read from here, and writing is
 //! tried again until it works.
 
+use std::collections::HashSet;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -44,13 +45,27 @@ pub(in crate::crew) struct Outbox {
     writes: Vec<(TicketId, Write)>,
     /// Why the last flush failed, if it did.
     failure: Option<Error>,
+    /// The tickets whose running turn has had an entry dropped.
+    gaps: HashSet<TicketId>,
 }
 
 impl Outbox {
     pub(super) fn push(&mut self, ticket: TicketId, write: Write) {
-        if !(self.is_full() && matches!(write, Write::Entry { .. })) {
-            self.writes.push((ticket, write));
+        match write {
+            Write::Entry { .. } if self.is_full() && self.failure.is_some() => _ = self.gaps.insert(ticket),
+            write => self.writes.push((ticket, write)),
         }
+    }
+
+    /// Whether an entry of the ticket was dropped since this was last asked.
+    pub(super) fn take_gap(&mut self, ticket: TicketId) -> bool {
+        self.gaps.remove(&ticket)
+    }
+
+    pub(super) fn has_delivery(&self, ticket: TicketId, number: u32, place: u32) -> bool {
+        let is_it =
+            |write: &Write| matches!(write, Write::Delivered { turn, steer } if (*turn, *steer) == (number, place));
+        self.writes.iter().any(|(id, write)| *id == ticket && is_it(write))
     }
 
     pub(super) fn is_full(&self) -> bool {
@@ -98,7 +113,7 @@ impl Engine {
         }
     }
 
-    /// A failing store is left to be tried again, not asked at each step.
+    /// A failing store is asked again by readers and by the clock, but not at each step.
     pub(super) fn flush_unless_failing(self: &Arc<Self>, state: &mut State) {
         if state.outbox.failure.is_none() {
             self.flush(state);

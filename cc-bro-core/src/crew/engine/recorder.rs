@@ -38,10 +38,10 @@ impl Recorder {
         }
         let engine = Arc::clone(&self.engine);
         let mut state = lock(&engine.state);
-        self.note(&mut state.outbox, &event);
         if state.outbox.is_full() {
             engine.flush_unless_failing(&mut state);
         }
+        self.note(&mut state.outbox, &event);
         let doing = match &event {
             Event::Step(step) => Some(step.to_string()),
             Event::Retry { reason } => Some(format!("retrying: {reason}")),

@@ -5,7 +5,7 @@ mod standing;
 
 pub(super) use brief::verdict;
 use serde::{Deserialize, Serialize};
-pub(super) use standing::{latest, mark_outdated, record_verdict};
+pub(super) use standing::{latest, mark_named, mark_outdated, record_verdict};
 
 use super::git::Snapshot;
 use super::store::{Store, TicketRecord};

@@ -6,16 +6,16 @@ use crate::crew::store::{Store, TicketRecord};
 use crate::crew::{Project, TurnResult, Verdict};
 
 impl Project {
-    /// Notices edits that were made to a reviewed worktree by hand.
+    /// Notices edits that were made to a reviewed worktree by hand, and returns the reviews that they outdate.
     ///
     /// A shared checkout changes for many reasons, so there only the files that the writer changed count.
-    pub(in crate::crew) async fn refresh_reviews(&self, ticket: &TicketRecord) -> Result<()> {
+    pub(in crate::crew) async fn refresh_reviews(&self, ticket: &TicketRecord) -> Result<Vec<String>> {
         let writer = ticket.review_of.as_ref().map_or_else(|| Ok(ticket.clone()), |name| self.ticket(name))?;
         let current = |review: &&ReviewRecord| !review.link.outdated && review.seen.is_some();
         if !writer.reviews.iter().any(|review| current(&review)) {
-            return Ok(());
+            return Ok(Vec::new());
         }
-        let Ok(Some(now)) = self.snapshot(&writer).await else { return Ok(()) };
+        let Ok(Some(now)) = self.snapshot(&writer).await else { return Ok(Vec::new()) };
         let (engine, mut outdated) = (&self.crew.engine, Vec::new());
         for review in writer.reviews.iter().filter(current) {
             let Some(seen) = review.seen.as_ref().filter(|seen| **seen != now) else { continue };
@@ -23,18 +23,14 @@ impl Project {
             let mut touched = changes.iter().flat_map(|change| change.from.iter().chain([&change.path]));
             let written = self.written_paths(&writer)?;
             if touched.any(|path| writer.worktree.is_some() || written.contains(path)) {
-                outdated.push(&review.link.name);
+                outdated.push(review.link.name.clone());
             }
         }
         if !outdated.is_empty() {
-            engine.state().store.edit_ticket(writer.id, |writer| {
-                writer
-                    .reviews
-                    .iter_mut()
-                    .for_each(|review| review.link.outdated |= outdated.contains(&&review.link.name));
-            })?;
+            // Reading goes on where writing cannot. The next reader then notices the same.
+            let _ = engine.state().store.edit_ticket(writer.id, |writer| mark_named(writer, &outdated));
         }
-        Ok(())
+        Ok(outdated)
     }
 
     fn written_paths(&self, writer: &TicketRecord) -> Result<std::collections::HashSet<String>> {
@@ -43,6 +39,10 @@ impl Project {
             (1..=writer.last_turn).map(|number| state.store.turn(writer.id, number)).collect::<Result<Vec<_>>>()?;
         Ok(turns.into_iter().filter_map(|turn| turn.result.changes).flatten().map(|change| change.path).collect())
     }
+}
+
+pub(in crate::crew) fn mark_named(writer: &mut TicketRecord, outdated: &[String]) {
+    writer.reviews.iter_mut().for_each(|review| review.link.outdated |= outdated.contains(&review.link.name));
 }
 
 /// A later turn outdates the writer's reviews if it changed files, or might have.

@@ -10,6 +10,9 @@ use crate::crew::{Message, Project};
 use crate::transport::Probe;
 use crate::{Attachment, ErrorKind, Result, Support};
 
+const UNPROVEN: &str = "No trial has proven this route, or the CLI's version or one of the template's configFiles \
+                        differs from the trial's. ";
+
 /// What a message asks of a worker.
 #[derive(Clone, Copy)]
 pub(in crate::crew) struct Wish<'a> {
@@ -85,19 +88,11 @@ impl Project {
         let offer = view.offer(worker, &chosen.probe, &*self.settings()?, &catalog)?;
         let model = chosen.choice.model.as_deref();
         for file in files {
-            let admitted = worker.descriptor.admit_attachment(file, offer.carried().get(file.modality));
-            if let Err(error) =
-                admitted.and_then(|()| file.admit_for_model(model, offer.taken_by(model).get(file.modality)))
-            {
-                let unproven = worker.descriptor.unproven.contains(&file.modality)
-                    && offer.carried().get(file.modality) != Support::Yes;
-                let lapse = "No trial has proven this route, or the CLI's version or one of the template's configFiles differs from the trial's. ";
-                return Err(error.with_hint(format!(
-                    "{}{}",
-                    if unproven { lapse } else { "" },
-                    self.takers(file).await?
-                )));
-            }
+            let (carried, taken) = (offer.carried().get(file.modality), offer.taken_by(model).get(file.modality));
+            let admitted = worker.descriptor.admit_attachment(file, carried);
+            let Err(error) = admitted.and_then(|()| file.admit_for_model(model, taken)) else { continue };
+            let unproven = worker.descriptor.unproven.contains(&file.modality) && carried != Support::Yes;
+            return Err(error.with_hint(if unproven { UNPROVEN } else { "" }.to_owned() + &self.takers(file).await?));
         }
         Ok(())
     }

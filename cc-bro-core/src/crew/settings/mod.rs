@@ -48,7 +48,7 @@ impl Layers {
         Setting { key: key.to_owned(), value, source }
     }
 
-    /// Blank text is how a project turns off what is set globally.
+    /// Blank text counts as none, which is how a project turns off a global check.
     fn value(&self, key: &str) -> Value {
         Some(self.get(key).value)
             .filter(|it| it.as_str().is_none_or(|text| !text.trim().is_empty()))

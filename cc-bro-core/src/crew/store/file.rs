@@ -1,6 +1,7 @@
 //! The store's files: creating, opening and closing them, and never harming one that is not as expected.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use rusqlite::Connection;
 use rusqlite::config::DbConfig;
@@ -45,6 +46,8 @@ impl Store {
             _ => return Err(store.damaged("it is not a cc-bro store")),
         }
         store.batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 8388608")?;
+        // Only some other program could hold a lock on it, and every ticket would wait for that.
+        store.checked(store.db.busy_timeout(Duration::from_millis(20)))?;
         store.db.set_prepared_statement_cache_capacity(48);
         // The first read of a new store makes its log.
         store.projects()?;
@@ -79,7 +82,7 @@ impl Store {
     }
 
     /// SQLite would go on writing to files that no later crew will find.
-    pub(super) fn require_in_place(&self) -> Result<()> {
+    pub fn require_in_place(&self) -> Result<()> {
         if self.identity == self.identify() {
             return Ok(());
         }

@@ -91,8 +91,8 @@ impl Store {
 
 fn damaged(path: &Path, cause: impl Display) -> Error {
     ErrorKind::Store.because(format!("{} is damaged: {cause}", path.display())).with_hint(
-        "Run `cc-bro shutdown`, then restore it from a backup, or move it away to start with no tickets. \
-         Worktrees are not affected.",
+        "Run `cc-bro shutdown`, and move both it and its log, store.db-wal, away. Then restore a backup, or start with \
+         no tickets. Worktrees are not affected.",
     )
 }
 

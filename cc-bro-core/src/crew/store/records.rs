@@ -4,10 +4,10 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::Access;
 use crate::crew::git::{Snapshot, WorktreeRecord};
 use crate::crew::review::ReviewRecord;
 use crate::crew::{Lines, TurnResult, TurnStatus};
-use crate::{Access, text};
 
 pub(in crate::crew) type ProjectId = i64;
 pub(in crate::crew) type TicketId = i64;
@@ -59,17 +59,6 @@ pub(in crate::crew) struct Ending {
     pub duration_ms: Option<u64>,
     pub error: Option<String>,
     pub check_passed: Option<bool>,
-}
-
-impl Ending {
-    pub fn of(result: &TurnResult) -> Self {
-        Self {
-            status: result.status,
-            duration_ms: result.duration_ms,
-            error: result.error.as_ref().map(|error| text::head(&error.message, 160)),
-            check_passed: result.check.as_ref().map(|check| check.passed),
-        }
-    }
 }
 
 impl TicketRecord {
