@@ -1,4 +1,4 @@
--- Store format 1. Each `data` column holds the JSON of a record in records.rs or report.rs.
+-- Store format 1. Each `data` column holds the JSON of a record in records.rs or in the module `report`.
 
 CREATE TABLE projects (
     id   INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -44,7 +44,7 @@ CREATE TABLE entries (
     PRIMARY KEY (ticket, turn, place)
 ) STRICT;
 
--- Small records that are read whole: settings, saved workers, trials, probes, track records and notes.
+-- Small records that are read whole: settings, saved workers, trials, probes, track records, notes and drafts.
 CREATE TABLE documents (
     kind TEXT NOT NULL,
     key  TEXT NOT NULL,
