@@ -57,7 +57,7 @@ fn a_moved_project_keeps_its_tickets_and_worktrees() {
     std::fs::rename(&old, &new).unwrap();
     world.dir = new;
     world.refused("ls", &["--moved-from", old.to_str().unwrap()]);
-    world.ok(&format!("init --moved-from {}", old.display()));
+    world.ok("init --moved-from ../repo/");
     assert_eq!(world.reply("say t [[recall]]"), "CODE-m");
     for name in ["co", "pi"] {
         assert_eq!(world.reply(&format!("say {name} '[[run touch {name}]] [[recall]]'")), format!("CODE-{name}"));

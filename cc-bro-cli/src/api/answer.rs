@@ -95,7 +95,7 @@ async fn init(
     moved_from: Option<PathBuf>,
 ) -> Result<String> {
     if let Some(from) = moved_from {
-        crew.relocate(from, dir).await?;
+        crew.relocate(dir.join(from), dir).await?;
     }
     let current =
         || serde_json::from_value(crew.project(dir)?.config().get("allow")?.value).or_fail(ErrorKind::Store, "allow");

@@ -71,7 +71,7 @@ impl Crew {
     /// Records that the project which was at `from` is now at `to`, with its tickets, settings and worktrees.
     pub async fn relocate(&self, from: impl AsRef<Path>, to: impl AsRef<Path>) -> Result<Project> {
         self.refuse_worker("move a project")?;
-        let (from, root) = (from.as_ref(), canonical(to.as_ref())?);
+        let (from, root) = (formerly_canonical(from.as_ref()), canonical(to.as_ref())?);
         let _one_at_a_time = self.engine.locks.hold("projects").await;
         let projects = self.projects()?;
         if projects.iter().any(|project| project.root == root) {
@@ -164,6 +164,12 @@ fn canonical(dir: &Path) -> Result<PathBuf> {
     dir.canonicalize()
         .or_fail(ErrorKind::NotFound, format!("cannot find {}", dir.display()))
         .with_hint("Go to the project's directory, and run the command there.")
+}
+
+/// The directory itself has gone, or is another by now, so only what is above it can be resolved.
+fn formerly_canonical(dir: &Path) -> PathBuf {
+    let resolved = || Some(std::path::absolute(dir).ok()?.parent()?.canonicalize().ok()?.join(dir.file_name()?));
+    resolved().unwrap_or_else(|| dir.to_owned())
 }
 
 /// Workers' protocols are JSON, which has no way to name any other path.
