@@ -164,8 +164,9 @@ fn clean_removes_only_what_is_done_and_merged() {
 /// Wraps Git so that it kills the runner after as many calls as the returned file says.
 fn fused_git(world: &World) -> String {
     let (git, fuse) = (world.sh("readlink ../bin/git"), world.path("fuse").display().to_string());
+    // Some calls run side by side, so each adds a line: rewriting a counter would lose counts.
     let burn = format!(
-        "test -e {fuse} && left=$(cat {fuse}) && echo $((left - 1)) > {fuse} && test $left = 0 && rm {fuse} && kill -9 $PPID"
+        "test -e {fuse} && echo >> {fuse} && test $(wc -l < {fuse}) -gt $(head -1 {fuse}) && rm {fuse} && kill -9 $PPID"
     );
     world.script("git", &format!("{burn}\nexec {git} \"$@\""));
     fuse
