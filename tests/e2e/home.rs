@@ -49,6 +49,15 @@ async fn a_second_crew_on_one_home_is_told_of_the_first() {
 }
 
 #[test]
+fn a_move_from_an_unknown_path_suggests_only_projects_that_exist() {
+    let world = World::with(&["agy"]);
+    let refusal = || world.sh("cd ..; cc-bro init --moved-from /old 2>&1 | head -1");
+    assert_eq!(refusal(), "error: there was no project at /old");
+    world.ok("init --allow agy");
+    assert_eq!(refusal(), format!("error: there was no project at /old; the nearest is {}", world.dir.display()));
+}
+
+#[test]
 fn a_moved_project_keeps_its_tickets_and_worktrees() {
     let mut world = World::allowing("codex,pi:local");
     world.ok("say t 'CODE-m [[write a.txt hi]]' --worktree --worker codex");

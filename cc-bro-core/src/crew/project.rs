@@ -80,8 +80,8 @@ impl Crew {
         }
         let Some(old) = projects.iter().find(|project| project.root == from) else {
             let known = nearest(&from.to_string_lossy(), projects.iter().filter_map(|project| project.root.to_str()));
-            let error = ErrorKind::NotFound.because(format!("there was no project at {}", from.display()));
-            return Err(error.with_hint(format!("Give its full path. The nearest are: {known}.")));
+            let error = ErrorKind::NotFound.because(format!("there was no project at {}{known}", from.display()));
+            return Err(error.with_hint("Give the path that it had, and use the same home (`CC_BRO_HOME`) as then."));
         };
         self.engine.state().store.durably(|store| store.put_project(Some(old.id), utf8(&root)?))?;
         let project = Project { root, ..old.clone() };
@@ -152,11 +152,15 @@ impl Project {
             return Ok(ticket);
         }
         let recent = state.store.tickets(self.id, None, Some(200))?;
-        let hint = match nearest(name, recent.iter().map(|ticket| ticket.name.as_str())).as_str() {
-            "" => "Start one with `cc-bro say NAME MESSAGE`.".to_owned(),
-            similar => format!("The nearest are: {similar}. `cc-bro ls --all` lists them."),
+        let similar = nearest(name, recent.iter().map(|ticket| ticket.name.as_str()));
+        let hint = if recent.is_empty() {
+            "Start one with `cc-bro say NAME MESSAGE`."
+        } else {
+            "`cc-bro ls --all` lists them."
         };
-        Err(ErrorKind::NotFound.because(format!("there is no ticket {name:?} in this project")).with_hint(hint))
+        Err(ErrorKind::NotFound
+            .because(format!("there is no ticket {name:?} in this project{similar}"))
+            .with_hint(hint))
     }
 }
 

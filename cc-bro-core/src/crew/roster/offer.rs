@@ -147,7 +147,7 @@ impl<'a> Offer<'a> {
             None => {
                 let visible = self.models.iter().filter(|model| !model.unlisted && !self.is_hidden(model));
                 let similar = nearest(name, visible.map(|model| family(model)));
-                let cause = format!("{} has no model {name:?}; the nearest are {similar}", self.worker.id);
+                let cause = format!("{} has no model {name:?}{similar}", self.worker.id);
                 Err(ErrorKind::Invalid.because(cause).with_hint(self.see_roster()))
             }
         }

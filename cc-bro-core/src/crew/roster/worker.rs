@@ -75,7 +75,7 @@ impl Engine {
                 let clis = self.clis()?;
                 let similar = nearest(id, clis.iter().map(|cli| cli.id.as_str()));
                 Err(ErrorKind::NotFound
-                    .because(format!("there is no worker {id:?}; the nearest are {similar}"))
+                    .because(format!("there is no worker {id:?}{similar}"))
                     .with_hint("`cc-bro roster` lists them."))
             }
         }

@@ -47,7 +47,7 @@ impl Shape {
         let (table, name) = worker_key(key).map_or((&KEYS[..], key), |(_, field)| (&WORKER_KEYS[..], field));
         table.iter().find(|(known, _)| *known == name).map(|(_, shape)| *shape).ok_or_else(|| {
             let similar = nearest(name, table.iter().map(|(known, _)| *known));
-            ErrorKind::Invalid.because(format!("there is no setting `{key}`; the nearest are {similar}")).with_hint(
+            ErrorKind::Invalid.because(format!("there is no setting `{key}`{similar}")).with_hint(
                 "`cc-bro config get` lists them. A worker's are workers.ID.model, .effort, .note and .hidden.",
             )
         })
