@@ -45,7 +45,9 @@ pub enum Command {
     Say(Box<Say>),
     /// Wait for a turn to end, and print its reply
     #[command(after_help = example!("wait auth-fix 2 --timeout 60", "wait --any auth-fix docs"))]
-    #[command(override_usage = "cc-bro wait [OPTIONS] NAME [TURN]\n       cc-bro wait [OPTIONS] --any NAME...")]
+    #[command(
+        override_usage = "cc-bro wait [OPTIONS] NAME [TURN]\n       cc-bro wait [OPTIONS] --any NAME..."
+    )]
     Wait {
         /// The ticket, then a turn's number (default: the last accepted)
         #[arg(required = true, value_name = "NAME")]

@@ -43,16 +43,29 @@ pub fn run(registry: Registry) -> ExitCode {
         Err(error) => return refuse_arguments(&error),
     };
     let output = Output { json: cli.json };
-    commands::run(cli.command, registry, output).unwrap_or_else(|error| output.error(&error)).into()
+    commands::run(cli.command, registry, output)
+        .unwrap_or_else(|error| output.error(&error))
+        .into()
 }
 
 fn refuse_arguments(error: &clap::Error) -> ExitCode {
-    let wants_json = std::env::args_os().take_while(|arg| arg != "--").any(|arg| arg == "--json");
+    let wants_json = std::env::args_os()
+        .take_while(|arg| arg != "--")
+        .any(|arg| arg == "--json");
     if wants_json && error.use_stderr() {
         let text = error.to_string();
-        let cause = text.split("\n\nUsage:").next().unwrap_or_default().trim_start_matches("error: ").trim();
+        let cause = text
+            .split("\n\nUsage:")
+            .next()
+            .unwrap_or_default()
+            .trim_start_matches("error: ")
+            .trim();
         return Output { json: true }
-            .error(&ErrorKind::Invalid.because(cause).with_hint("See `cc-bro --help`."))
+            .error(
+                &ErrorKind::Invalid
+                    .because(cause)
+                    .with_hint("See `cc-bro --help`."),
+            )
             .into();
     }
     let _ = error.print();

@@ -17,7 +17,9 @@ pub struct Spinner(ProgressBar);
 impl Spinner {
     /// `None` unless a person is watching.
     pub fn start(label: &str) -> Option<Self> {
-        let look = ProgressStyle::with_template("{spinner:.cyan} {prefix:.bold} {elapsed:.dim} {wide_msg:.dim}");
+        let look = ProgressStyle::with_template(
+            "{spinner:.cyan} {prefix:.bold} {elapsed:.dim} {wide_msg:.dim}",
+        );
         let look = look.ok().filter(|_| std::io::stderr().is_terminal())?;
         let bar = ProgressBar::new_spinner()
             .with_style(look)
@@ -38,7 +40,8 @@ impl Spinner {
             }
             Happening::Worker(event @ (Event::Step(_) | Event::Retry { .. })) => {
                 self.0.set_message("");
-                render::event(event).inspect(|line| self.print(&style(line).for_stderr().dim().to_string()));
+                render::event(event)
+                    .inspect(|line| self.print(&style(line).for_stderr().dim().to_string()));
             }
             Happening::Worker(Event::Text { text }) => self.0.set_message(one_line(text, 200)),
             _ => {}

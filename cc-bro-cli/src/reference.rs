@@ -12,7 +12,9 @@ pub fn command_reference() -> String {
         let help = command.clone().term_width(110).render_help().to_string();
         let help: Vec<&str> = help.lines().map(str::trim_end).collect();
         *page += &format!("\n## {name}\n\n```text\n{}\n```\n", help.join("\n"));
-        let shown = command.get_subcommands_mut().filter(|sub| !sub.is_hide_set() && sub.get_name() != "help");
+        let shown = command
+            .get_subcommands_mut()
+            .filter(|sub| !sub.is_hide_set() && sub.get_name() != "help");
         shown.for_each(|sub| section(page, sub));
     }
     let mut page = "# Commands\n\nThis page is generated from the parser. [Scripting](scripting.md) has the JSON and the exit codes.\n".to_owned();

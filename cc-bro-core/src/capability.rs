@@ -40,7 +40,11 @@ impl Support {
     /// This value if it is known, else `fallback`.
     #[must_use]
     pub fn or(self, fallback: Self) -> Self {
-        if self == Self::Unknown { fallback } else { self }
+        if self == Self::Unknown {
+            fallback
+        } else {
+            self
+        }
     }
 }
 
@@ -64,7 +68,9 @@ impl<'de> Deserialize<'de> for Support {
         match serde_json::Value::deserialize(deserializer)? {
             serde_json::Value::Bool(supported) => Ok(supported.into()),
             word if word == "unknown" => Ok(Self::Unknown),
-            other => Err(serde::de::Error::custom(format!("expected true, false or \"unknown\", found {other}"))),
+            other => Err(serde::de::Error::custom(format!(
+                "expected true, false or \"unknown\", found {other}"
+            ))),
         }
     }
 }
@@ -117,7 +123,13 @@ impl InputSupport {
     /// Asks `support` about each kind of input.
     pub fn from_fn(support: impl FnMut(Modality) -> Support) -> Self {
         let [text, image, audio, video, pdf] = Modality::ALL.map(support);
-        Self { text, image, audio, video, pdf }
+        Self {
+            text,
+            image,
+            audio,
+            video,
+            pdf,
+        }
     }
 
     /// True for text and these kinds, false for the rest.
@@ -127,12 +139,16 @@ impl InputSupport {
 
     /// True for text, unknown for the rest.
     pub fn unknown_media() -> Self {
-        Self { text: Support::Yes, ..Self::default() }
+        Self {
+            text: Support::Yes,
+            ..Self::default()
+        }
     }
 
     /// True for the kinds in a JSON list such as `["text","image"]`, false for the rest; unknown without a list.
     pub fn listed(names: &serde_json::Value) -> Self {
-        let listed = |names: &Vec<_>| Self::from_fn(|kind| names.contains(&kind.name().into()).into());
+        let listed =
+            |names: &Vec<_>| Self::from_fn(|kind| names.contains(&kind.name().into()).into());
         names.as_array().map(listed).unwrap_or_default()
     }
 
@@ -154,8 +170,20 @@ mod tests {
 
     #[test]
     fn truth_tables() {
-        let table = |rule: fn(_, _) -> _| [Yes, No, Unknown].map(|a| [Yes, No, Unknown].map(|b| rule(a, b)));
-        assert_eq!(table(super::Support::and), [[Yes, No, Unknown], [No, No, No], [Unknown, No, Unknown]]);
-        assert_eq!(table(super::Support::agree), [[Yes, Unknown, Unknown], [Unknown, No, Unknown], [Unknown; 3]]);
+        let table = |rule: fn(_, _) -> _| {
+            [Yes, No, Unknown].map(|a| [Yes, No, Unknown].map(|b| rule(a, b)))
+        };
+        assert_eq!(
+            table(super::Support::and),
+            [[Yes, No, Unknown], [No, No, No], [Unknown, No, Unknown]]
+        );
+        assert_eq!(
+            table(super::Support::agree),
+            [
+                [Yes, Unknown, Unknown],
+                [Unknown, No, Unknown],
+                [Unknown; 3]
+            ]
+        );
     }
 }

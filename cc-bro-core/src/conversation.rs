@@ -92,7 +92,8 @@ impl Conversation {
     pub async fn turn(&mut self, input: impl Into<Input>, live: &mut Live) -> Result<String> {
         let input = input.into();
         self.descriptor.admit_access(self.spec.access)?;
-        self.descriptor.admit_choice(self.spec.model.as_deref(), self.spec.effort.as_deref())?;
+        self.descriptor
+            .admit_choice(self.spec.model.as_deref(), self.spec.effort.as_deref())?;
         admit_text(&input.text)?;
         self.descriptor.admit_argument(&input.text)?;
         self.admit_attachments(&input).await?;
@@ -116,12 +117,22 @@ impl Conversation {
         if input.attachments.is_empty() {
             return Ok(());
         }
-        crate::attachment::admit_sizes(input.attachments.iter().map(|file| (file.name.as_str(), file.bytes)))?;
+        crate::attachment::admit_sizes(
+            input
+                .attachments
+                .iter()
+                .map(|file| (file.name.as_str(), file.bytes)),
+        )?;
         let probe = Probe::of(&*self.transport, &self.spec.host).await?;
         let model = self.spec.model.as_deref().or(probe.default_model());
         for file in &input.attachments {
-            self.descriptor
-                .admit_attachment(file, probe.inputs.unwrap_or(self.descriptor.inputs).get(file.modality))?;
+            self.descriptor.admit_attachment(
+                file,
+                probe
+                    .inputs
+                    .unwrap_or(self.descriptor.inputs)
+                    .get(file.modality),
+            )?;
             file.admit_for_model(model, probe.inputs_of(model).get(file.modality))?;
         }
         Ok(())
@@ -130,27 +141,58 @@ impl Conversation {
     /// Runs an input that was already admitted, then any follow-up that the worker did not take, in order.
     ///
     /// `carried` is the steer that `input` stands for, if it is one.
-    pub(crate) async fn run(&mut self, mut input: Input, mut carried: Option<u32>, live: &mut Live) -> Result<String> {
+    pub(crate) async fn run(
+        &mut self,
+        mut input: Input,
+        mut carried: Option<u32>,
+        live: &mut Live,
+    ) -> Result<String> {
         let schema = input.schema.clone();
         loop {
             let reply = self.exchange(input, carried, live).await?;
-            carried.into_iter().for_each(|steer| live.confirm_steer(steer));
-            let Some(late) = live.remote().undelivered().into_iter().next() else { return Ok(reply) };
-            (input, carried) = (Input { schema: schema.clone(), ..late.text.into() }, Some(late.id));
+            carried
+                .into_iter()
+                .for_each(|steer| live.confirm_steer(steer));
+            let Some(late) = live.remote().undelivered().into_iter().next() else {
+                return Ok(reply);
+            };
+            (input, carried) = (
+                Input {
+                    schema: schema.clone(),
+                    ..late.text.into()
+                },
+                Some(late.id),
+            );
         }
     }
 
-    async fn exchange(&mut self, input: Input, carried: Option<u32>, live: &mut Live) -> Result<String> {
+    async fn exchange(
+        &mut self,
+        input: Input,
+        carried: Option<u32>,
+        live: &mut Live,
+    ) -> Result<String> {
         let (remote, stall) = (live.remote(), self.stall);
-        let has_died = self.warm.iter().flat_map(|worker| &worker.session).any(|session| !session.is_alive());
+        let has_died = self
+            .warm
+            .iter()
+            .flat_map(|worker| &worker.session)
+            .any(|session| !session.is_alive());
         if has_died || remote.is_stopped() {
             self.close().await;
         }
         if remote.is_stopped() {
             return Err(Error::stopped());
         }
-        let mut worker = self.warm.take().unwrap_or_else(|| Worker { session: None, host: self.spec.host.branch() });
-        let spec = SessionSpec { host: worker.host.clone(), resume: self.id.get().cloned(), ..self.spec.clone() };
+        let mut worker = self.warm.take().unwrap_or_else(|| Worker {
+            session: None,
+            host: self.spec.host.branch(),
+        });
+        let spec = SessionSpec {
+            host: worker.host.clone(),
+            resume: self.id.get().cloned(),
+            ..self.spec.clone()
+        };
         live.begin_exchange(Arc::clone(&self.id), carried);
         let work = async {
             let session = match &mut worker.session {
@@ -161,7 +203,12 @@ impl Conversation {
         };
         let stop = async {
             remote.stopped().await;
-            tokio::time::sleep(if remote.is_heard() { GRACE } else { Duration::ZERO }).await;
+            tokio::time::sleep(if remote.is_heard() {
+                GRACE
+            } else {
+                Duration::ZERO
+            })
+            .await;
         };
         let outcome = tokio::select! {
             outcome = without_panic(work) => outcome,
@@ -187,15 +234,19 @@ impl Conversation {
 
 impl std::fmt::Debug for Conversation {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.debug_struct("Conversation").field("spec", &self.spec).field("id", &self.id).finish_non_exhaustive()
+        formatter
+            .debug_struct("Conversation")
+            .field("spec", &self.spec)
+            .field("id", &self.id)
+            .finish_non_exhaustive()
     }
 }
 
 fn no_reply(denied: &[String]) -> Error {
     match denied.last() {
-        Some(tool) => {
-            ErrorKind::Blocked.because(format!("the turn ended without a reply after a refused tool: {tool}"))
-        }
+        Some(tool) => ErrorKind::Blocked.because(format!(
+            "the turn ended without a reply after a refused tool: {tool}"
+        )),
         None => ErrorKind::WorkerFailed.because("the turn ended without a reply"),
     }
 }

@@ -44,23 +44,38 @@ impl Env {
 
     /// The value of one variable, unless it is unset or empty.
     pub fn get(&self, name: &str) -> Option<&OsStr> {
-        self.0.get(OsStr::new(name)).map(OsString::as_os_str).filter(|value| !value.is_empty())
+        self.0
+            .get(OsStr::new(name))
+            .map(OsString::as_os_str)
+            .filter(|value| !value.is_empty())
     }
 
     /// Every variable, in order of name.
     pub fn iter(&self) -> impl Iterator<Item = (&OsStr, &OsStr)> {
-        self.0.iter().map(|(name, value)| (name.as_os_str(), value.as_os_str()))
+        self.0
+            .iter()
+            .map(|(name, value)| (name.as_os_str(), value.as_os_str()))
     }
 
     /// The variables that a launched program inherits. Two environments that agree on them are interchangeable.
     pub(crate) fn inherited(&self) -> impl Iterator<Item = (&OsStr, &OsStr)> {
-        self.iter().filter(|(name, _)| !MANAGER.iter().chain(&SHELL_NOISE).any(|dropped| name == dropped))
+        self.iter().filter(|(name, _)| {
+            !MANAGER
+                .iter()
+                .chain(&SHELL_NOISE)
+                .any(|dropped| name == dropped)
+        })
     }
 }
 
 impl<K: Into<OsString>, V: Into<OsString>> FromIterator<(K, V)> for Env {
     fn from_iter<I: IntoIterator<Item = (K, V)>>(variables: I) -> Self {
-        Self(std::sync::Arc::new(variables.into_iter().map(|(name, value)| (name.into(), value.into())).collect()))
+        Self(std::sync::Arc::new(
+            variables
+                .into_iter()
+                .map(|(name, value)| (name.into(), value.into()))
+                .collect(),
+        ))
     }
 }
 

@@ -96,7 +96,13 @@ displayed_as_in_json!(ErrorKind);
 impl ErrorKind {
     /// Makes an error of this kind.
     pub fn because(self, message: impl Into<String>) -> Error {
-        Error { kind: self, message: message.into(), hint: None, resets_at: None, problems: Vec::new() }
+        Error {
+            kind: self,
+            message: message.into(),
+            hint: None,
+            resets_at: None,
+            problems: Vec::new(),
+        }
     }
 
     /// The kind that a model provider's HTTP status stands for.

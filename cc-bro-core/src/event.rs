@@ -59,12 +59,16 @@ impl Event {
 
     /// A notice of a new attempt.
     pub fn retry(reason: impl Into<String>) -> Self {
-        Self::Retry { reason: reason.into() }
+        Self::Retry {
+            reason: reason.into(),
+        }
     }
 
     /// A warning for the sender.
     pub fn warning(message: impl Into<String>) -> Self {
-        Self::Warning { message: message.into() }
+        Self::Warning {
+            message: message.into(),
+        }
     }
 }
 
@@ -88,8 +92,17 @@ pub struct Step {
 impl Step {
     /// Describes a tool call, keeping the first 1 KB of `detail`.
     pub fn new(id: impl Into<String>, tool: &str, detail: &str, state: StepState) -> Self {
-        let (tool, detail) = (crate::text::head(tool, 100), crate::text::head(detail, 1000));
-        Self { id: id.into(), tool, detail, state, output: String::new() }
+        let (tool, detail) = (
+            crate::text::head(tool, 100),
+            crate::text::head(detail, 1000),
+        );
+        Self {
+            id: id.into(),
+            tool,
+            detail,
+            state,
+            output: String::new(),
+        }
     }
 
     /// Adds the last 2 KB of the tool's output.
@@ -142,13 +155,28 @@ pub struct Usage {
 impl Usage {
     /// From a worker whose count of input includes what was cached.
     pub fn new(input: u64, cached: Option<u64>, output: u64) -> Self {
-        Self { input, cached, output }
+        Self {
+            input,
+            cached,
+            output,
+        }
     }
 
     /// From a worker that counts fresh input, cache reads and cache writes apart.
-    pub fn from_parts(fresh: u64, cache_read: Option<u64>, cache_write: Option<u64>, output: u64) -> Self {
-        let input = fresh.saturating_add(cache_read.unwrap_or(0)).saturating_add(cache_write.unwrap_or(0));
-        Self { input, cached: cache_read, output }
+    pub fn from_parts(
+        fresh: u64,
+        cache_read: Option<u64>,
+        cache_write: Option<u64>,
+        output: u64,
+    ) -> Self {
+        let input = fresh
+            .saturating_add(cache_read.unwrap_or(0))
+            .saturating_add(cache_write.unwrap_or(0));
+        Self {
+            input,
+            cached: cache_read,
+            output,
+        }
     }
 
     /// What a running total gained since `earlier`.
@@ -164,8 +192,15 @@ impl Usage {
     }
 
     fn combine(self, other: Self, rule: fn(u64, u64) -> u64) -> Self {
-        let cached = self.cached.or(other.cached).map(|_| rule(self.cached.unwrap_or(0), other.cached.unwrap_or(0)));
-        Self { input: rule(self.input, other.input), cached, output: rule(self.output, other.output) }
+        let cached = self
+            .cached
+            .or(other.cached)
+            .map(|_| rule(self.cached.unwrap_or(0), other.cached.unwrap_or(0)));
+        Self {
+            input: rule(self.input, other.input),
+            cached,
+            output: rule(self.output, other.output),
+        }
     }
 }
 

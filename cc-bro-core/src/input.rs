@@ -12,12 +12,18 @@ pub const MAX_PROMPT_BYTES: usize = 1_000_000;
 /// Refuses a message that no worker would take.
 pub(crate) fn admit_text(text: &str) -> Result<()> {
     if text.trim().is_empty() {
-        return Err(ErrorKind::Invalid.because("the message is empty").with_hint("Say what the worker should do."));
+        return Err(ErrorKind::Invalid
+            .because("the message is empty")
+            .with_hint("Say what the worker should do."));
     }
     if text.len() > MAX_PROMPT_BYTES {
         return Err(ErrorKind::Invalid
-            .because(format!("the message is over the limit of {MAX_PROMPT_BYTES} bytes"))
-            .with_hint("Put the long part in a file in the checkout, and name that file in the message."));
+            .because(format!(
+                "the message is over the limit of {MAX_PROMPT_BYTES} bytes"
+            ))
+            .with_hint(
+                "Put the long part in a file in the checkout, and name that file in the message.",
+            ));
     }
     Ok(())
 }
@@ -51,12 +57,17 @@ impl Input {
 
 impl<T: Into<String>> From<T> for Input {
     fn from(text: T) -> Self {
-        Self { text: text.into(), ..Self::default() }
+        Self {
+            text: text.into(),
+            ..Self::default()
+        }
     }
 }
 
 /// What a worker may do.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 #[serde(rename_all = "kebab-case")]
 pub enum Access {
     /// Read, and change nothing.
@@ -79,7 +90,9 @@ impl FromStr for Access {
     type Err = Error;
 
     fn from_str(word: &str) -> Result<Self, Error> {
-        let found = Self::ALL.into_iter().find(|access| access.to_string() == word);
+        let found = Self::ALL
+            .into_iter()
+            .find(|access| access.to_string() == word);
         found.ok_or_else(|| ErrorKind::Invalid.because("access is read-only, edit or full"))
     }
 }

@@ -17,7 +17,10 @@ use crate::{ErrorKind, Result, text};
 
 /// The string at a JSON pointer, or `""` if there is none.
 pub fn at<'a>(value: &'a Value, pointer: &str) -> &'a str {
-    value.pointer(pointer).and_then(|found| found.as_str()).unwrap_or_default()
+    value
+        .pointer(pointer)
+        .and_then(|found| found.as_str())
+        .unwrap_or_default()
 }
 
 /// The items of a JSON array, or none if `value` is something else.
@@ -31,12 +34,20 @@ pub fn items(value: &Value) -> &[Value] {
 /// error: it may have been the event that ends the turn.
 pub(crate) fn parse_line(line: &[u8]) -> Result<Option<Value>> {
     let line = String::from_utf8_lossy(line);
-    let Some(start) = line.find('{') else { return Ok(None) };
-    let parse = |text: &str| serde_json::Deserializer::from_str(text).into_iter::<Value>().next().transpose();
+    let Some(start) = line.find('{') else {
+        return Ok(None);
+    };
+    let parse = |text: &str| {
+        serde_json::Deserializer::from_str(text)
+            .into_iter::<Value>()
+            .next()
+            .transpose()
+    };
     match parse(&line[start..]).or_else(|_| parse(&mend_surrogates(&line[start..]))) {
-        Err(error) if line.starts_with("{\"") => {
-            Err(ErrorKind::Protocol.because(format!("malformed JSON ({error}): {}", text::head(&line, 200))))
-        }
+        Err(error) if line.starts_with("{\"") => Err(ErrorKind::Protocol.because(format!(
+            "malformed JSON ({error}): {}",
+            text::head(&line, 200)
+        ))),
         parsed => Ok(parsed.ok().flatten()),
     }
 }
@@ -52,7 +63,9 @@ fn mend_surrogates(json: &str) -> std::borrow::Cow<'_, str> {
         Regex::new(r"(?i)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})")
             .expect("a valid regex")
     });
-    ESCAPE.replace_all(json, |found: &Captures| found.get(1).map_or(&found[0], |_| "\u{fffd}").to_owned())
+    ESCAPE.replace_all(json, |found: &Captures| {
+        found.get(1).map_or(&found[0], |_| "\u{fffd}").to_owned()
+    })
 }
 
 #[cfg(test)]
@@ -64,8 +77,14 @@ mod tests {
     #[test]
     fn noise_is_skipped_and_a_broken_event_is_not() {
         assert_eq!(parse_line(b"starting {soon}"), Ok(None));
-        assert_eq!(parse_line(b"\x1b[0m{\"a\":1}\x1b[0m"), Ok(Some(json!({"a": 1}))));
-        assert_eq!(parse_line(b"{\"a\":").unwrap_err().kind, ErrorKind::Protocol);
+        assert_eq!(
+            parse_line(b"\x1b[0m{\"a\":1}\x1b[0m"),
+            Ok(Some(json!({"a": 1})))
+        );
+        assert_eq!(
+            parse_line(b"{\"a\":").unwrap_err().kind,
+            ErrorKind::Protocol
+        );
     }
 
     #[test]

@@ -88,7 +88,15 @@ impl Remote {
 
     /// The follow-ups that are not known to have reached the model, in order.
     pub fn undelivered(&self) -> Vec<Steer> {
-        self.requests.borrow().steers.iter().map(|(id, text)| Steer { id: *id, text: text.clone() }).collect()
+        self.requests
+            .borrow()
+            .steers
+            .iter()
+            .map(|(id, text)| Steer {
+                id: *id,
+                text: text.clone(),
+            })
+            .collect()
     }
 
     /// Like [`Live::report_progress`], for a transport whose `Live` is borrowed elsewhere.
@@ -106,12 +114,18 @@ impl Remote {
     }
 
     pub(crate) async fn stopped(&self) {
-        let _ = self.requests.subscribe().wait_for(|requests| requests.stop).await;
+        let _ = self
+            .requests
+            .subscribe()
+            .wait_for(|requests| requests.stop)
+            .await;
     }
 
     /// Returns once there has been no progress for `limit`.
     pub(crate) async fn stalled(&self, limit: Option<Duration>) {
-        let Some(limit) = limit else { return std::future::pending().await };
+        let Some(limit) = limit else {
+            return std::future::pending().await;
+        };
         while let Some(left) = limit.checked_sub(self.quiet_for()) {
             tokio::time::sleep(left).await;
         }
@@ -154,9 +168,15 @@ impl Default for Live {
 impl Live {
     /// Calls `on_event` for each event, on the turn's own task, so it must not block.
     pub fn new(on_event: impl FnMut(Event) + Send + 'static) -> Self {
-        let activity = Arc::new(Mutex::new(Activity { last: Instant::now(), listening: false }));
+        let activity = Arc::new(Mutex::new(Activity {
+            last: Instant::now(),
+            listening: false,
+        }));
         Self {
-            remote: Remote { requests: Arc::default(), activity },
+            remote: Remote {
+                requests: Arc::default(),
+                activity,
+            },
             sink: Mutex::new(Box::new(on_event)),
             handed: 0,
             stop_handed: false,
@@ -204,11 +224,16 @@ impl Live {
         match &event {
             Event::Text { text } if text.trim().is_empty() => return,
             Event::Usage(more) => self.usage = Some(self.usage.unwrap_or_default().plus(*more)),
-            Event::Step(step) if step.state == StepState::Denied => remark(&mut self.denied, step.to_string()),
+            Event::Step(step) if step.state == StepState::Denied => {
+                remark(&mut self.denied, step.to_string())
+            }
             Event::Warning { message } => remark(&mut self.warnings, text::head(message, 1000)),
             _ => {}
         }
-        if !matches!(event, Event::Retry { .. } | Event::Warning { .. } | Event::Usage(_)) {
+        if !matches!(
+            event,
+            Event::Retry { .. } | Event::Warning { .. } | Event::Usage(_)
+        ) {
             self.report_progress();
         }
         lock(&self.sink)(event);
@@ -221,20 +246,24 @@ impl Live {
 
     /// Reports the ID of the conversation. Fails, and fails the turn, if it is not the one that was being continued.
     pub fn report_session(&mut self, id: &str) -> Result<()> {
-        let check =
-            match self.session() {
-                Some(known) if known == id => Ok(()),
-                // An ID goes on a command line, where these would pick another session or act as a flag.
-                _ if id.trim().is_empty() || id.starts_with('-') || id.len() > 1000 => Err(ErrorKind::Protocol
-                    .because(format!("the worker gave no usable session ID: {:?}", text::head(id, 80)))),
-                Some(known) => Err(ErrorKind::SessionLost
-                    .because(format!("asked to continue session {known}, the worker started session {id} instead"))),
-                None => {
-                    self.session.get_or_init(|| id.to_owned());
-                    self.emit(Event::Session { id: id.to_owned() });
-                    Ok(())
-                }
-            };
+        let check = match self.session() {
+            Some(known) if known == id => Ok(()),
+            // An ID goes on a command line, where these would pick another session or act as a flag.
+            _ if id.trim().is_empty() || id.starts_with('-') || id.len() > 1000 => {
+                Err(ErrorKind::Protocol.because(format!(
+                    "the worker gave no usable session ID: {:?}",
+                    text::head(id, 80)
+                )))
+            }
+            Some(known) => Err(ErrorKind::SessionLost.because(format!(
+                "asked to continue session {known}, the worker started session {id} instead"
+            ))),
+            None => {
+                self.session.get_or_init(|| id.to_owned());
+                self.emit(Event::Session { id: id.to_owned() });
+                Ok(())
+            }
+        };
         if !matches!(self.session_check, Some(Err(_))) {
             self.session_check = Some(check.clone());
         }
@@ -243,7 +272,11 @@ impl Live {
 
     /// Reports that the model has a follow-up.
     pub fn confirm_steer(&mut self, steer: u32) {
-        if self.remote.requests.send_if_modified(|requests| requests.steers.remove(&steer).is_some()) {
+        if self
+            .remote
+            .requests
+            .send_if_modified(|requests| requests.steers.remove(&steer).is_some())
+        {
             self.emit(Event::Delivered { steer });
         }
     }
@@ -273,23 +306,34 @@ impl Live {
         }
         let (id, text) = requests.steers.range(self.handed + 1..).next()?;
         self.handed = *id;
-        Some(Control::Steer(Steer { id: *id, text: text.clone() }))
+        Some(Control::Steer(Steer {
+            id: *id,
+            text: text.clone(),
+        }))
     }
 
     /// Prepares for one call of a transport, whose prompt is the steer `carried` if there is one.
     pub(crate) fn begin_exchange(&mut self, session: Arc<OnceLock<String>>, carried: Option<u32>) {
         (self.session, self.session_check, self.handed) = (session, None, carried.unwrap_or(0));
-        *lock(&self.remote.activity) = Activity { last: Instant::now(), listening: false };
+        *lock(&self.remote.activity) = Activity {
+            last: Instant::now(),
+            listening: false,
+        };
     }
 
     /// Fails unless the transport reported the right session ID in this exchange.
     pub(crate) fn end_exchange(&mut self) -> Result<()> {
-        self.session_check.take().unwrap_or_else(|| Err(ErrorKind::Protocol.because("the worker gave no session ID")))
+        self.session_check
+            .take()
+            .unwrap_or_else(|| Err(ErrorKind::Protocol.because("the worker gave no session ID")))
     }
 }
 
 impl std::fmt::Debug for Live {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.debug_struct("Live").field("session", &self.session).finish_non_exhaustive()
+        formatter
+            .debug_struct("Live")
+            .field("session", &self.session)
+            .finish_non_exhaustive()
     }
 }

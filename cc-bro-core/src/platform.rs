@@ -19,7 +19,12 @@ pub(crate) fn create_private_dir(path: &Path) -> io::Result<()> {
 
 /// Opens a file for writing, creating it for this user alone.
 pub(crate) fn open_private(path: &Path) -> io::Result<File> {
-    OpenOptions::new().create(true).truncate(false).write(true).mode(0o600).open(path)
+    OpenOptions::new()
+        .create(true)
+        .truncate(false)
+        .write(true)
+        .mode(0o600)
+        .open(path)
 }
 
 /// Gives a file this content in one step, since another program may be reading it.
@@ -35,7 +40,10 @@ pub(crate) fn replace_file(path: &Path, content: &[u8]) -> io::Result<()> {
 /// Opens a file without waiting for a writer, in case it is a pipe.
 #[cfg(feature = "attachments")]
 pub(crate) fn open_without_blocking(path: &Path) -> io::Result<File> {
-    OpenOptions::new().read(true).custom_flags(nix::libc::O_NONBLOCK | nix::libc::O_NOCTTY).open(path)
+    OpenOptions::new()
+        .read(true)
+        .custom_flags(nix::libc::O_NONBLOCK | nix::libc::O_NOCTTY)
+        .open(path)
 }
 
 #[cfg(feature = "crew")]
@@ -55,18 +63,29 @@ mod crew {
     /// Takes away other users' access to a directory.
     pub(crate) fn make_private(path: &Path) -> std::io::Result<()> {
         let shared = path.metadata()?.mode() & 0o077 != 0;
-        if shared { std::fs::set_permissions(path, Permissions::from_mode(0o700)) } else { Ok(()) }
+        if shared {
+            std::fs::set_permissions(path, Permissions::from_mode(0o700))
+        } else {
+            Ok(())
+        }
     }
 
     /// Names a file in a way that survives a move and differs for a copy.
     pub(crate) fn file_identity(path: &Path) -> std::io::Result<String> {
-        path.metadata().map(|file| format!("{:x}-{:x}", file.dev(), file.ino()))
+        path.metadata()
+            .map(|file| format!("{:x}-{:x}", file.dev(), file.ino()))
     }
 
     /// Changes whenever the file is written or replaced. Package managers reset `mtime`, but cannot reset `ctime`.
     pub(crate) fn file_stamp(path: &Path) -> Option<String> {
         let file = path.metadata().ok()?;
-        Some(format!("{}:{}:{}.{}", file.ino(), file.len(), file.ctime(), file.ctime_nsec()))
+        Some(format!(
+            "{}:{}:{}.{}",
+            file.ino(),
+            file.len(),
+            file.ctime(),
+            file.ctime_nsec()
+        ))
     }
 
     /// A path as Git prints it.
@@ -82,7 +101,11 @@ pub(crate) fn isolate(command: &mut tokio::process::Command) {
 
 /// Asks a process to end, waking it first if it is stopped, or with `force` kills it.
 pub(crate) fn end_process(pid: u32, force: bool) {
-    let signals: &[Signal] = if force { &[Signal::SIGKILL] } else { &[Signal::SIGTERM, Signal::SIGCONT] };
+    let signals: &[Signal] = if force {
+        &[Signal::SIGKILL]
+    } else {
+        &[Signal::SIGTERM, Signal::SIGCONT]
+    };
     for signal in signals {
         // It may have ended since it was listed.
         let _ = kill(nix::unistd::Pid::from_raw(pid.cast_signed()), *signal);
@@ -106,13 +129,24 @@ pub(crate) struct Running {
 
 /// The running processes by ID: all of them, or those among `only`.
 pub(crate) fn processes(only: Option<&[u32]>) -> HashMap<u32, Running> {
-    let Ok(mut system) = System::new() else { return HashMap::new() };
+    let Ok(mut system) = System::new() else {
+        return HashMap::new();
+    };
     let only: Option<Vec<Pid>> = only.map(|pids| pids.iter().copied().map(Pid::from_u32).collect());
-    let which = only.as_deref().map_or(ProcessesToUpdate::All, ProcessesToUpdate::Some);
-    let details = ProcessRefreshKind::nothing().without_tasks().with_environ(UpdateKind::Always);
+    let which = only
+        .as_deref()
+        .map_or(ProcessesToUpdate::All, ProcessesToUpdate::Some);
+    let details = ProcessRefreshKind::nothing()
+        .without_tasks()
+        .with_environ(UpdateKind::Always);
     system.refresh_processes_specifics(which, true, details);
     let prefix = format!("{MARKER}=");
-    let alive = |process: &&sysinfo::Process| !matches!(process.status(), ProcessStatus::Zombie | ProcessStatus::Dead);
+    let alive = |process: &&sysinfo::Process| {
+        !matches!(
+            process.status(),
+            ProcessStatus::Zombie | ProcessStatus::Dead
+        )
+    };
     let describe = |process: &sysinfo::Process| {
         let pid = process.pid().as_u32();
         let group = getpgid(Some(nix::unistd::Pid::from_raw(pid.cast_signed())));
@@ -120,9 +154,17 @@ pub(crate) fn processes(only: Option<&[u32]>) -> HashMap<u32, Running> {
             started: process.start_time(),
             parent: process.parent().map(Pid::as_u32),
             group: group.ok().map(|group| group.as_raw().cast_unsigned()),
-            marker: process.environ().iter().find_map(|entry| Some(entry.to_str()?.strip_prefix(&prefix)?.to_owned())),
+            marker: process
+                .environ()
+                .iter()
+                .find_map(|entry| Some(entry.to_str()?.strip_prefix(&prefix)?.to_owned())),
         };
         (pid, running)
     };
-    system.processes().values().filter(alive).map(describe).collect()
+    system
+        .processes()
+        .values()
+        .filter(alive)
+        .map(describe)
+        .collect()
 }

@@ -6,13 +6,22 @@ use crate::process::admit_output;
 /// A program's output as plain text, without terminal escape sequences or carriage returns.
 pub fn plain(bytes: &[u8]) -> String {
     // The stripper drops tabs with the other control characters, so it sees only what lies between them.
-    let pieces: Vec<_> = bytes.split(|byte| *byte == b'\t').map(strip_ansi_escapes::strip).collect();
-    String::from_utf8_lossy(&pieces.join(&b'\t')).trim_start_matches('\u{feff}').to_owned()
+    let pieces: Vec<_> = bytes
+        .split(|byte| *byte == b'\t')
+        .map(strip_ansi_escapes::strip)
+        .collect();
+    String::from_utf8_lossy(&pieces.join(&b'\t'))
+        .trim_start_matches('\u{feff}')
+        .to_owned()
 }
 
 /// The start of `text`, at most `bytes` long, with `…` where it was cut.
 pub fn head(text: &str, bytes: usize) -> String {
-    if text.len() <= bytes { text.to_owned() } else { format!("{}…", &text[..text.floor_char_boundary(bytes)]) }
+    if text.len() <= bytes {
+        text.to_owned()
+    } else {
+        format!("{}…", &text[..text.floor_char_boundary(bytes)])
+    }
 }
 
 /// The end of `text`, at most `bytes` long, with `…` where it was cut.
@@ -41,6 +50,9 @@ mod tests {
 
     #[test]
     fn plain_text_keeps_tabs_and_newlines() {
-        assert_eq!(plain(b"\xEF\xBB\xBF\x1b[36ma\x1b[39m\tb\r\n\x1b]0;title\x07c"), "a\tb\nc");
+        assert_eq!(
+            plain(b"\xEF\xBB\xBF\x1b[36ma\x1b[39m\tb\r\n\x1b]0;title\x07c"),
+            "a\tb\nc"
+        );
     }
 }

@@ -33,9 +33,14 @@ pub fn read_json<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T> {
 /// ```
 pub fn read_from(source: impl Read, name: &str) -> Result<String> {
     let (doing, mut bytes) = (format!("cannot read {name}"), Vec::new());
-    source.take(MAX_BYTES + 1).read_to_end(&mut bytes).or_fail(ErrorKind::Invalid, &doing)?;
+    source
+        .take(MAX_BYTES + 1)
+        .read_to_end(&mut bytes)
+        .or_fail(ErrorKind::Invalid, &doing)?;
     if bytes.len() as u64 > MAX_BYTES {
-        return Err(ErrorKind::Invalid.because(format!("{doing}: it is over 4 MiB")).with_hint("Use a smaller one."));
+        return Err(ErrorKind::Invalid
+            .because(format!("{doing}: it is over 4 MiB"))
+            .with_hint("Use a smaller one."));
     }
     let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
     if malformed || text.contains('\0') {

@@ -8,5 +8,8 @@ pub(crate) fn digest(content: impl AsRef<[u8]>) -> String {
 /// `prefix`, a dash and ten random digits in base 16.
 #[cfg(any(feature = "crew", feature = "conformance"))]
 pub(crate) fn random_word(prefix: &str) -> String {
-    format!("{prefix}-{}", &uuid::Uuid::new_v4().simple().to_string()[..10])
+    format!(
+        "{prefix}-{}",
+        &uuid::Uuid::new_v4().simple().to_string()[..10]
+    )
 }

@@ -14,10 +14,17 @@ const AUTHENTICATION_REQUIRED: i64 = -32000;
 
 /// Starts the agent in `dir`, and returns its answer to `initialize`.
 pub(crate) async fn connect(acp: &Acp, spec: &SessionSpec, dir: &Path) -> Result<(Peer, Value)> {
-    let call = acp.setup.expand(&acp.options.args, &acp.setup.prepare(spec)?)?;
+    let call = acp
+        .setup
+        .expand(&acp.options.args, &acp.setup.prepare(spec)?)?;
     // OpenCode also serves its sessions on a loopback port, to anyone unless this is set. Other agents ignore it.
     let password = uuid::Uuid::new_v4().simple().to_string();
-    let mut peer = Peer::new(call.launch(&spec.host).dir(dir).env("OPENCODE_SERVER_PASSWORD", password).spawn()?);
+    let mut peer = Peer::new(
+        call.launch(&spec.host)
+            .dir(dir)
+            .env("OPENCODE_SERVER_PASSWORD", password)
+            .spawn()?,
+    );
     let hello = json!({
         "protocolVersion": 1,
         "clientCapabilities": {},
@@ -25,8 +32,10 @@ pub(crate) async fn connect(acp: &Acp, spec: &SessionSpec, dir: &Path) -> Result
     });
     let agent = peer.call("initialize", hello).await?.map_err(failure)?;
     if agent["protocolVersion"] != 1 {
-        return Err(ErrorKind::Protocol
-            .because(format!("the agent speaks ACP {}, and cc-bro speaks 1", agent["protocolVersion"])));
+        return Err(ErrorKind::Protocol.because(format!(
+            "the agent speaks ACP {}, and cc-bro speaks 1",
+            agent["protocolVersion"]
+        )));
     }
     Ok((peer, agent))
 }
@@ -43,11 +52,15 @@ pub(crate) fn failure(error: RpcError) -> Error {
 
 /// A session's option of this category: `model`, `thought_level` or `mode`.
 pub(crate) fn option<'a>(session: &'a Value, category: &str) -> Option<&'a Value> {
-    items(&session["configOptions"]).iter().find(|option| option["category"] == category)
+    items(&session["configOptions"])
+        .iter()
+        .find(|option| option["category"] == category)
 }
 
 /// An option's values, which may come in groups.
 pub(crate) fn choices(option: &Value) -> impl Iterator<Item = &str> {
-    let listed = items(&option["options"]).iter().flat_map(|item| std::iter::once(item).chain(items(&item["options"])));
+    let listed = items(&option["options"])
+        .iter()
+        .flat_map(|item| std::iter::once(item).chain(items(&item["options"])));
     listed.filter_map(|choice| choice["value"].as_str())
 }

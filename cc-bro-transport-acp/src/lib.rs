@@ -10,7 +10,9 @@ use std::sync::Arc;
 
 use cc_bro_core::process::Host;
 use cc_bro_core::template::Setup;
-use cc_bro_core::transport::{Descriptor, Factory, Probe, Session, SessionSpec, Transport, async_trait};
+use cc_bro_core::transport::{
+    Descriptor, Factory, Probe, Session, SessionSpec, Transport, async_trait,
+};
 use cc_bro_core::{Access, ErrorKind, InputSupport, Result, ResultExt, Support};
 use serde::Deserialize;
 use serde_json::Value;
@@ -18,10 +20,21 @@ use serde_json::Value;
 /// Each ready entry, and the version of its agent that the tests run.
 const PRESETS: [(&str, &str, &str); 2] = [
     ("gemini", include_str!("../presets/gemini.json"), "0.72.0"),
-    ("opencode", include_str!("../presets/opencode.json"), "1.19.5"),
+    (
+        "opencode",
+        include_str!("../presets/opencode.json"),
+        "1.19.5",
+    ),
 ];
 
-const FORMATS: [&str; 6] = ["image/png", "image/jpeg", "image/webp", "audio/wav", "audio/mpeg", "application/pdf"];
+const FORMATS: [&str; 6] = [
+    "image/png",
+    "image/jpeg",
+    "image/webp",
+    "audio/wav",
+    "audio/mpeg",
+    "application/pdf",
+];
 
 /// The factory of the workers `acp:<name>`.
 #[derive(Clone, Copy, Debug, Default)]
@@ -37,7 +50,10 @@ impl Factory for AcpAgents {
     }
 
     fn presets(&self) -> BTreeMap<String, Value> {
-        PRESETS.iter().filter_map(|(name, json, _)| Some(((*name).to_owned(), json.parse().ok()?))).collect()
+        PRESETS
+            .iter()
+            .filter_map(|(name, json, _)| Some(((*name).to_owned(), json.parse().ok()?)))
+            .collect()
     }
 }
 
@@ -64,18 +80,35 @@ struct Options {
 impl Acp {
     /// Validates `definition`, such as `{"command": "my-agent", "args": ["--acp"]}`, and makes the worker `id` from it.
     pub fn new(id: impl Into<String>, definition: &Value) -> Result<Self> {
-        let setup = Setup::parse(definition, &["args", "modes", "modelsArgs", "usageIsLastStep"])?;
-        let options = Options::deserialize(definition).or_fail(ErrorKind::Invalid, "the definition is not valid")?;
-        Ok(Self { id: id.into(), setup, options })
+        let setup = Setup::parse(
+            definition,
+            &["args", "modes", "modelsArgs", "usageIsLastStep"],
+        )?;
+        let options = Options::deserialize(definition)
+            .or_fail(ErrorKind::Invalid, "the definition is not valid")?;
+        Ok(Self {
+            id: id.into(),
+            setup,
+            options,
+        })
     }
 }
 
 #[async_trait]
 impl Transport for Acp {
     fn describe(&self) -> Descriptor {
-        let mut agent = self.setup.describe(&self.id).with_steps().with_models().with_efforts().with_formats(&FORMATS);
+        let mut agent = self
+            .setup
+            .describe(&self.id)
+            .with_steps()
+            .with_models()
+            .with_efforts()
+            .with_formats(&FORMATS);
         // The rest depends on the agent, which says so when probed.
-        agent.inputs = InputSupport { video: Support::No, ..InputSupport::unknown_media() };
+        agent.inputs = InputSupport {
+            video: Support::No,
+            ..InputSupport::unknown_media()
+        };
         let preset = PRESETS.iter().find(|(name, ..)| *name == agent.program);
         agent.tested_version = preset.map(|(.., version)| (*version).to_owned());
         agent

@@ -16,14 +16,23 @@ pub(crate) async fn probe(acp: &Acp, host: &Host) -> Result<Probe> {
     let dir = host.data_dir("acp-probe")?;
     let ask = async {
         let (mut peer, agent) = connect(acp, &SessionSpec::new(host.clone()), &dir).await?;
-        let session = peer.call("session/new", json!({"cwd": dir.to_string_lossy(), "mcpServers": []})).await?;
+        let session = peer
+            .call(
+                "session/new",
+                json!({"cwd": dir.to_string_lossy(), "mcpServers": []}),
+            )
+            .await?;
         // Gemini leaves a lock behind, which stalls its next start, if it is ended in a hurry.
         peer.end(Duration::from_secs(2)).await;
         Ok((agent, session.map_err(failure)))
     };
     let ((agent, session), mut probe) = tokio::try_join!(ask, acp.setup.probe(host))?;
-    probe.version = probe.version.or(agent["agentInfo"]["version"].as_str().map(Into::into));
-    let offers = |capability: &str| Support::from(agent["agentCapabilities"]["promptCapabilities"][capability] == true);
+    probe.version = probe
+        .version
+        .or(agent["agentInfo"]["version"].as_str().map(Into::into));
+    let offers = |capability: &str| {
+        Support::from(agent["agentCapabilities"]["promptCapabilities"][capability] == true)
+    };
     probe.inputs = Some(InputSupport {
         image: offers("image"),
         audio: offers("audio"),
@@ -39,12 +48,27 @@ pub(crate) async fn probe(acp: &Acp, host: &Host) -> Result<Probe> {
         session => session?,
     };
     if !acp.options.models_args.is_empty() {
-        let call = acp.setup.expand(&acp.options.models_args, &acp.setup.prepare(&SessionSpec::new(host.clone()))?)?;
-        probe.models.extend(described(&call.launch(host).dir(&dir).output().await?.success()?.text()));
+        let call = acp.setup.expand(
+            &acp.options.models_args,
+            &acp.setup.prepare(&SessionSpec::new(host.clone()))?,
+        )?;
+        probe.models.extend(described(
+            &call
+                .launch(host)
+                .dir(&dir)
+                .output()
+                .await?
+                .success()?
+                .text(),
+        ));
     }
     add_offered(&mut probe, &session);
     // The project has a configuration of its own, which was not in effect here. Its models are checked on opening.
-    if probe.watch_files.iter().any(|file| file.parent() == Some(host.dir()) && file.exists()) {
+    if probe
+        .watch_files
+        .iter()
+        .any(|file| file.parent() == Some(host.dir()) && file.exists())
+    {
         probe.models.clear();
     }
     Ok(probe)
@@ -55,7 +79,9 @@ fn add_offered(probe: &mut Probe, session: &Value) {
     let (ids, current): (Vec<&str>, _) = match option(session, "model") {
         Some(option) => (choices(option).collect(), at(option, "/currentValue")),
         None => {
-            let listed = items(&session["models"]["availableModels"]).iter().map(|model| at(model, "/modelId"));
+            let listed = items(&session["models"]["availableModels"])
+                .iter()
+                .map(|model| at(model, "/modelId"));
             (listed.collect(), at(session, "/models/currentModelId"))
         }
     };
@@ -83,12 +109,19 @@ fn described(listing: &str) -> Vec<Model> {
         let (id, json) = block.trim().split_once('\n')?;
         let facts: Value = format!("{json}}}").parse().ok()?;
         let mut model = Model::new(id.trim());
-        let takes = |kind: Modality| facts["capabilities"]["input"][kind.name()].as_bool().map(Support::from);
+        let takes = |kind: Modality| {
+            facts["capabilities"]["input"][kind.name()]
+                .as_bool()
+                .map(Support::from)
+        };
         model.inputs = InputSupport::from_fn(|kind| takes(kind).unwrap_or_default());
         let limit = |name: &str| facts["limit"][name].as_u64().filter(|tokens| *tokens > 0);
         (model.context_tokens, model.max_output_tokens) = (limit("context"), limit("output"));
-        model.efforts =
-            facts["variants"].as_object().into_iter().flat_map(|variants| variants.keys().cloned()).collect();
+        model.efforts = facts["variants"]
+            .as_object()
+            .into_iter()
+            .flat_map(|variants| variants.keys().cloned())
+            .collect();
         Some(model)
     };
     listing.split("\n}").filter_map(read).collect()

@@ -26,17 +26,34 @@ impl Agent {
             None => "session/new",
             Some(_) if can["sessionCapabilities"]["resume"].is_object() => "session/resume",
             Some(_) if can["loadSession"] == true => "session/load",
-            Some(_) => return Err(ErrorKind::SessionLost.because("this agent cannot load a session in a new process")),
-        };
-        spec.resume.iter().for_each(|id| params["sessionId"] = json!(id));
-        let mut session = peer.call(method, params).await?.map_err(failure).map_err(|error| match &spec.resume {
-            Some(id) if error.kind == ErrorKind::WorkerFailed => {
-                ErrorKind::SessionLost.because(format!("cannot load session {id}: {error}"))
+            Some(_) => {
+                return Err(ErrorKind::SessionLost
+                    .because("this agent cannot load a session in a new process"));
             }
-            _ => error,
-        })?;
-        let id = spec.resume.clone().unwrap_or_else(|| at(&session, "/sessionId").to_owned());
-        let mut opened = Self { peer, id, spec: spec.clone(), usage_is_last_step: acp.options.usage_is_last_step };
+        };
+        spec.resume
+            .iter()
+            .for_each(|id| params["sessionId"] = json!(id));
+        let mut session = peer
+            .call(method, params)
+            .await?
+            .map_err(failure)
+            .map_err(|error| match &spec.resume {
+                Some(id) if error.kind == ErrorKind::WorkerFailed => {
+                    ErrorKind::SessionLost.because(format!("cannot load session {id}: {error}"))
+                }
+                _ => error,
+            })?;
+        let id = spec
+            .resume
+            .clone()
+            .unwrap_or_else(|| at(&session, "/sessionId").to_owned());
+        let mut opened = Self {
+            peer,
+            id,
+            spec: spec.clone(),
+            usage_is_last_step: acp.options.usage_is_last_step,
+        };
         // A load may reset all three. The mode goes first, as it can bring a model; the model decides the efforts.
         let wanted = [
             ("mode", acp.options.modes.get(&spec.access)),
@@ -53,18 +70,35 @@ impl Agent {
 
     async fn choose(&mut self, session: &mut Value, category: &str, value: &str) -> Result<()> {
         let (method, params) = match (option(session, category), category) {
-            (Some(option), _) => {
-                ("session/set_config_option", json!({"sessionId": self.id, "configId": option["id"], "value": value}))
+            (Some(option), _) => (
+                "session/set_config_option",
+                json!({"sessionId": self.id, "configId": option["id"], "value": value}),
+            ),
+            (None, "mode") => (
+                "session/set_mode",
+                json!({"sessionId": self.id, "modeId": value}),
+            ),
+            (None, "model") => (
+                "session/set_model",
+                json!({"sessionId": self.id, "modelId": value}),
+            ),
+            (None, _) => {
+                return Err(ErrorKind::Invalid.because("the agent offers no effort for this model"));
             }
-            (None, "mode") => ("session/set_mode", json!({"sessionId": self.id, "modeId": value})),
-            (None, "model") => ("session/set_model", json!({"sessionId": self.id, "modelId": value})),
-            (None, _) => return Err(ErrorKind::Invalid.because("the agent offers no effort for this model")),
         };
-        let refused =
-            |why: String| ErrorKind::Invalid.because(format!("the agent did not accept the {category} {value}: {why}"));
-        let answer = self.peer.call(method, params).await?.map_err(|error| refused(error.message))?;
-        if let Some(chosen) =
-            option(&answer, category).map(|option| at(option, "/currentValue")).filter(|chosen| *chosen != value)
+        let refused = |why: String| {
+            ErrorKind::Invalid.because(format!(
+                "the agent did not accept the {category} {value}: {why}"
+            ))
+        };
+        let answer = self
+            .peer
+            .call(method, params)
+            .await?
+            .map_err(|error| refused(error.message))?;
+        if let Some(chosen) = option(&answer, category)
+            .map(|option| at(option, "/currentValue"))
+            .filter(|chosen| *chosen != value)
         {
             return Err(refused(format!("it chose {chosen}")));
         }
@@ -77,7 +111,11 @@ impl Agent {
 
 async fn blocks(input: Input) -> Result<Vec<Value>> {
     // Agents take such text for a command, even after spaces, and some then answer nothing at all.
-    let heading = if input.text.trim_start().starts_with(['/', '$']) { "Task:\n" } else { "" };
+    let heading = if input.text.trim_start().starts_with(['/', '$']) {
+        "Task:\n"
+    } else {
+        ""
+    };
     let mut blocks = vec![json!({"type": "text", "text": format!("{heading}{}", input.text)})];
     for file in &input.attachments {
         let data = file.base64().await?;
@@ -97,7 +135,10 @@ impl Session for Agent {
     async fn turn(&mut self, input: Input, live: &mut Live) -> Result<String> {
         // Replayed history and notices of a changed mode look like a reply.
         self.peer.clear_backlog();
-        let prompt = self.peer.request("session/prompt", json!({"sessionId": self.id, "prompt": blocks(input).await?}));
+        let prompt = self.peer.request(
+            "session/prompt",
+            json!({"sessionId": self.id, "prompt": blocks(input).await?}),
+        );
         let mut turn = Turn::new(&self.spec);
         loop {
             let incoming = tokio::select! {
@@ -116,8 +157,11 @@ impl Session for Agent {
                         live.report_session(&self.id)?;
                     }
                 }
-                Incoming::Request { id, method, params } if method == "session/request_permission" => {
-                    self.peer.respond(id, json!({"outcome": turn.decide(&params, live)}));
+                Incoming::Request { id, method, params }
+                    if method == "session/request_permission" =>
+                {
+                    self.peer
+                        .respond(id, json!({"outcome": turn.decide(&params, live)}));
                 }
                 Incoming::Request { id, .. } => self.peer.refuse(id),
                 Incoming::Response { id, result } if id == prompt => {

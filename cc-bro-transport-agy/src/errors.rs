@@ -6,9 +6,14 @@ use jiff::{SignedDuration, Timestamp};
 pub(crate) fn sandbox_is_unavailable(message: &str) -> bool {
     let message = message.to_lowercase();
     message.contains("sandbox")
-        && ["user namespace", "not available", "unavailable", "failed to start"]
-            .iter()
-            .any(|sign| message.contains(sign))
+        && [
+            "user namespace",
+            "not available",
+            "unavailable",
+            "failed to start",
+        ]
+        .iter()
+        .any(|sign| message.contains(sign))
 }
 
 pub(crate) fn failure(message: &str, otherwise: ErrorKind) -> Error {
@@ -21,8 +26,14 @@ pub(crate) fn failure(message: &str, otherwise: ErrorKind) -> Error {
         () if sandbox_is_unavailable(message) => ErrorKind::Blocked,
         () => otherwise,
     };
-    let wait = message.split_once("Resets in ").and_then(|(_, rest)| rest.split_whitespace().next());
-    let wait =
-        wait.and_then(|wait| wait.trim_end_matches(|it: char| !it.is_alphanumeric()).parse::<SignedDuration>().ok());
-    kind.because(message).with_reset(wait.and_then(|wait| Timestamp::now().checked_add(wait).ok()))
+    let wait = message
+        .split_once("Resets in ")
+        .and_then(|(_, rest)| rest.split_whitespace().next());
+    let wait = wait.and_then(|wait| {
+        wait.trim_end_matches(|it: char| !it.is_alphanumeric())
+            .parse::<SignedDuration>()
+            .ok()
+    });
+    kind.because(message)
+        .with_reset(wait.and_then(|wait| Timestamp::now().checked_add(wait).ok()))
 }

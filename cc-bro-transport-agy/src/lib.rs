@@ -20,12 +20,15 @@ pub struct Agy {
 impl Agy {
     /// Runs this executable in place of the `agy` on `PATH`.
     pub fn at(program: impl AsRef<Path>) -> Self {
-        Self { program: program.as_ref().display().to_string() }
+        Self {
+            program: program.as_ref().display().to_string(),
+        }
     }
 
     /// Otherwise a background updater may replace the binary under a running turn.
     fn launch(&self, host: &Host) -> Launch {
-        host.launch(&self.program).env("AGY_CLI_DISABLE_AUTO_UPDATE", "true")
+        host.launch(&self.program)
+            .env("AGY_CLI_DISABLE_AUTO_UPDATE", "true")
     }
 }
 
@@ -54,6 +57,9 @@ impl Transport for Agy {
     }
 
     async fn open(&self, spec: SessionSpec) -> Result<Box<dyn Session>> {
-        Ok(Box::new(session::Stream::open(self.launch(&spec.host), &spec)?))
+        Ok(Box::new(session::Stream::open(
+            self.launch(&spec.host),
+            &spec,
+        )?))
     }
 }

@@ -26,39 +26,70 @@ impl Stream {
     pub fn open(agy: Launch, spec: &SessionSpec) -> Result<Self> {
         // Plan mode only prefixes the prompt, and the default mode may edit. Deny rules hold.
         let access: &[&str] = match spec.access {
-            Access::ReadOnly => {
-                &["--settings", r#"{"agentMode":"","permissions":{"deny":["write_file(*)","command(*)","mcp(*)"]}}"#]
-            }
-            Access::Edit => {
-                &["--mode", "accept-edits", "--sandbox", "--settings", r#"{"toolPermission":"proceed-in-sandbox"}"#]
-            }
+            Access::ReadOnly => &[
+                "--settings",
+                r#"{"agentMode":"","permissions":{"deny":["write_file(*)","command(*)","mcp(*)"]}}"#,
+            ],
+            Access::Edit => &[
+                "--mode",
+                "accept-edits",
+                "--sandbox",
+                "--settings",
+                r#"{"toolPermission":"proceed-in-sandbox"}"#,
+            ],
             Access::Full => &["--dangerously-skip-permissions"],
         };
         // Some IDs that end in an effort are refused beside `--effort`, even the same one.
         let built_in = spec.model.as_ref().and_then(|id| Variant::parse(id).effort);
-        let launch =
-            (agy.args(["--input-format", "stream-json", "--output-format", "stream-json", "--disable-slash-commands"]))
-                .option("--add-dir", Some(spec.host.dir()))
-                .args(access)
-                .option("--model", spec.model.as_ref())
-                .option("--effort", spec.effort.as_ref().filter(|_| spec.effort != built_in))
-                .option("--conversation", spec.resume.as_ref());
-        Ok(Self { process: launch.clone().spawn()?, launch, id: None, denials_seen: Vec::new() })
+        let launch = (agy.args([
+            "--input-format",
+            "stream-json",
+            "--output-format",
+            "stream-json",
+            "--disable-slash-commands",
+        ]))
+        .option("--add-dir", Some(spec.host.dir()))
+        .args(access)
+        .option("--model", spec.model.as_ref())
+        .option(
+            "--effort",
+            spec.effort.as_ref().filter(|_| spec.effort != built_in),
+        )
+        .option("--conversation", spec.resume.as_ref());
+        Ok(Self {
+            process: launch.clone().spawn()?,
+            launch,
+            id: None,
+            denials_seen: Vec::new(),
+        })
     }
 
     async fn attempt(&mut self, prompt: &str, live: &mut Live) -> Result<String> {
         // `init` may not come until the first line has been read.
-        self.process.send_json(&json!({"event": "user", "message": {"content": prompt}}));
-        self.id.as_ref().map(|id| live.report_session(id)).transpose()?;
+        self.process
+            .send_json(&json!({"event": "user", "message": {"content": prompt}}));
+        self.id
+            .as_ref()
+            .map(|id| live.report_session(id))
+            .transpose()?;
         let mut turn = Turn::default();
         loop {
-            let event = self.process.expect_json().await.map_err(|error| failure(&error.message, error.kind))?;
+            let event = self
+                .process
+                .expect_json()
+                .await
+                .map_err(|error| failure(&error.message, error.kind))?;
             match at(&event, "/event") {
                 // An unknown ID starts a new conversation. This is where that shows, and the error ends the process.
-                "init" => live.report_session(self.id.insert(at(&event, "/conversation_id").to_owned()))?,
+                "init" => {
+                    live.report_session(self.id.insert(at(&event, "/conversation_id").to_owned()))?
+                }
                 "step_update" => turn.step(&event["step_update"], live)?,
                 "result" => {
-                    if let Some(id) = event["result"]["conversation_id"].as_str().filter(|id| !id.is_empty()) {
+                    if let Some(id) = event["result"]["conversation_id"]
+                        .as_str()
+                        .filter(|id| !id.is_empty())
+                    {
                         live.report_session(id)?;
                     }
                     return turn.finish(&event["result"], &mut self.denials_seen, live);

@@ -24,8 +24,15 @@ impl Turn {
         let done = step["state"] == "DONE";
         // The result's own usage is for the whole conversation.
         let count = |name: &str| step["usage"][name].as_u64();
-        if let (true, Some(input), Some(output)) = (done, count("input_tokens"), count("output_tokens")) {
-            live.emit(Usage::from_parts(input, count("cache_read_tokens"), None, output));
+        if let (true, Some(input), Some(output)) =
+            (done, count("input_tokens"), count("output_tokens"))
+        {
+            live.emit(Usage::from_parts(
+                input,
+                count("cache_read_tokens"),
+                None,
+                output,
+            ));
         }
         match at(step, "/step_type") {
             "agent_response" => return self.response(step, done, live),
@@ -60,19 +67,45 @@ impl Turn {
             .iter()
             .find_map(|name| info["parameters"][name].as_str());
         let tool = step["tool_name"].as_str().unwrap_or(at(step, "/step_type"));
-        let report = Step::new(step["step_index"].to_string(), tool, detail.unwrap_or_default(), state);
-        live.emit(report.clone().with_output(info["output"].as_str().unwrap_or(problem)));
-        if let Some(path) = info["parameters"]["TargetFile"].as_str().filter(|_| state == StepState::Done) {
+        let report = Step::new(
+            step["step_index"].to_string(),
+            tool,
+            detail.unwrap_or_default(),
+            state,
+        );
+        live.emit(
+            report
+                .clone()
+                .with_output(info["output"].as_str().unwrap_or(problem)),
+        );
+        if let Some(path) = info["parameters"]["TargetFile"]
+            .as_str()
+            .filter(|_| state == StepState::Done)
+        {
             live.emit(Event::file_change(path));
         }
         (self.last_tool, self.tool_is_last) = (Some(report), true);
         let confined = info["parameters"]["CommandLine"].is_string();
-        if confined && sandbox_is_unavailable(problem) { Err(ErrorKind::Blocked.because(problem)) } else { Ok(()) }
+        if confined && sandbox_is_unavailable(problem) {
+            Err(ErrorKind::Blocked.because(problem))
+        } else {
+            Ok(())
+        }
     }
 
-    pub fn finish(self, result: &Value, denials_seen: &mut Vec<Value>, live: &mut Live) -> Result<String> {
-        let (status, error, response) = (at(result, "/status"), at(result, "/error"), at(result, "/response"));
-        let ended_on_reply = self.reply.is_some() && !self.tool_is_last && self.writing.1.trim().is_empty();
+    pub fn finish(
+        self,
+        result: &Value,
+        denials_seen: &mut Vec<Value>,
+        live: &mut Live,
+    ) -> Result<String> {
+        let (status, error, response) = (
+            at(result, "/status"),
+            at(result, "/error"),
+            at(result, "/response"),
+        );
+        let ended_on_reply =
+            self.reply.is_some() && !self.tool_is_last && self.writing.1.trim().is_empty();
         let denials = items(&result["denied_actions"]);
         let has_new_denial = denials != denials_seen;
         denials.clone_into(denials_seen);
@@ -84,17 +117,21 @@ impl Turn {
             }
             ("", "SUCCESS") => {}
             (reason, _) if error.is_empty() => {
-                let (reason, partial) =
-                    (if reason.is_empty() { status } else { reason }, text::tail(response.trim(), 1000));
-                return Err(ErrorKind::WorkerFailed
-                    .because(format!("agy ended the turn with {reason}; its text so far: {partial:?}")));
+                let (reason, partial) = (
+                    if reason.is_empty() { status } else { reason },
+                    text::tail(response.trim(), 1000),
+                );
+                return Err(ErrorKind::WorkerFailed.because(format!(
+                    "agy ended the turn with {reason}; its text so far: {partial:?}"
+                )));
             }
             _ => return Err(failure(error, ErrorKind::WorkerFailed)),
         }
         if !denials.is_empty() && !ended_on_reply && (self.tool_is_last || has_new_denial) {
             let actions: Vec<&str> = denials.iter().map(|denial| at(denial, "/action")).collect();
-            let mut step =
-                self.last_tool.unwrap_or_else(|| Step::new("denied", &actions.join(", "), "", StepState::Denied));
+            let mut step = self
+                .last_tool
+                .unwrap_or_else(|| Step::new("denied", &actions.join(", "), "", StepState::Denied));
             step.state = StepState::Denied;
             live.emit(step.clone());
             return Err(ErrorKind::Blocked.because(format!(
@@ -103,6 +140,11 @@ impl Turn {
             )));
         }
         let unfinished = Some(self.writing.1).filter(|text| !text.trim().is_empty());
-        Ok(unfinished.or(self.reply).as_deref().unwrap_or(response).trim_end_matches(['\n', '\r']).to_owned())
+        Ok(unfinished
+            .or(self.reply)
+            .as_deref()
+            .unwrap_or(response)
+            .trim_end_matches(['\n', '\r'])
+            .to_owned())
     }
 }

@@ -18,8 +18,15 @@ pub(crate) struct Exec {
 
 impl Exec {
     pub fn new(program: &str, spec: SessionSpec, cause: &Error) -> Self {
-        let notice = format!("used `codex exec`, which cannot be steered, because app-server is unavailable: {cause}");
-        Self { program: program.to_owned(), total: spec.resume.is_none().then(Usage::default), spec, notice }
+        let notice = format!(
+            "used `codex exec`, which cannot be steered, because app-server is unavailable: {cause}"
+        );
+        Self {
+            program: program.to_owned(),
+            total: spec.resume.is_none().then(Usage::default),
+            spec,
+            notice,
+        }
     }
 
     fn launch(&self, input: &Input, session: Option<&str>) -> Result<Launch> {
@@ -28,9 +35,21 @@ impl Exec {
             Access::Edit => "workspace-write",
             Access::Full => "danger-full-access",
         };
-        let effort = self.spec.effort.as_ref().map(|effort| format!("model_reasoning_effort={}", json!(effort)));
+        let effort = self
+            .spec
+            .effort
+            .as_ref()
+            .map(|effort| format!("model_reasoning_effort={}", json!(effort)));
         let mut launch = (self.spec.host.launch(&self.program))
-            .args(["exec", "--json", "--skip-git-repo-check", "-c", "approval_policy=never", "-s", sandbox])
+            .args([
+                "exec",
+                "--json",
+                "--skip-git-repo-check",
+                "-c",
+                "approval_policy=never",
+                "-s",
+                sandbox,
+            ])
             .option("-C", Some(self.spec.host.dir()))
             .option("-m", self.spec.model.as_ref())
             .option("-c", effort)
@@ -38,8 +57,10 @@ impl Exec {
         for file in &input.attachments {
             let path = file.path.to_string_lossy();
             if file.modality != Modality::Image || path.contains(',') {
-                let cause =
-                    format!("`codex exec` would drop {}: it takes only images, at paths without a comma", file.name);
+                let cause = format!(
+                    "`codex exec` would drop {}: it takes only images, at paths without a comma",
+                    file.name
+                );
                 return Err(ErrorKind::UnsupportedInput.because(cause));
             }
             launch = launch.arg(format!("--image={path}"));
@@ -67,7 +88,10 @@ impl Session for Exec {
                 "turn.failed" => ending = Some(Err(server::refusal(at(&event, "/error/message")))),
                 "turn.completed" => {
                     let earlier = std::mem::replace(&mut self.total, items::total(&event["usage"]));
-                    self.total.zip(earlier).into_iter().for_each(|(total, earlier)| live.emit(total.since(earlier)));
+                    self.total
+                        .zip(earlier)
+                        .into_iter()
+                        .for_each(|(total, earlier)| live.emit(total.since(earlier)));
                     ending = Some(Ok(()));
                 }
                 _ => {}
@@ -75,6 +99,8 @@ impl Session for Exec {
         }
         // The thread stays locked until the process has gone.
         let output = process.finish().await?;
-        ending.unwrap_or_else(|| Err(server::refusal(&output.error().message))).map(|()| reply)
+        ending
+            .unwrap_or_else(|| Err(server::refusal(&output.error().message)))
+            .map(|()| reply)
     }
 }

@@ -15,7 +15,13 @@ use cc_bro_core::{ErrorKind, Result};
 
 // Codex replaces any other format with a note to the model, and tells the client nothing.
 const IMAGES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
-const AUDIO: [&str; 5] = ["audio/wav", "audio/mpeg", "audio/mp4", "audio/ogg", "audio/webm"];
+const AUDIO: [&str; 5] = [
+    "audio/wav",
+    "audio/mpeg",
+    "audio/mp4",
+    "audio/ogg",
+    "audio/webm",
+];
 
 /// The worker `codex`.
 #[derive(Clone, Debug)]
@@ -26,7 +32,9 @@ pub struct Codex {
 impl Codex {
     /// Runs this executable in place of the `codex` on `PATH`.
     pub fn at(program: impl AsRef<Path>) -> Self {
-        Self { program: program.as_ref().display().to_string() }
+        Self {
+            program: program.as_ref().display().to_string(),
+        }
     }
 }
 
@@ -58,8 +66,14 @@ impl Transport for Codex {
 
     async fn open(&self, spec: SessionSpec) -> Result<Box<dyn Session>> {
         // `codex exec resume` would take any other word for a thread's name, and start a new thread.
-        if let Some(id) = spec.resume.as_ref().filter(|id| uuid::Uuid::try_parse(id).is_err()) {
-            return Err(ErrorKind::SessionLost.because(format!("{id:?} is not the ID of a Codex thread")));
+        if let Some(id) = spec
+            .resume
+            .as_ref()
+            .filter(|id| uuid::Uuid::try_parse(id).is_err())
+        {
+            return Err(
+                ErrorKind::SessionLost.because(format!("{id:?} is not the ID of a Codex thread"))
+            );
         }
         spec.host.find(&self.program)?;
         Ok(match server::connect(&spec.host, &self.program).await {

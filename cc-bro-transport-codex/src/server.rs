@@ -14,7 +14,10 @@ pub(crate) async fn connect(host: &Host, program: &str) -> Result<(Peer, Option<
     });
     let answer = peer.call("initialize", hello).await??;
     peer.notify("initialized", json!({}));
-    let version = at(&answer, "/userAgent").split(['/', ' ']).nth(1).map(Into::into);
+    let version = at(&answer, "/userAgent")
+        .split(['/', ' '])
+        .nth(1)
+        .map(Into::into);
     Ok((peer, version))
 }
 
@@ -22,7 +25,9 @@ pub(crate) async fn connect(host: &Host, program: &str) -> Result<(Peer, Option<
 pub(crate) fn refusal(message: &str) -> Error {
     let has = |words: &[&str]| words.iter().any(|words| message.contains(words));
     let kind = match () {
-        () if has(&["no rollout found", "invalid session id", "thread not found"]) => ErrorKind::SessionLost,
+        () if has(&["no rollout found", "invalid session id", "thread not found"]) => {
+            ErrorKind::SessionLost
+        }
         () if has(&["active writer"]) => ErrorKind::Busy,
         () if has(&["status 401"]) => ErrorKind::NotLoggedIn,
         () if has(&["usage limit", "status: 429"]) => ErrorKind::Quota,
@@ -34,7 +39,9 @@ pub(crate) fn refusal(message: &str) -> Error {
 /// The error of a failed turn.
 pub(crate) fn turn_error(error: &Value) -> Error {
     let info = &error["codexErrorInfo"];
-    let status = info.as_object().and_then(|cause| cause.values().next()?["httpStatusCode"].as_i64());
+    let status = info
+        .as_object()
+        .and_then(|cause| cause.values().next()?["httpStatusCode"].as_i64());
     let kind = match info.as_str().unwrap_or_default() {
         "unauthorized" => ErrorKind::NotLoggedIn,
         "tooManyDenials" | "sandboxError" => ErrorKind::Blocked,

@@ -41,14 +41,28 @@ impl Thread {
             Access::Edit => workspace_write(&peer.call("config/read", json!({"cwd": cwd})).await??),
             Access::Full => json!({"type": "dangerFullAccess"}),
         };
-        let opened = peer.call(method, params).await?.map_err(|error| server::refusal(&error.message))?;
+        let opened = peer
+            .call(method, params)
+            .await?
+            .map_err(|error| server::refusal(&error.message))?;
         let id = at(&opened, "/thread/id").to_owned();
-        Ok(Self { peer, id, spec, sandbox, total: Usage::default(), resets_at: None })
+        Ok(Self {
+            peer,
+            id,
+            spec,
+            sandbox,
+            total: Usage::default(),
+            resets_at: None,
+        })
     }
 
     fn start_params(&mut self, input: &Input) -> Value {
         let files = input.attachments.iter().map(|file| {
-            let kind = if file.modality == Modality::Audio { "localAudio" } else { "localImage" };
+            let kind = if file.modality == Modality::Audio {
+                "localAudio"
+            } else {
+                "localImage"
+            };
             json!({"type": kind, "path": file.path.to_string_lossy()})
         });
         json!({
@@ -72,14 +86,24 @@ impl Thread {
                 });
                 self.peer.request("turn/steer", params)
             }
-            Control::Stop => self.peer.request("turn/interrupt", json!({"threadId": self.id, "turnId": turn.id})),
+            Control::Stop => self.peer.request(
+                "turn/interrupt",
+                json!({"threadId": self.id, "turnId": turn.id}),
+            ),
         };
     }
 
     /// Handles one notification, and returns the reply if it ends the turn.
-    fn notified(&mut self, turn: &mut Turn, method: &str, params: &Value, live: &mut Live) -> Result<Option<String>> {
+    fn notified(
+        &mut self,
+        turn: &mut Turn,
+        method: &str,
+        params: &Value,
+        live: &mut Live,
+    ) -> Result<Option<String>> {
         let our_thread = params["threadId"] == self.id.as_str();
-        let ours = our_thread && (params["turnId"] == turn.id.as_str() || params["turn"]["id"] == turn.id.as_str());
+        let ours = our_thread
+            && (params["turnId"] == turn.id.as_str() || params["turn"]["id"] == turn.id.as_str());
         match method {
             "account/rateLimits/updated" => self.resets_at = renewal(&params["rateLimits"]),
             // A resume replays the old total under an old turn's ID.
@@ -98,8 +122,12 @@ impl Thread {
             "item/completed" if ours && params["item"]["type"] == "userMessage" => {
                 // Only now would another process find the thread.
                 live.report_session(&self.id)?;
-                let steer = at(params, "/item/clientId").strip_prefix(STEER_PREFIX).and_then(|id| id.parse().ok());
-                steer.into_iter().for_each(|steer| live.confirm_steer(steer));
+                let steer = at(params, "/item/clientId")
+                    .strip_prefix(STEER_PREFIX)
+                    .and_then(|id| id.parse().ok());
+                steer
+                    .into_iter()
+                    .for_each(|steer| live.confirm_steer(steer));
             }
             "item/started" | "item/completed" if ours => {
                 items::report(&params["item"], method == "item/completed", live)
@@ -114,7 +142,12 @@ impl Thread {
 
     fn outcome(&self, turn: &Value) -> Result<String> {
         if turn["status"] == "completed" {
-            return Ok(items(&turn["items"]).iter().rev().find_map(items::answer).unwrap_or_default().to_owned());
+            return Ok(items(&turn["items"])
+                .iter()
+                .rev()
+                .find_map(items::answer)
+                .unwrap_or_default()
+                .to_owned());
         }
         let error = server::turn_error(&turn["error"]);
         let resets_at = self.resets_at.filter(|_| error.kind == ErrorKind::Quota);
@@ -137,7 +170,10 @@ impl Session for Thread {
         let params = self.start_params(&input);
         let accepted = self.peer.call("turn/start", params).await?;
         let accepted = accepted.map_err(|error| server::refusal(&error.message))?;
-        let mut turn = Turn { id: at(&accepted, "/turn/id").to_owned(), started: false };
+        let mut turn = Turn {
+            id: at(&accepted, "/turn/id").to_owned(),
+            started: false,
+        };
         loop {
             let incoming = tokio::select! {
                 incoming = self.peer.next() => incoming?,
@@ -155,7 +191,9 @@ impl Session for Thread {
                 // Nobody is there to ask, and Codex takes an error as a refusal for every kind of request.
                 Incoming::Request { id, method, .. } => {
                     self.peer.refuse(id);
-                    live.emit(Event::warning(format!("Codex asked for a person ({method}), and was refused")));
+                    live.emit(Event::warning(format!(
+                        "Codex asked for a person ({method}), and was refused"
+                    )));
                 }
                 Incoming::Response { .. } => {}
             }
@@ -184,5 +222,10 @@ fn renewal(limits: &Value) -> Option<Timestamp> {
         .map(|name| &limits[name])
         .into_iter()
         .filter(|window| window["usedPercent"].as_f64() >= Some(100.0));
-    Timestamp::from_second(spent.filter_map(|window| window["resetsAt"].as_i64()).max()?).ok()
+    Timestamp::from_second(
+        spent
+            .filter_map(|window| window["resetsAt"].as_i64())
+            .max()?,
+    )
+    .ok()
 }

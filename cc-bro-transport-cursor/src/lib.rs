@@ -23,7 +23,10 @@ pub struct Cursor {
 impl Cursor {
     /// Runs this executable in place of the `cursor-agent` on `PATH`.
     pub fn at(program: impl AsRef<Path>) -> Self {
-        Self { program: program.as_ref().display().to_string(), starting: Arc::default() }
+        Self {
+            program: program.as_ref().display().to_string(),
+            starting: Arc::default(),
+        }
     }
 }
 

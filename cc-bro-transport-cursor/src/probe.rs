@@ -20,7 +20,10 @@ pub(crate) async fn probe(host: &Host, program: &str) -> Result<Probe> {
     let rows: Vec<(&str, &str)> = listing.lines().filter_map(row).collect();
     probe.models = rows.iter().map(|(id, _)| Model::variant(id)).collect();
     // Each run saves its model as the user's own, so the one that is already saved disturbs least.
-    let marked = |marker: &str| rows.iter().find(|(_, label)| markers(label).any(|it| it == marker));
+    let marked = |marker: &str| {
+        rows.iter()
+            .find(|(_, label)| markers(label).any(|it| it == marker))
+    };
     if let Some((id, _)) = marked("current").or_else(|| marked("default")) {
         probe.set_default(id);
     }
@@ -31,10 +34,17 @@ pub(crate) async fn probe(host: &Host, program: &str) -> Result<Probe> {
 fn row(line: &str) -> Option<(&str, &str)> {
     let line = line.trim();
     let (id, rest) = line.split_once(' ').unwrap_or((line, ""));
-    let is_id = !id.is_empty() && id.chars().all(|letter| letter.is_ascii_alphanumeric() || "-._".contains(letter));
+    let is_id = !id.is_empty()
+        && id
+            .chars()
+            .all(|letter| letter.is_ascii_alphanumeric() || "-._".contains(letter));
     (is_id && (rest.is_empty() || rest.trim_start().starts_with(['-', '(']))).then_some((id, rest))
 }
 
 fn markers(label: &str) -> impl Iterator<Item = &str> {
-    label.split('(').skip(1).flat_map(|group| group.split([',', ')'])).map(str::trim)
+    label
+        .split('(')
+        .skip(1)
+        .flat_map(|group| group.split([',', ')']))
+        .map(str::trim)
 }

@@ -32,22 +32,44 @@ pub(crate) struct Chat {
 
 impl Chat {
     pub fn open(cursor: Cursor, spec: SessionSpec) -> Result<Self> {
-        if spec.effort.is_some() && spec.effort != spec.model.as_ref().and_then(|id| Variant::parse(id).effort) {
-            return Err(ErrorKind::Invalid
-                .because("Cursor has no effort option: choose a listed model ID that ends in the effort"));
+        if spec.effort.is_some()
+            && spec.effort != spec.model.as_ref().and_then(|id| Variant::parse(id).effort)
+        {
+            return Err(ErrorKind::Invalid.because(
+                "Cursor has no effort option: choose a listed model ID that ends in the effort",
+            ));
         }
-        let workspace = spec.host.dir().canonicalize().unwrap_or_else(|_| spec.host.dir().to_owned());
-        Ok(Self { cursor, spec, workspace, ending: None })
+        let workspace = spec
+            .host
+            .dir()
+            .canonicalize()
+            .unwrap_or_else(|_| spec.host.dir().to_owned());
+        Ok(Self {
+            cursor,
+            spec,
+            workspace,
+            ending: None,
+        })
     }
 
     /// An unknown chat is reopened empty under the same ID. Only Cursor's files show it, and their layout may change.
     fn warn_if_lost(&self, live: &mut Live) {
-        let (host, Some(id)) = (&self.spec.host, live.session()) else { return };
-        let by_xdg = host.env().get("XDG_CONFIG_HOME").filter(|_| host.env().get("CURSOR_CONFIG_DIR").is_none());
-        let config = by_xdg
-            .map_or_else(|| host.config_dir("CURSOR_CONFIG_DIR", ".cursor"), |xdg| PathBuf::from(xdg).join("cursor"));
+        let (host, Some(id)) = (&self.spec.host, live.session()) else {
+            return;
+        };
+        let by_xdg = host
+            .env()
+            .get("XDG_CONFIG_HOME")
+            .filter(|_| host.env().get("CURSOR_CONFIG_DIR").is_none());
+        let config = by_xdg.map_or_else(
+            || host.config_dir("CURSOR_CONFIG_DIR", ".cursor"),
+            |xdg| PathBuf::from(xdg).join("cursor"),
+        );
         let folder = md5::compute(self.workspace.as_os_str().as_encoded_bytes());
-        if !config.join(format!("chats/{folder:x}/{id}/store.db")).exists() {
+        if !config
+            .join(format!("chats/{folder:x}/{id}/store.db"))
+            .exists()
+        {
             live.emit(Event::warning(format!(
                 "Cursor's files for chat {id} were not found, so it may have lost the earlier turns"
             )));
@@ -63,17 +85,25 @@ impl Chat {
             Access::Full => &["--force"],
         };
         let alone = self.cursor.starting.lock().await;
-        let mut process = (self.spec.host.launch(&self.cursor.program).dir(&self.workspace))
-            .args(["--print", "--output-format", "stream-json", "--trust"])
-            .option("--workspace", Some(&self.workspace))
-            .args(access)
-            .option("--model", self.spec.model.as_ref())
-            .option("--resume", session)
-            .spawn()?;
+        let mut process = (self
+            .spec
+            .host
+            .launch(&self.cursor.program)
+            .dir(&self.workspace))
+        .args(["--print", "--output-format", "stream-json", "--trust"])
+        .option("--workspace", Some(&self.workspace))
+        .args(access)
+        .option("--model", self.spec.model.as_ref())
+        .option("--resume", session)
+        .spawn()?;
         process.send_last(prompt);
         let early = tokio::time::timeout(STAGGER, process.next_json()).await;
         drop(alone);
-        let first = if let Ok(first) = early { first? } else { process.next_json().await? };
+        let first = if let Ok(first) = early {
+            first?
+        } else {
+            process.next_json().await?
+        };
         Ok((process, first))
     }
 }
@@ -89,7 +119,10 @@ impl Session for Chat {
         let (mut process, mut next) = loop {
             let (mut process, first) = self.start(&input.text, live.session()).await?;
             // With no event printed, the prompt went nowhere.
-            if first.is_some() || attempt == START_ATTEMPTS || !is_collision(&process.finish().await?.stderr) {
+            if first.is_some()
+                || attempt == START_ATTEMPTS
+                || !is_collision(&process.finish().await?.stderr)
+            {
                 break (process, first);
             }
             live.emit(Event::retry("another Cursor process was starting"));

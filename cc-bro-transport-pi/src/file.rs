@@ -10,10 +10,20 @@ use serde_json::Value;
 /// The file that resumes a session in `checkout`. pi matches IDs by prefix, and starts afresh on a missing file.
 pub(crate) fn prepare(dir: &Path, id: &str, checkout: &Path) -> Result<PathBuf> {
     let suffix = format!("_{id}.jsonl");
-    let mut files = dir.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    let mut files = dir
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path());
     let file = files.find(|path| path.to_string_lossy().ends_with(&suffix));
-    let file = file.ok_or_else(|| ErrorKind::SessionLost.because(format!("pi's file for session {id} is gone")))?;
-    point_at(&file, checkout).or_fail(ErrorKind::Store, format!("cannot update {}", file.display()))?;
+    let file = file.ok_or_else(|| {
+        ErrorKind::SessionLost.because(format!("pi's file for session {id} is gone"))
+    })?;
+    point_at(&file, checkout).or_fail(
+        ErrorKind::Store,
+        format!("cannot update {}", file.display()),
+    )?;
     Ok(file)
 }
 
@@ -23,7 +33,10 @@ fn point_at(file: &Path, checkout: &Path) -> io::Result<()> {
     session.read_until(b'\n', &mut line)?;
     let mut header: Value = serde_json::from_slice(&line).unwrap_or_default();
     let checkout = checkout.canonicalize()?;
-    if header["cwd"].as_str().is_none_or(|cwd| Path::new(cwd) == checkout) {
+    if header["cwd"]
+        .as_str()
+        .is_none_or(|cwd| Path::new(cwd) == checkout)
+    {
         return Ok(());
     }
     header["cwd"] = checkout.to_string_lossy().into();

@@ -22,7 +22,9 @@ pub struct Pi {
 impl Pi {
     /// Runs this executable in place of the `pi` on `PATH`.
     pub fn at(program: impl AsRef<Path>) -> Self {
-        Self { program: program.as_ref().display().to_string() }
+        Self {
+            program: program.as_ref().display().to_string(),
+        }
     }
 }
 
@@ -42,7 +44,13 @@ impl Transport for Pi {
             .with_models()
             .with_efforts()
             .with_read_only()
-            .with_formats(&["image/png", "image/jpeg", "image/gif", "image/webp", "image/bmp"])
+            .with_formats(&[
+                "image/png",
+                "image/jpeg",
+                "image/gif",
+                "image/webp",
+                "image/bmp",
+            ])
             // Signing in is `/login`, inside pi.
             .with_login(&[])
             .with_npm_package(version::PACKAGE)
@@ -50,15 +58,20 @@ impl Transport for Pi {
     }
 
     async fn probe(&self, host: &Host) -> Result<Probe> {
-        let (version, probe) = tokio::join!(version::require(host, &self.program), probe::probe(host, &self.program));
+        let (version, probe) = tokio::join!(
+            version::require(host, &self.program),
+            probe::probe(host, &self.program)
+        );
         let (version, mut probe) = (version?, probe?);
         probe.version = Some(version);
         Ok(probe)
     }
 
     async fn open(&self, spec: SessionSpec) -> Result<Box<dyn Session>> {
-        let (version, session) =
-            tokio::join!(version::require(&spec.host, &self.program), session::Rpc::open(&self.program, &spec));
+        let (version, session) = tokio::join!(
+            version::require(&spec.host, &self.program),
+            session::Rpc::open(&self.program, &spec)
+        );
         version?;
         Ok(Box::new(session?))
     }

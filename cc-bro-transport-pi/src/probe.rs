@@ -11,14 +11,21 @@ use serde_json::Value;
 use crate::rpc;
 
 pub(crate) async fn probe(host: &Host, program: &str) -> Result<Probe> {
-    let mut process = host.launch(program).args(["--mode", "rpc", "--no-session", "--no-mcp"]).spawn()?;
+    let mut process = host
+        .launch(program)
+        .args(["--mode", "rpc", "--no-session", "--no-mcp"])
+        .spawn()?;
     let current = rpc::model_id(&rpc::call(&mut process, "get_state").await?["model"]);
     let available = rpc::call(&mut process, "get_available_models").await?;
     let mut probe = Probe::default();
     // pi has one default. Each other provider's worker takes its first model.
     let mut has_default = HashSet::new();
     let rows = items(&available["models"]);
-    has_default.extend(rows.iter().filter(|row| rpc::model_id(row) == current).map(|row| at(row, "/provider")));
+    has_default.extend(
+        rows.iter()
+            .filter(|row| rpc::model_id(row) == current)
+            .map(|row| at(row, "/provider")),
+    );
     for row in rows {
         let mut model = model(row);
         model.default = model.id == current || has_default.insert(at(row, "/provider"));
@@ -29,14 +36,23 @@ pub(crate) async fn probe(host: &Host, program: &str) -> Result<Probe> {
     probe.login = (!probe.models.is_empty()).into();
 
     let dir = host.config_dir("PI_CODING_AGENT_DIR", ".pi/agent");
-    let settings = [dir.join("settings.json"), host.dir().join(".pi/settings.json")];
+    let settings = [
+        dir.join("settings.json"),
+        host.dir().join(".pi/settings.json"),
+    ];
     // With this setting pi echoes an image as if it were sent, and gives the model a placeholder.
-    if settings.iter().any(|file| text_file::read_json(file).is_ok_and(|it: Value| it["images"]["blockImages"] == true))
-    {
+    if settings.iter().any(|file| {
+        text_file::read_json(file).is_ok_and(|it: Value| it["images"]["blockImages"] == true)
+    }) {
         probe.inputs = Some(InputSupport::text_and(&[]));
     }
-    probe.watch_files = settings.into_iter().chain([dir.join("models.json"), dir.join("auth.json")]).collect();
-    probe.watch_env = ["PI_CODING_AGENT_DIR", "*_API_KEY"].map(String::from).into();
+    probe.watch_files = settings
+        .into_iter()
+        .chain([dir.join("models.json"), dir.join("auth.json")])
+        .collect();
+    probe.watch_env = ["PI_CODING_AGENT_DIR", "*_API_KEY"]
+        .map(String::from)
+        .into();
     Ok(probe)
 }
 

@@ -24,17 +24,28 @@ pub(crate) async fn call(process: &mut Process, command: &str) -> Result<Value> 
 /// Cancels `message` if it is an extension's dialog, which would block the turn and even an abort.
 pub(crate) fn cancel_dialog(process: &Process, message: &Value) -> bool {
     let blocks = message["type"] == "extension_ui_request"
-        && matches!(at(message, "/method"), "confirm" | "select" | "input" | "editor");
+        && matches!(
+            at(message, "/method"),
+            "confirm" | "select" | "input" | "editor"
+        );
     if blocks {
-        process.send_json(&json!({"type": "extension_ui_response", "id": message["id"], "cancelled": true}));
+        process.send_json(
+            &json!({"type": "extension_ui_response", "id": message["id"], "cancelled": true}),
+        );
     }
     blocks
 }
 
 /// pi's errors are free text, with the provider's status near the start: `fake API error (401): …`.
 pub(crate) fn failure(message: &str) -> Error {
-    let mut words = message.split(|letter: char| !letter.is_ascii_alphanumeric()).take(12);
-    let status = words.find_map(|word| word.parse().ok().filter(|status| (400..600).contains(status)));
+    let mut words = message
+        .split(|letter: char| !letter.is_ascii_alphanumeric())
+        .take(12);
+    let status = words.find_map(|word| {
+        word.parse()
+            .ok()
+            .filter(|status| (400..600).contains(status))
+    });
     match status {
         _ if message.contains("No API key") => ErrorKind::NotLoggedIn,
         _ if message.contains("usage limit") => ErrorKind::Quota,

@@ -23,48 +23,79 @@ pub(crate) struct Rpc {
 impl Rpc {
     pub async fn open(program: &str, spec: &SessionSpec) -> Result<Self> {
         let dir = spec.host.data_dir("pi")?;
-        let lock = spec.resume.as_ref().map(|id| spec.host.lock_session(id)).transpose()?;
-        let file = spec.resume.as_ref().map(|id| file::prepare(&dir, id, spec.host.dir())).transpose()?;
+        let lock = spec
+            .resume
+            .as_ref()
+            .map(|id| spec.host.lock_session(id))
+            .transpose()?;
+        let file = spec
+            .resume
+            .as_ref()
+            .map(|id| file::prepare(&dir, id, spec.host.dir()))
+            .transpose()?;
         let unqualified = || ErrorKind::Invalid.because("a pi model is named provider/id");
-        let model = spec.model.as_ref().map(|model| model.split_once('/').ok_or_else(unqualified)).transpose()?;
+        let model = spec
+            .model
+            .as_ref()
+            .map(|model| model.split_once('/').ok_or_else(unqualified))
+            .transpose()?;
         // The session remembers its tools, so they are named on every start.
         let tools: &[&str] = match spec.access {
             Access::ReadOnly => &["--tools", "read,grep,find,ls", "--no-mcp", "--no-approve"],
             Access::Edit | Access::Full => &["--tools", "read,bash,edit,write"],
         };
-        let mut process = (spec.host.launch(program).args(["--mode", "rpc"]).args(tools))
-            .option("--provider", model.map(|(provider, _)| provider))
-            .option("--model", spec.model.as_ref())
-            .option("--thinking", spec.effort.as_ref())
-            .option("--session-dir", Some(&dir))
-            .option("--session", file)
-            .spawn()?;
+        let mut process = (spec
+            .host
+            .launch(program)
+            .args(["--mode", "rpc"])
+            .args(tools))
+        .option("--provider", model.map(|(provider, _)| provider))
+        .option("--model", spec.model.as_ref())
+        .option("--thinking", spec.effort.as_ref())
+        .option("--session-dir", Some(&dir))
+        .option("--session", file)
+        .spawn()?;
         let state = rpc::call(&mut process, "get_state").await?;
-        verify(spec, &state, &rpc::call(&mut process, "get_available_models").await?)?;
+        verify(
+            spec,
+            &state,
+            &rpc::call(&mut process, "get_available_models").await?,
+        )?;
         let id = at(&state, "/sessionId").to_owned();
         let _lock = lock.map_or_else(|| spec.host.lock_session(&id), Ok)?;
-        Ok(Self { process, id, file: at(&state, "/sessionFile").into(), _lock })
+        Ok(Self {
+            process,
+            id,
+            file: at(&state, "/sessionFile").into(),
+            _lock,
+        })
     }
 }
 
 /// pi picks a similar model, invents an unknown one, clamps an effort and opens an empty session, all without failing.
 fn verify(spec: &SessionSpec, state: &Value, available: &Value) -> Result<()> {
     let (model, effort) = (rpc::model_id(&state["model"]), at(state, "/thinkingLevel"));
-    let listed: Vec<String> = items(&available["models"]).iter().map(rpc::model_id).collect();
+    let listed: Vec<String> = items(&available["models"])
+        .iter()
+        .map(rpc::model_id)
+        .collect();
     let wanted = spec.model.as_ref().unwrap_or(&model);
     let provider = wanted.split('/').next();
     if !listed.iter().any(|id| id.split('/').next() == provider) {
-        return Err(ErrorKind::NotLoggedIn.because(format!("pi has no credential for the provider of {wanted}")));
+        return Err(ErrorKind::NotLoggedIn
+            .because(format!("pi has no credential for the provider of {wanted}")));
     }
     if *wanted != model || !listed.contains(wanted) {
         return Err(ErrorKind::Invalid.because(format!("pi does not list the model {wanted}")));
     }
     if let Some(wanted) = spec.effort.as_ref().filter(|wanted| *wanted != effort) {
-        return Err(ErrorKind::Invalid.because(format!("{model} has no effort {wanted}; pi chose {effort}")));
+        return Err(ErrorKind::Invalid
+            .because(format!("{model} has no effort {wanted}; pi chose {effort}")));
     }
     match &spec.resume {
         Some(id) if state["sessionId"] != **id || state["messageCount"] == 0 => {
-            Err(ErrorKind::SessionLost.because(format!("pi opened an empty session in place of {id}")))
+            Err(ErrorKind::SessionLost
+                .because(format!("pi opened an empty session in place of {id}")))
         }
         _ => Ok(()),
     }

@@ -32,17 +32,27 @@ fn disarmed(text: &str) -> String {
 }
 
 fn text_of(message: &Value) -> String {
-    items(&message["content"]).iter().filter(|block| block["type"] == "text").map(|block| at(block, "/text")).collect()
+    items(&message["content"])
+        .iter()
+        .filter(|block| block["type"] == "text")
+        .map(|block| at(block, "/text"))
+        .collect()
 }
 
 impl Turn {
     pub async fn run(pi: &mut Rpc, input: Input, live: &mut Live) -> Result<String> {
         let mut images = Vec::new();
         for file in &input.attachments {
-            images.push(json!({"type": "image", "data": file.base64().await?, "mimeType": file.mime}));
+            images.push(
+                json!({"type": "image", "data": file.base64().await?, "mimeType": file.mime}),
+            );
         }
-        let mut turn = Self { images: Some(images.len()), ..Self::default() };
-        let mut prompt = json!({"id": "prompt", "type": "prompt", "message": disarmed(&input.text)});
+        let mut turn = Self {
+            images: Some(images.len()),
+            ..Self::default()
+        };
+        let mut prompt =
+            json!({"id": "prompt", "type": "prompt", "message": disarmed(&input.text)});
         prompt["images"] = images.into();
         pi.process.send_json(&std::mem::take(&mut prompt));
         let mut resumable = false;
@@ -59,7 +69,11 @@ impl Turn {
         if !turn.steers.is_empty() && !turn.stopping {
             // Left in pi's queue, a late steer would ride along with the next prompt.
             let left = items(&rpc::call(&mut pi.process, "clear_queue").await?["steering"]).len();
-            turn.steers.iter().rev().skip(left).for_each(|taken| live.confirm_steer(taken.id));
+            turn.steers
+                .iter()
+                .rev()
+                .skip(left)
+                .for_each(|taken| live.confirm_steer(taken.id));
         }
         turn.outcome()
     }
@@ -88,7 +102,9 @@ impl Turn {
             "tool_execution_start" | "tool_execution_end" => self.tool(&event, live),
             "message_update" | "tool_execution_update" => live.report_progress(),
             "auto_retry_start" => live.emit(Event::retry(at(&event, "/errorMessage"))),
-            "compaction_start" => live.emit(Step::new("compaction", "compact", "", StepState::Running)),
+            "compaction_start" => {
+                live.emit(Step::new("compaction", "compact", "", StepState::Running))
+            }
             "compaction_end" => {
                 live.emit(Step::new("compaction", "compact", "", StepState::Done));
                 report_usage(&event["result"]["usage"], live);
@@ -96,7 +112,10 @@ impl Turn {
             // `agent_end` can come several times, with more work after it.
             "agent_settled" => self.settled = self.accepted,
             _ if rpc::cancel_dialog(&pi.process, &event) => {
-                live.emit(Event::warning(format!("a pi extension asked {:?}, and was refused", at(&event, "/title"))));
+                live.emit(Event::warning(format!(
+                    "a pi extension asked {:?}, and was refused",
+                    at(&event, "/title")
+                )));
             }
             _ => {}
         }
@@ -108,13 +127,15 @@ impl Turn {
             ("prompt", "started") => self.accepted = true,
             ("prompt", "") => return Err(rpc::failure(at(response, "/error"))),
             ("prompt", other) => {
-                return Err(
-                    ErrorKind::WorkerFailed.because(format!("pi did not give the prompt to the model: it was {other}"))
-                );
+                return Err(ErrorKind::WorkerFailed.because(format!(
+                    "pi did not give the prompt to the model: it was {other}"
+                )));
             }
             ("steer", disposition) => {
                 self.unanswered_steers = self.unanswered_steers.saturating_sub(1);
-                self.steers.retain(|steer| disposition == "queued" || at(response, "/id").parse() != Ok(steer.id));
+                self.steers.retain(|steer| {
+                    disposition == "queued" || at(response, "/id").parse() != Ok(steer.id)
+                });
             }
             _ => {}
         }
@@ -125,18 +146,30 @@ impl Turn {
         match at(&message, "/role") {
             "user" => match self.images.take() {
                 Some(sent)
-                    if items(&message["content"]).iter().filter(|block| block["type"] == "image").count() < sent =>
+                    if items(&message["content"])
+                        .iter()
+                        .filter(|block| block["type"] == "image")
+                        .count()
+                        < sent =>
                 {
                     let note = text::tail(&text_of(&message), 200);
-                    return Err(ErrorKind::UnsupportedInput.because(format!("pi dropped an image: {note}")));
+                    return Err(
+                        ErrorKind::UnsupportedInput.because(format!("pi dropped an image: {note}"))
+                    );
                 }
                 Some(_) => {}
                 // There is no ID to match by: only order, and the start of the text.
                 None => {
                     let echoed = |steer: &mut Steer| {
-                        !self.stopping && text_of(&message).trim_start().starts_with(steer.text.trim())
+                        !self.stopping
+                            && text_of(&message)
+                                .trim_start()
+                                .starts_with(steer.text.trim())
                     };
-                    self.steers.pop_front_if(echoed).into_iter().for_each(|steer| live.confirm_steer(steer.id));
+                    self.steers
+                        .pop_front_if(echoed)
+                        .into_iter()
+                        .for_each(|steer| live.confirm_steer(steer.id));
                 }
             },
             "assistant" => {
@@ -154,12 +187,17 @@ impl Turn {
     fn tool(&mut self, event: &Value, live: &mut Live) {
         let (id, tool) = (at(event, "/toolCallId"), at(event, "/toolName"));
         if event["type"] == "tool_execution_start" {
-            let detail = ["command", "pattern", "path"].iter().find_map(|key| event["args"][key].as_str());
+            let detail = ["command", "pattern", "path"]
+                .iter()
+                .find_map(|key| event["args"][key].as_str());
             let step = Step::new(id, tool, detail.unwrap_or_default(), StepState::Running);
             self.details.insert(id.to_owned(), step.detail.clone());
             return live.emit(step);
         }
-        let (detail, output) = (self.details.remove(id).unwrap_or_default(), text_of(&event["result"]));
+        let (detail, output) = (
+            self.details.remove(id).unwrap_or_default(),
+            text_of(&event["result"]),
+        );
         let state = match event["isError"] == true {
             false => StepState::Done,
             true if output == format!("Tool {tool} not found") => StepState::Denied,
@@ -176,11 +214,15 @@ impl Turn {
         let answer = text_of(&self.last_answer);
         match at(&self.last_answer, "/stopReason") {
             "stop" => Ok(answer),
-            "length" => Err(ErrorKind::WorkerFailed
-                .because(format!("the answer hit the model's output limit: {}", text::tail(&answer, 500)))),
-            "error" | "aborted" => {
-                Err(rpc::failure(self.last_answer["errorMessage"].as_str().unwrap_or("pi gave up on the turn")))
-            }
+            "length" => Err(ErrorKind::WorkerFailed.because(format!(
+                "the answer hit the model's output limit: {}",
+                text::tail(&answer, 500)
+            ))),
+            "error" | "aborted" => Err(rpc::failure(
+                self.last_answer["errorMessage"]
+                    .as_str()
+                    .unwrap_or("pi gave up on the turn"),
+            )),
             _ => Ok(String::new()),
         }
     }

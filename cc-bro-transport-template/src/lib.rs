@@ -8,7 +8,9 @@ use std::sync::Arc;
 use cc_bro_core::Result;
 use cc_bro_core::process::Host;
 use cc_bro_core::template::Template;
-use cc_bro_core::transport::{Descriptor, Factory, Probe, Session, SessionSpec, Transport, async_trait};
+use cc_bro_core::transport::{
+    Descriptor, Factory, Probe, Session, SessionSpec, Transport, async_trait,
+};
 use serde_json::Value;
 
 const PRESETS: [(&str, &str); 3] = [
@@ -35,7 +37,10 @@ impl Factory for Templates {
     }
 
     fn presets(&self) -> BTreeMap<String, Value> {
-        PRESETS.iter().filter_map(|(name, json)| Some(((*name).to_owned(), json.parse().ok()?))).collect()
+        PRESETS
+            .iter()
+            .filter_map(|(name, json)| Some(((*name).to_owned(), json.parse().ok()?)))
+            .collect()
     }
 }
 
@@ -49,7 +54,10 @@ pub struct Custom {
 impl Custom {
     /// Validates `template`, and makes the worker `id` from it.
     pub fn new(id: impl Into<String>, template: &Value) -> Result<Self> {
-        Ok(Self { id: id.into(), template: Arc::new(Template::parse(template)?) })
+        Ok(Self {
+            id: id.into(),
+            template: Arc::new(Template::parse(template)?),
+        })
     }
 }
 
@@ -66,6 +74,9 @@ impl Transport for Custom {
     }
 
     async fn open(&self, spec: SessionSpec) -> Result<Box<dyn Session>> {
-        Ok(Box::new(session::Calls { template: Arc::clone(&self.template), spec }))
+        Ok(Box::new(session::Calls {
+            template: Arc::clone(&self.template),
+            spec,
+        }))
     }
 }

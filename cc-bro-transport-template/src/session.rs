@@ -17,7 +17,11 @@ impl Session for Calls {
     async fn turn(&mut self, input: Input, live: &mut Live) -> Result<String> {
         let mut values = self.template.setup().prepare(&self.spec)?;
         (values.prompt, values.session) = (input.text, live.session().map(Into::into));
-        values.attachments = input.attachments.into_iter().map(|file| (file.modality, file.path)).collect();
+        values.attachments = input
+            .attachments
+            .into_iter()
+            .map(|file| (file.modality, file.path))
+            .collect();
         let call = self.template.expand(&values)?;
         let mut process = call.launch(&self.spec.host).spawn()?;
         process.send_last(call.stdin);
@@ -57,7 +61,9 @@ async fn read(
         output = drain => output?,
         () = live.stop_requested() => return Err(Error::stopped()),
     };
-    malformed.filter(|_| output.status.success()).map_or(Ok(output), Err)
+    malformed
+        .filter(|_| output.status.success())
+        .map_or(Ok(output), Err)
 }
 
 fn judge(output: &Output, found: Result<Extracted>) -> Result<String> {
@@ -68,12 +74,24 @@ fn judge(output: &Output, found: Result<Extracted>) -> Result<String> {
         return Err(output.error());
     }
     let (kind, cause) = match found? {
-        Extracted { cut_short: Some(reason), .. } => {
-            (ErrorKind::Blocked, format!("the turn was cut short at {reason:?}"))
-        }
-        Extracted { session: None, .. } => (ErrorKind::Protocol, "the output has no session ID".to_owned()),
-        Extracted { reply: Some(reply), .. } if !reply.trim().is_empty() => return Ok(reply),
-        _ => (ErrorKind::WorkerFailed, "the output has no reply".to_owned()),
+        Extracted {
+            cut_short: Some(reason),
+            ..
+        } => (
+            ErrorKind::Blocked,
+            format!("the turn was cut short at {reason:?}"),
+        ),
+        Extracted { session: None, .. } => (
+            ErrorKind::Protocol,
+            "the output has no session ID".to_owned(),
+        ),
+        Extracted {
+            reply: Some(reply), ..
+        } if !reply.trim().is_empty() => return Ok(reply),
+        _ => (
+            ErrorKind::WorkerFailed,
+            "the output has no reply".to_owned(),
+        ),
     };
     Err(kind.because(format!("{cause}; {}", output.error())))
 }

@@ -8,7 +8,10 @@ use cc_bro_transport_codex::Codex;
 #[tokio::main]
 async fn main() -> Result<()> {
     let host = Host::new(Env::current(), ".", std::env::temp_dir());
-    let mut chat = Conversation::new(Codex::default(), SessionSpec::new(host).access(Access::ReadOnly));
+    let mut chat = Conversation::new(
+        Codex::default(),
+        SessionSpec::new(host).access(Access::ReadOnly),
+    );
     for prompt in std::env::args().skip(1) {
         println!("{}", chat.say(prompt).await?);
     }

@@ -4,7 +4,9 @@
 
 use cc_bro_core::json::at;
 use cc_bro_core::process::Host;
-use cc_bro_core::transport::{Descriptor, Model, Probe, Session, SessionSpec, Transport, async_trait};
+use cc_bro_core::transport::{
+    Descriptor, Model, Probe, Session, SessionSpec, Transport, async_trait,
+};
 use cc_bro_core::{ErrorKind, Event, Input, Live, Result, Step, StepState, Usage};
 use serde_json::Value;
 
@@ -15,14 +17,21 @@ pub struct OpenCode;
 impl Transport for OpenCode {
     fn describe(&self) -> Descriptor {
         // OpenCode would silently ignore an unknown effort, so none is offered.
-        Descriptor::new("opencode", "opencode").with_steps().with_models()
+        Descriptor::new("opencode", "opencode")
+            .with_steps()
+            .with_models()
     }
 
     async fn probe(&self, host: &Host) -> Result<Probe> {
         let ask = async |arg| host.launch("opencode").arg(arg).output().await?.success();
         let mut probe = Probe::default();
         probe.version = ask("--version").await?.version();
-        probe.models = ask("models").await?.text().lines().map(Model::new).collect();
+        probe.models = ask("models")
+            .await?
+            .text()
+            .lines()
+            .map(Model::new)
+            .collect();
         Ok(probe)
     }
 
@@ -37,7 +46,10 @@ struct Runs(SessionSpec);
 impl Session for Runs {
     async fn turn(&mut self, input: Input, live: &mut Live) -> Result<String> {
         let spec = &self.0;
-        let mut process = (spec.host.launch("opencode").args(["run", "--format", "json"]))
+        let mut process = spec
+            .host
+            .launch("opencode")
+            .args(["run", "--format", "json"])
             .option("--dir", Some(spec.host.dir()))
             .option("--session", live.session())
             .option("--model", spec.model.as_ref())
@@ -67,23 +79,37 @@ impl Session for Runs {
         }
         let output = process.finish().await?;
         match failure {
-            Some(error) => {
-                Err(ErrorKind::of_http_status(error["data"]["statusCode"].as_i64().unwrap_or(0))
-                    .because(error.to_string()))
-            }
+            Some(error) => Err(ErrorKind::of_http_status(
+                error["data"]["statusCode"].as_i64().unwrap_or(0),
+            )
+            .because(error.to_string())),
             None => output.success().map(|_| reply),
         }
     }
 }
 
 fn step(part: &Value) -> Step {
-    let state = if part["state"]["status"] == "completed" { StepState::Done } else { StepState::Failed };
-    Step::new(at(part, "/callID"), at(part, "/tool"), at(part, "/state/title"), state)
-        .with_output(at(part, "/state/output"))
+    let state = if part["state"]["status"] == "completed" {
+        StepState::Done
+    } else {
+        StepState::Failed
+    };
+    Step::new(
+        at(part, "/callID"),
+        at(part, "/tool"),
+        at(part, "/state/title"),
+        state,
+    )
+    .with_output(at(part, "/state/output"))
 }
 
 fn usage(tokens: &Value) -> Usage {
     let count = |name: &str| tokens[name].as_u64().unwrap_or(0);
     let output = count("output").saturating_add(count("reasoning"));
-    Usage::from_parts(count("input"), tokens["cache"]["read"].as_u64(), tokens["cache"]["write"].as_u64(), output)
+    Usage::from_parts(
+        count("input"),
+        tokens["cache"]["read"].as_u64(),
+        tokens["cache"]["write"].as_u64(),
+        output,
+    )
 }

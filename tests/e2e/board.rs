@@ -14,14 +14,24 @@ struct Site {
 impl Site {
     fn open(world: &World) -> Self {
         let url = world.ok("ui --no-open")["url"].as_str().unwrap().to_owned();
-        let (host, rest) = url.strip_prefix("http://").unwrap().split_once("/?token=").unwrap();
-        Self { host: host.to_owned(), token: rest[..32].to_owned() }
+        let (host, rest) = url
+            .strip_prefix("http://")
+            .unwrap()
+            .split_once("/?token=")
+            .unwrap();
+        Self {
+            host: host.to_owned(),
+            token: rest[..32].to_owned(),
+        }
     }
 
     /// The response to a request that has the page's own headers, but for `change`.
     fn send(&self, request: &str, change: Option<(&str, &str)>, body: &str) -> String {
-        let (origin, bearer, length) =
-            (format!("http://{}", self.host), format!("Bearer {}", self.token), body.len().to_string());
+        let (origin, bearer, length) = (
+            format!("http://{}", self.host),
+            format!("Bearer {}", self.token),
+            body.len().to_string(),
+        );
         let usual = [
             ("Host", &*self.host),
             ("Origin", &origin),
@@ -29,12 +39,21 @@ impl Site {
             ("Content-Length", &length),
             ("Content-Type", "application/json"),
         ];
-        let headers = usual
-            .map(|(name, value)| format!("{name}: {}\r\n", change.filter(|it| it.0 == name).map_or(value, |it| it.1)));
+        let headers = usual.map(|(name, value)| {
+            format!(
+                "{name}: {}\r\n",
+                change.filter(|it| it.0 == name).map_or(value, |it| it.1)
+            )
+        });
         let (mut stream, mut response) = (TcpStream::connect(&self.host).unwrap(), Vec::new());
         // A refusal may close the connection before the body is sent.
-        let _ = stream
-            .write_all(format!("{request} HTTP/1.1\r\nConnection: close\r\n{}\r\n{body}", headers.concat()).as_bytes());
+        let _ = stream.write_all(
+            format!(
+                "{request} HTTP/1.1\r\nConnection: close\r\n{}\r\n{body}",
+                headers.concat()
+            )
+            .as_bytes(),
+        );
         let _ = stream.read_to_end(&mut response);
         String::from_utf8_lossy(&response).into_owned()
     }
@@ -48,7 +67,10 @@ fn only_the_page_with_its_token_learns_or_changes_anything() {
     let site = Site::open(&world);
     assert!(site.host.starts_with("127.0.0.1:"));
     let list = json!({"dir": world.dir, "call": {"list": {}}}).to_string();
-    assert!(site.send("POST /api/call", None, &list).contains("secret-name"));
+    assert!(
+        site.send("POST /api/call", None, &list)
+            .contains("secret-name")
+    );
     let wrong = [
         ("Authorization", "", "401"),
         ("Authorization", "Bearer 0", "401"),
@@ -60,18 +82,26 @@ fn only_the_page_with_its_token_learns_or_changes_anything() {
         for (name, value, status) in wrong {
             let response = site.send(&format!("POST /api/{route}"), Some((name, value)), &list);
             assert!(
-                response.starts_with(&format!("HTTP/1.1 {status}")) && response.ends_with("\r\n\r\n"),
+                response.starts_with(&format!("HTTP/1.1 {status}"))
+                    && response.ends_with("\r\n\r\n"),
                 "{response}"
             );
         }
     }
     let page = site.send("GET /", Some(("Authorization", "")), "");
     assert!(
-        page.contains("content-security-policy: default-src 'none'; script-src 'self';") && !page.contains(&site.token)
+        page.contains("content-security-policy: default-src 'none'; script-src 'self';")
+            && !page.contains(&site.token)
     );
-    assert!(site.send("POST /api/call", None, &" ".repeat((4 << 20) + 1)).starts_with("HTTP/1.1 413"));
+    assert!(
+        site.send("POST /api/call", None, &" ".repeat((4 << 20) + 1))
+            .starts_with("HTTP/1.1 413")
+    );
     let elsewhere = json!({"dir": world.dir, "path": world.home().join("board.json")}).to_string();
-    assert!(site.send("POST /api/attachment", None, &elsewhere).starts_with("HTTP/1.1 204"));
+    assert!(
+        site.send("POST /api/attachment", None, &elsewhere)
+            .starts_with("HTTP/1.1 204")
+    );
 
     // With no page open, the next runner leaves the port closed until `ui`.
     world.sh("cc-bro shutdown; cc-bro ls");
@@ -82,7 +112,12 @@ fn only_the_page_with_its_token_learns_or_changes_anything() {
 #[test]
 fn the_assets_are_small() {
     let files = std::fs::read_dir(tools::workspace().join("cc-bro-cli/assets")).unwrap();
-    assert!(files.map(|file| file.unwrap().metadata().unwrap().len()).sum::<u64>() < 150_000);
+    assert!(
+        files
+            .map(|file| file.unwrap().metadata().unwrap().len())
+            .sum::<u64>()
+            < 150_000
+    );
 }
 
 #[test]
@@ -91,14 +126,23 @@ fn a_tickets_whole_life_in_the_browser() {
     let image = media::image(media::ImageFormat::Png);
     world.write("../shot é.png", &image);
     world.node("tickets.js");
-    assert!(world.model.requests().iter().any(|request| request.media.iter().any(|file| file.bytes == image)));
+    assert!(
+        world
+            .model
+            .requests()
+            .iter()
+            .any(|request| request.media.iter().any(|file| file.bytes == image))
+    );
 }
 
 /// The terminal emulator is a stand-in, which records what it was asked to run.
 #[test]
 fn settings_and_templates_in_the_browser() {
     let world = World::allowing("codex,pi:local");
-    world.script("x-terminal-emulator", &format!("echo \"$@\" > {}", world.path("terminal").display()));
+    world.script(
+        "x-terminal-emulator",
+        &format!("echo \"$@\" > {}", world.path("terminal").display()),
+    );
     world.node("settings.js");
 }
 
@@ -110,10 +154,17 @@ fn screenshots_in_both_themes() {
     let fix = "[[note The comparison excludes the last second.]] [[run grep -n until auth.rs]] [[run perl -pi -e \"s/now >/now >=/\" auth.rs]] \
                [[say `expired` compared with `>`, so a token lived **one second too long**. It now uses `>=`.\\n\\n- No caller had to change.]]";
     // Codex runs commands in a login shell, which resets PATH.
-    world.write("../home/.profile", format!("PATH={}:$PATH", world.path("bin").display()));
-    world.model.when("typos", "[[run echo four >> README.md]] [[say Fixed.]]");
+    world.write(
+        "../home/.profile",
+        format!("PATH={}:$PATH", world.path("bin").display()),
+    );
+    world
+        .model
+        .when("typos", "[[run echo four >> README.md]] [[say Fixed.]]");
     world.model.when("A token still", fix);
-    world.model.when("Review another", "[[say No findings.\\nVERDICT: approve]]");
+    world
+        .model
+        .when("Review another", "[[say No findings.\\nVERDICT: approve]]");
     world.model.when("Upgrade the", "[[quota]]");
     world.model.when("orders page", "[[run cargo bench]]");
     world.model.when("checkout test", "[[run cargo test]]");

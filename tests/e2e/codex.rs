@@ -27,7 +27,12 @@ pub async fn stop_at_once(program: &str, transport: impl Transport) {
     for _ in 0..5 {
         let mut live = Live::default();
         live.remote().stop();
-        assert!(session.turn("[[hold never]]".into(), &mut live).await.is_err());
+        assert!(
+            session
+                .turn("[[hold never]]".into(), &mut live)
+                .await
+                .is_err()
+        );
     }
     spec.host.end_processes().await;
 }
@@ -42,7 +47,9 @@ fn stop_ends_commands_that_an_interrupt_leaves_running() {
     let world = World::allowing("codex");
     world.ok("config set allow_full true");
     world.ok("say t '[[background setsid sleep 4401 & env -i sleep 4402]] [[hold never]]' --bg --access full");
-    eventually("the model's second request", || world.model.requests().len() == 2);
+    eventually("the model's second request", || {
+        world.model.requests().len() == 2
+    });
     assert!(!world.pids("sleep 4401").is_empty());
     world.ok("stop t");
     assert_eq!(world.workers(), []);
@@ -56,10 +63,22 @@ fn a_steer_that_a_stop_overtakes_is_reported_and_retried() {
     eventually("the command", || !world.pids("sleep 4403").is_empty());
     assert_eq!(world.ok("say t overtaken --bg")["outcome"], "injected");
     world.ok("stop t");
-    assert_eq!(world.exits(1, "wait t")["undelivered"], json!(["overtaken"]));
+    assert_eq!(
+        world.exits(1, "wait t")["undelivered"],
+        json!(["overtaken"])
+    );
     world.write("go", "");
     assert_eq!(world.reply("retry t"), "echo: overtaken");
-    assert_eq!(world.model.last().prompts.iter().filter(|prompt| *prompt == "overtaken").count(), 1);
+    assert_eq!(
+        world
+            .model
+            .last()
+            .prompts
+            .iter()
+            .filter(|prompt| *prompt == "overtaken")
+            .count(),
+        1
+    );
 }
 
 #[tokio::test]
@@ -67,8 +86,14 @@ async fn a_thread_has_one_writer_until_it_is_closed() {
     let world = World::with(&["codex"]);
     let mut first = Conversation::new(Codex::default(), world.spec());
     first.say("CODE-one").await.unwrap();
-    let mut second = Conversation::new(Codex::default(), world.spec().resume(first.session().unwrap()));
-    assert_eq!(second.say("[[recall]]").await.unwrap_err().kind, ErrorKind::Busy);
+    let mut second = Conversation::new(
+        Codex::default(),
+        world.spec().resume(first.session().unwrap()),
+    );
+    assert_eq!(
+        second.say("[[recall]]").await.unwrap_err().kind,
+        ErrorKind::Busy
+    );
     first.close().await;
     assert_eq!(second.say("[[recall]]").await.unwrap(), "CODE-one");
 }
@@ -76,14 +101,28 @@ async fn a_thread_has_one_writer_until_it_is_closed() {
 #[test]
 fn the_sandbox_and_the_effort_hold_after_a_resume_and_the_config_is_untouched() {
     let world = World::allowing("codex");
-    let config = format!("sandbox_mode = \"danger-full-access\"\n{}", world.read(CONFIG));
+    let config = format!(
+        "sandbox_mode = \"danger-full-access\"\n{}",
+        world.read(CONFIG)
+    );
     world.write(CONFIG, &config);
     // The second turn is on a warm process, and the third on a new one.
-    for (round, options) in ["--model gpt-6-luna --effort high", "", ""].iter().enumerate() {
-        world.ok(&format!("say t '[[run touch inside{round} ../outside]]' {options}"));
+    for (round, options) in ["--model gpt-6-luna --effort high", "", ""]
+        .iter()
+        .enumerate()
+    {
+        world.ok(&format!(
+            "say t '[[run touch inside{round} ../outside]]' {options}"
+        ));
         assert!(world.has(format!("inside{round}")) && !world.has("../outside"));
         let request = world.model.last();
-        assert_eq!((request.model.as_str(), &request.options["reasoning"]["effort"]), ("gpt-6-luna", &json!("high")));
+        assert_eq!(
+            (
+                request.model.as_str(),
+                &request.options["reasoning"]["effort"]
+            ),
+            ("gpt-6-luna", &json!("high"))
+        );
         (round == 1).then(|| world.ok("shutdown"));
     }
     world.ok("config set allow_full true");
@@ -98,7 +137,11 @@ fn the_users_own_sandbox_settings_apply() {
     let extra = world.write("../extra/file", "");
     world.write(
         CONFIG,
-        format!("{}[sandbox_workspace_write]\nwritable_roots = [{:?}]\n", world.read(CONFIG), extra.parent().unwrap()),
+        format!(
+            "{}[sandbox_workspace_write]\nwritable_roots = [{:?}]\n",
+            world.read(CONFIG),
+            extra.parent().unwrap()
+        ),
     );
     world.ok("say t '[[run touch ../extra/new ../outside]]'");
     assert!(world.has("../extra/new") && !world.has("../outside"));
@@ -107,7 +150,8 @@ fn the_users_own_sandbox_settings_apply() {
 #[test]
 fn codex_cannot_commit_so_merge_does() {
     let world = World::allowing("codex");
-    let reply = world.reply("say t '[[run echo x > a.txt; git add a.txt && git commit -m x]]' --worktree");
+    let reply =
+        world.reply("say t '[[run echo x > a.txt; git add a.txt && git commit -m x]]' --worktree");
     assert!(reply.contains("Read-only file system"), "{reply}");
     world.ok("merge t");
     assert_eq!(world.sh("git show HEAD:a.txt"), "x");
@@ -117,13 +161,28 @@ fn codex_cannot_commit_so_merge_does() {
 fn endless_reconnecting_is_not_progress() {
     let world = World::allowing("codex");
     // This test's own port, on which nothing listens any more.
-    let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
-    world.edit(CONFIG, &format!(":{}/", world.model.port), &format!(":{closed}/"));
+    let closed = std::net::TcpListener::bind("127.0.0.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap()
+        .port();
+    world.edit(
+        CONFIG,
+        &format!(":{}/", world.model.port),
+        &format!(":{closed}/"),
+    );
     world.edit(CONFIG, "unbounded_connection_retries = false", "");
     world.ok("config set stall_seconds 7");
     world.fails("say t hi", &["stalled"]);
     let steps = world.ok("show t --all")["turns"][0]["steps"].take();
-    assert!(steps.as_array().unwrap().iter().any(|step| step["type"] == "retry"), "{steps}");
+    assert!(
+        steps
+            .as_array()
+            .unwrap()
+            .iter()
+            .any(|step| step["type"] == "retry"),
+        "{steps}"
+    );
 }
 
 #[test]
@@ -144,7 +203,8 @@ fn usage_is_for_one_turn_also_after_a_resume() {
     for command in ["say t one", "say t two", "shutdown", "say t three"] {
         let answer = world.ok(command);
         assert!(
-            command == "shutdown" || answer["usage"] == json!({"input": 100, "cached": 40, "output": 10}),
+            command == "shutdown"
+                || answer["usage"] == json!({"input": 100, "cached": 40, "output": 10}),
             "{answer}"
         );
     }
@@ -156,7 +216,9 @@ async fn an_id_that_names_no_thread_never_starts_a_new_one() {
     for fallback in [false, true] {
         fallback.then(|| break_app_server(&world));
         for id in ["my-name", "01a2d670-186d-7643-98b8-654276377fd1"] {
-            let outcome = Conversation::new(Codex::default(), world.spec().resume(id)).say("hi").await;
+            let outcome = Conversation::new(Codex::default(), world.spec().resume(id))
+                .say("hi")
+                .await;
             assert_eq!(outcome.unwrap_err().kind, ErrorKind::SessionLost, "{id}");
         }
     }
@@ -173,12 +235,23 @@ fn exec_takes_over_without_app_server_and_says_so() {
     assert_eq!(world.ok("say t [[recall]] --bg")["turn"], first["turn"]);
     let result = world.ok("wait t");
     assert!(
-        result["warnings"][0].as_str().unwrap().contains("`codex exec`") && world.has("a") && !world.has("../outside")
+        result["warnings"][0]
+            .as_str()
+            .unwrap()
+            .contains("`codex exec`")
+            && world.has("a")
+            && !world.has("../outside")
     );
-    assert_eq!((&result["reply"], &result["usage"]["output"]), (&json!("CODE-e"), &json!(30)));
+    assert_eq!(
+        (&result["reply"], &result["usage"]["output"]),
+        (&json!("CODE-e"), &json!(30))
+    );
     world.ok("shutdown");
     let resumed = world.ok("say t [[recall]]");
-    assert_eq!((&resumed["reply"], &resumed["usage"]), (&json!("CODE-e"), &json!(null)));
+    assert_eq!(
+        (&resumed["reply"], &resumed["usage"]),
+        (&json!("CODE-e"), &json!(null))
+    );
     world.fails("say t '[[fail 401]]'", &["not_logged_in"]);
     assert_eq!(world.read(CONFIG), config);
 }
@@ -186,9 +259,18 @@ fn exec_takes_over_without_app_server_and_says_so() {
 #[test]
 fn failures_are_typed_and_carry_codexs_words() {
     let world = World::allowing("codex");
-    world.fails("say t '[[fail 401]]'", &["not_logged_in", "scripted 401", "cc-bro worker login codex"]);
-    assert_eq!(world.fails("say t [[quota]]", &["quota", "usage limit"])["error"]["resets_at"], "2030-03-17T17:46:40Z");
-    world.fails("say t '[[note only narration]] [[empty]]'", &["worker_failed", "without a reply"]);
+    world.fails(
+        "say t '[[fail 401]]'",
+        &["not_logged_in", "scripted 401", "cc-bro worker login codex"],
+    );
+    assert_eq!(
+        world.fails("say t [[quota]]", &["quota", "usage limit"])["error"]["resets_at"],
+        "2030-03-17T17:46:40Z"
+    );
+    world.fails(
+        "say t '[[note only narration]] [[empty]]'",
+        &["worker_failed", "without a reply"],
+    );
     world.sh("cc-bro shutdown; rm -r ~/.codex/sessions");
     world.fails("say t hi", &["session_lost", "new ticket"]);
     world.edit(CONFIG, "model_provider = \"scripted\"", "");
@@ -198,18 +280,22 @@ fn failures_are_typed_and_carry_codexs_words() {
 #[tokio::test]
 async fn a_request_from_the_server_is_answered() {
     let world = World::with(&["codex"]);
-    world.write(CONFIG, world.read(CONFIG) + "default_mode_request_user_input = true\n");
+    world.write(
+        CONFIG,
+        world.read(CONFIG) + "default_mode_request_user_input = true\n",
+    );
     let option = json!({"label": "A", "description": "a"});
-    let question =
-        json!({"questions": [{"id": "q", "header": "H", "question": "Which?", "options": [option, option]}]});
+    let question = json!({"questions": [{"id": "q", "header": "H", "question": "Which?", "options": [option, option]}]});
     let (sender, events) = std::sync::mpsc::channel();
     let mut live = Live::new(move |event| sender.send(event).unwrap());
-    let prompt = Input::from(format!("[[call request_user_input {question}]] [[say went on]]"));
-    let reply = Conversation::new(Codex::default(), world.spec().model("gpt-5.5")).turn(prompt, &mut live).await;
+    let prompt = Input::from(format!(
+        "[[call request_user_input {question}]] [[say went on]]"
+    ));
+    let reply = Conversation::new(Codex::default(), world.spec().model("gpt-5.5"))
+        .turn(prompt, &mut live)
+        .await;
     assert_eq!(reply.unwrap(), "went on");
-    assert!(
-        events
-            .try_iter()
-            .any(|event| matches!(event, Event::Warning { message } if message.contains("requestUserInput")))
-    );
+    assert!(events.try_iter().any(
+        |event| matches!(event, Event::Warning { message } if message.contains("requestUserInput"))
+    ));
 }

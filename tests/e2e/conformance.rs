@@ -2,7 +2,9 @@
 
 use cc_bro_core::conformance::{self, Prompts, Report};
 use cc_bro_core::process::Host;
-use cc_bro_core::transport::{Control, Descriptor, Factory, Probe, Session, SessionSpec, Transport, async_trait};
+use cc_bro_core::transport::{
+    Control, Descriptor, Factory, Probe, Session, SessionSpec, Transport, async_trait,
+};
 use cc_bro_core::{Access, Input, Live, Result};
 use cc_bro_tests::World;
 use cc_bro_tests::script::conformance_prompts;
@@ -41,9 +43,17 @@ conforms! {
 /// Runs against the user's own CLI and account: `cargo test --test e2e -- --ignored live_agy`.
 async fn live(transport: impl Transport) {
     let (dir, data) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
-    let spec =
-        SessionSpec::new(Host::new(cc_bro_core::Env::current(), dir.path().canonicalize().unwrap(), data.path()));
-    println!("{}", conformance::run(transport, spec, Prompts::for_real_model()).await.assert_passed());
+    let spec = SessionSpec::new(Host::new(
+        cc_bro_core::Env::current(),
+        dir.path().canonicalize().unwrap(),
+        data.path(),
+    ));
+    println!(
+        "{}",
+        conformance::run(transport, spec, Prompts::for_real_model())
+            .await
+            .assert_passed()
+    );
 }
 
 #[tokio::test]
@@ -97,7 +107,11 @@ impl Transport for Flawed {
             Flaw::IgnoresAccess => inner.access = Access::Full,
             _ => {}
         }
-        Ok(Box::new(FlawedSession { flaw: self.0, spec, inner: Agy::default().open(inner).await? }))
+        Ok(Box::new(FlawedSession {
+            flaw: self.0,
+            spec,
+            inner: Agy::default().open(inner).await?,
+        }))
     }
 }
 
@@ -105,25 +119,37 @@ impl Transport for Flawed {
 impl Session for FlawedSession {
     async fn turn(&mut self, input: Input, live: &mut Live) -> Result<String> {
         match (self.flaw, &self.spec.resume) {
-            (Flaw::ResumesBlank, Some(id)) => {
-                live.report_session(id).and(self.inner.turn(input, &mut Live::default()).await)
-            }
+            (Flaw::ResumesBlank, Some(id)) => live
+                .report_session(id)
+                .and(self.inner.turn(input, &mut Live::default()).await),
             (Flaw::ReportsFailureAsSuccess, _) if input.text.contains("fail") => {
                 self.inner.turn(input, live).await.or(Ok("Done.".into()))
             }
-            (Flaw::ManglesPrompts, _) => self.inner.turn(input.text.replace('"', "").into(), live).await,
+            (Flaw::ManglesPrompts, _) => {
+                self.inner
+                    .turn(input.text.replace('"', "").into(), live)
+                    .await
+            }
             (Flaw::DropsSteers, _) => {
                 let reply = self.inner.turn(input, live).await;
                 while !live.remote().undelivered().is_empty() {
-                    let Control::Steer(steer) = live.control().await else { break };
+                    let Control::Steer(steer) = live.control().await else {
+                        break;
+                    };
                     live.confirm_steer(steer.id);
                 }
                 reply
             }
             (Flaw::LaunchesOutsideTheHost, _) if input.text.starts_with("[[run ") => {
                 let mut shell = std::process::Command::new("/bin/sh");
-                shell.args(["-c", &input.text[6..input.text.len() - 2]]).env_clear().current_dir(self.spec.host.dir());
-                tokio::task::spawn_blocking(move || shell.status()).await.unwrap().unwrap();
+                shell
+                    .args(["-c", &input.text[6..input.text.len() - 2]])
+                    .env_clear()
+                    .current_dir(self.spec.host.dir());
+                tokio::task::spawn_blocking(move || shell.status())
+                    .await
+                    .unwrap()
+                    .unwrap();
                 self.inner.turn("[[run true]]".into(), live).await
             }
             _ => self.inner.turn(input, live).await,
@@ -134,13 +160,19 @@ impl Session for FlawedSession {
 #[tokio::test]
 async fn each_flaw_is_caught() {
     let flaws: [(Flaw, &[&str]); 7] = [
-        (Flaw::ResumesBlank, &["resume_and_recall", "unknown_session", "stop"]),
+        (
+            Flaw::ResumesBlank,
+            &["resume_and_recall", "unknown_session", "stop"],
+        ),
         (Flaw::ReportsFailureAsSuccess, &["failure"]),
         (Flaw::ManglesPrompts, &["awkward_prompts"]),
         (Flaw::DropsSteers, &["steer"]),
         (Flaw::NeverConfirmsSteers, &["steer"]),
         (Flaw::IgnoresAccess, &["read_only"]),
-        (Flaw::LaunchesOutsideTheHost, &["stop", "read_only", "no_surviving_process"]),
+        (
+            Flaw::LaunchesOutsideTheHost,
+            &["stop", "read_only", "no_surviving_process"],
+        ),
     ];
     let check = async |(flaw, cases): (Flaw, &[&str])| {
         let report = suite("agy", Flawed(flaw)).await;

@@ -9,53 +9,84 @@ use crate::roster::{row, worker};
 #[test]
 fn the_reply_has_no_narration_and_rejected_tools_are_reported() {
     let world = World::allowing("cursor-agent");
-    let result = world.ok("say t '[[note Running.]] [[garbage]] [[reconnect]] [[run echo hi]] [[say All pass.]]'");
+    let result = world.ok(
+        "say t '[[note Running.]] [[garbage]] [[reconnect]] [[run echo hi]] [[say All pass.]]'",
+    );
     assert_eq!(
         (&result["reply"], &result["usage"]),
-        (&json!("All pass."), &json!({"input": 100, "cached": 40, "output": 10}))
+        (
+            &json!("All pass."),
+            &json!({"input": 100, "cached": 40, "output": 10})
+        )
     );
     assert!(last_launch(&world).ends_with("--sandbox enabled --model auto"));
     assert_eq!(
         world.ok("say t '[[run make]] [[say I could not.]]' --access read-only")["denied"],
         json!(["shell: make"])
     );
-    world.fails("say t '[[note I will.]] [[run make]] [[empty]]'", &["blocked"]);
+    world.fails(
+        "say t '[[note I will.]] [[run make]] [[empty]]'",
+        &["blocked"],
+    );
     assert_eq!(crate::attachments::arrivals(&world, ""), "");
 }
 
 #[test]
 fn variants_fold_into_families_and_an_effort_maps_to_a_listed_id() {
     let world = World::allowing("cursor-agent");
-    let (compact, full) = (worker(&world, "cursor-agent", ""), worker(&world, "cursor-agent", "--full"));
-    assert_eq!([&compact, &full].map(|it| it["models"].as_array().unwrap().len()), [45, 248]);
+    let (compact, full) = (
+        worker(&world, "cursor-agent", ""),
+        worker(&world, "cursor-agent", "--full"),
+    );
+    assert_eq!(
+        [&compact, &full].map(|it| it["models"].as_array().unwrap().len()),
+        [45, 248]
+    );
     assert!(world.ok("roster").to_string().len() < 16_000);
-    assert_eq!(row(&compact["models"], "gpt-5.5")["capabilities"]["input"]["image"], "unknown");
+    assert_eq!(
+        row(&compact["models"], "gpt-5.5")["capabilities"]["input"]["image"],
+        "unknown"
+    );
     for (options, id) in [
         ("--model acme-2", "acme-2-medium"),
         ("--model acme-2-low-fast --effort high", "acme-2-high-fast"),
         ("--model gpt-5.5 --effort xhigh", "gpt-5.5-extra-high"),
-        ("--model claude-4.6-opus --effort high", "claude-4.6-opus-high-thinking"),
+        (
+            "--model claude-4.6-opus --effort high",
+            "claude-4.6-opus-high-thinking",
+        ),
         ("--model gpt-5.3-codex", "gpt-5.3-codex"),
         ("--model acme-2[context=1m]", "acme-2[context=1m]"),
     ] {
-        assert_eq!(world.ok(&format!("say t{} hi {options}", fastrand::u32(..)))["model"], id);
+        assert_eq!(
+            world.ok(&format!("say t{} hi {options}", fastrand::u32(..)))["model"],
+            id
+        );
         assert!(last_launch(&world).ends_with(id));
     }
-    world.refused("say t hi --model acme-2 --effort max", &["low, medium, high"]);
+    world.refused(
+        "say t hi --model acme-2 --effort max",
+        &["low, medium, high"],
+    );
 }
 
 #[test]
 fn variants_that_disagree_give_unknown() {
     let world = World::with(&["agy"]);
     world.ok("init --allow agy");
-    world
-        .write(world.home().join("models.json"), r#"{"models": {"gemini-3.8-flash-low": {"input": {"text": false}}}}"#);
+    world.write(
+        world.home().join("models.json"),
+        r#"{"models": {"gemini-3.8-flash-low": {"input": {"text": false}}}}"#,
+    );
     assert_eq!(
         row(&worker(&world, "agy", "")["models"], "gemini-3.8-flash")["capabilities"]["input"]["text"],
         "unknown"
     );
     assert_eq!(
-        row(&worker(&world, "agy", "--full")["models"], "gemini-3.8-flash-low")["capabilities"]["input"]["text"],
+        row(
+            &worker(&world, "agy", "--full")["models"],
+            "gemini-3.8-flash-low"
+        )["capabilities"]["input"]["text"],
         false
     );
 }
@@ -63,7 +94,10 @@ fn variants_that_disagree_give_unknown() {
 #[test]
 fn stderr_becomes_typed_errors() {
     let mut world = World::allowing("cursor-agent");
-    assert_eq!(world.fails("say t [[quota]]", &["quota"])["error"]["resets_at"], "2027-02-14T00:00:00Z");
+    assert_eq!(
+        world.fails("say t [[quota]]", &["quota"])["error"]["resets_at"],
+        "2027-02-14T00:00:00Z"
+    );
     let faults = [
         ("expired", "not_logged_in"),
         ("keychain", "not_logged_in"),
@@ -73,7 +107,9 @@ fn stderr_becomes_typed_errors() {
         ("old", "upgrade"),
         ("lost", "Connection lost"),
     ];
-    faults.iter().for_each(|(fault, words)| _ = world.fails(&format!("say t [[{fault}]]"), &[words]));
+    faults
+        .iter()
+        .for_each(|(fault, words)| _ = world.fails(&format!("say t [[{fault}]]"), &[words]));
     world.set("STAND_IN", "no-sandbox");
     world.fails("say t hi", &["blocked", "not available", "allow_full"]);
     world.sh("cc-bro config set allow_full true && cc-bro say t hi --access full");
@@ -93,9 +129,19 @@ fn launches_take_turns_and_a_collision_is_retried() {
     let mut world = World::allowing("cursor-agent");
     world.set("STAND_IN", "slow-start");
     world.write("../home/.stand-in/flaky", "");
-    let commands: Vec<_> = (0..6).map(|index| world.spawn(&format!("say t{index} hi"))).collect();
-    commands.into_iter().for_each(|child| _ = Ran::of(child).json(0));
-    assert_eq!(world.read("../home/.stand-in/launches").matches("--print").count(), 7);
+    let commands: Vec<_> = (0..6)
+        .map(|index| world.spawn(&format!("say t{index} hi")))
+        .collect();
+    commands
+        .into_iter()
+        .for_each(|child| _ = Ran::of(child).json(0));
+    assert_eq!(
+        world
+            .read("../home/.stand-in/launches")
+            .matches("--print")
+            .count(),
+        7
+    );
 }
 
 #[test]
@@ -104,5 +150,10 @@ fn a_lost_chat_is_warned_of() {
     world.ok("say t hi");
     assert_eq!(world.ok("say t again")["warnings"], json!(null));
     world.sh("rm -r ~/.cursor/chats");
-    assert!(world.ok("say t again")["warnings"][0].as_str().unwrap().contains("lost the earlier turns"));
+    assert!(
+        world.ok("say t again")["warnings"][0]
+            .as_str()
+            .unwrap()
+            .contains("lost the earlier turns")
+    );
 }

@@ -9,8 +9,12 @@ use cc_bro_tests::tools;
 use crate::managers::{blocks, documented_world};
 
 fn files(dir: &str, extension: &str) -> Vec<PathBuf> {
-    let entries = std::fs::read_dir(tools::workspace().join(dir)).unwrap().map(|entry| entry.unwrap().path());
-    entries.filter(|path| path.extension().is_some_and(|it| it == extension)).collect()
+    let entries = std::fs::read_dir(tools::workspace().join(dir))
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    entries
+        .filter(|path| path.extension().is_some_and(|it| it == extension))
+        .collect()
 }
 
 fn pages() -> impl Iterator<Item = (PathBuf, String)> {
@@ -26,8 +30,13 @@ fn every_shell_block_runs() {
     for (_, page) in pages().filter(|(_, page)| page.contains("```sh\n")) {
         let world = documented_world();
         world.ok("init --allow codex,pi:anthropic --default-worker codex");
-        world.script("my-agent", &format!("exec {} \"$@\"", tools::program("toy").display()));
-        world.model.when("constant time", r#"[[say {"safe": true}]]"#);
+        world.script(
+            "my-agent",
+            &format!("exec {} \"$@\"", tools::program("toy").display()),
+        );
+        world
+            .model
+            .when("constant time", r#"[[say {"safe": true}]]"#);
         for (info, code) in blocks(&page) {
             match info.split_once(' ') {
                 Some(("json", file)) => _ = world.write(file.replace('~', "../home"), code),
@@ -42,10 +51,17 @@ fn every_shell_block_runs() {
 #[test]
 fn every_rust_block_is_part_of_an_example() {
     let squeezed = |code: &str| code.split_whitespace().collect::<String>();
-    let sources = files("examples/examples", "rs").into_iter().chain(files("examples/src", "rs"));
-    let examples: String = sources.map(|path| squeezed(&std::fs::read_to_string(path).unwrap())).collect();
+    let sources = files("examples/examples", "rs")
+        .into_iter()
+        .chain(files("examples/src", "rs"));
+    let examples: String = sources
+        .map(|path| squeezed(&std::fs::read_to_string(path).unwrap()))
+        .collect();
     for (path, page) in pages() {
-        assert!(blocks(&page).all(|(info, code)| info != "rust" || examples.contains(&squeezed(code))), "{path:?}");
+        assert!(
+            blocks(&page).all(|(info, code)| info != "rust" || examples.contains(&squeezed(code))),
+            "{path:?}"
+        );
     }
 }
 
@@ -53,25 +69,42 @@ fn every_rust_block_is_part_of_an_example() {
 fn every_link_leads_to_a_file() {
     let link = regex::Regex::new(r"\]\(([^)#]+)").unwrap();
     for (path, page) in pages() {
-        link.captures_iter(&page)
-            .for_each(|found| assert!(path.with_file_name(&found[1]).exists(), "{path:?}: {}", &found[1]));
+        link.captures_iter(&page).for_each(|found| {
+            assert!(
+                path.with_file_name(&found[1]).exists(),
+                "{path:?}: {}",
+                &found[1]
+            )
+        });
     }
 }
 
 #[test]
 fn the_command_reference_is_the_parsers_and_has_an_example_for_each() {
-    let (path, reference) = (tools::workspace().join("docs/commands.md"), cc_bro_cli::command_reference());
+    let (path, reference) = (
+        tools::workspace().join("docs/commands.md"),
+        cc_bro_cli::command_reference(),
+    );
     if std::env::var("INSTA_UPDATE").is_ok_and(|mode| mode == "always") {
         std::fs::write(&path, &reference).unwrap();
     }
-    assert!(std::fs::read_to_string(path).unwrap() == reference, "run `INSTA_UPDATE=always cargo test docs`");
+    assert!(
+        std::fs::read_to_string(path).unwrap() == reference,
+        "run `INSTA_UPDATE=always cargo test docs`"
+    );
     assert!(blocks(&reference).all(|(_, help)| help.contains("Example:")));
 }
 
 #[test]
 fn the_table_of_workers_is_what_the_transports_declare() {
     let preset = |factory: &dyn Factory, name: &str| {
-        factory.build(&format!("{}:{name}", factory.prefix()), &factory.presets()[name]).unwrap().describe()
+        factory
+            .build(
+                &format!("{}:{name}", factory.prefix()),
+                &factory.presets()[name],
+            )
+            .unwrap()
+            .describe()
     };
     let workers = [
         cc_bro_transport_codex::Codex::default().describe(),
@@ -83,11 +116,28 @@ fn the_table_of_workers_is_what_the_transports_declare() {
         preset(&cc_bro_transport_template::Templates, "codex"),
     ];
     for it in workers {
-        let features =
-            [it.level == Level::Native, it.steering, it.access.contains(&cc_bro_core::Access::ReadOnly), it.confined];
-        let cells = features.map(Support::from).into_iter().chain([it.inputs.image, it.inputs.audio, it.inputs.pdf]);
-        let cells: String = cells.map(|cell| format!("{cell:?} | ").to_lowercase()).collect();
-        let row = format!("| `{}` | {cells}{}", it.id, it.tested_version.unwrap_or_default());
-        assert!(include_str!("../../docs/workers.md").contains(&row), "docs/workers.md lacks: {row}");
+        let features = [
+            it.level == Level::Native,
+            it.steering,
+            it.access.contains(&cc_bro_core::Access::ReadOnly),
+            it.confined,
+        ];
+        let cells = features.map(Support::from).into_iter().chain([
+            it.inputs.image,
+            it.inputs.audio,
+            it.inputs.pdf,
+        ]);
+        let cells: String = cells
+            .map(|cell| format!("{cell:?} | ").to_lowercase())
+            .collect();
+        let row = format!(
+            "| `{}` | {cells}{}",
+            it.id,
+            it.tested_version.unwrap_or_default()
+        );
+        assert!(
+            include_str!("../../docs/workers.md").contains(&row),
+            "docs/workers.md lacks: {row}"
+        );
     }
 }

@@ -3,15 +3,28 @@
 use cc_bro_tests::{Ran, World, tools};
 
 fn example(world: &World, name: &str, arguments: &str) -> String {
-    world.sh(&format!("{} {arguments}", tools::built(&format!("examples/{name}")).display()))
+    world.sh(&format!(
+        "{} {arguments}",
+        tools::built(&format!("examples/{name}")).display()
+    ))
 }
 
 #[test]
 fn the_first_ticket_edits_the_repository_and_follows_up() {
     let world = World::with(&["codex"]);
-    assert_eq!(example(&world, "first_ticket", "../state 'CODE-a [[write a.txt hi]] [[say Fixed.]]'"), "Fixed.");
     assert_eq!(
-        (world.read("a.txt"), example(&world, "first_ticket", "../state '[[recall]]'")),
+        example(
+            &world,
+            "first_ticket",
+            "../state 'CODE-a [[write a.txt hi]] [[say Fixed.]]'"
+        ),
+        "Fixed."
+    );
+    assert_eq!(
+        (
+            world.read("a.txt"),
+            example(&world, "first_ticket", "../state '[[recall]]'")
+        ),
         ("hi\n".into(), "CODE-a".into())
     );
 }
@@ -19,13 +32,18 @@ fn the_first_ticket_edits_the_repository_and_follows_up() {
 #[test]
 fn one_transport_needs_no_database() {
     let world = World::with(&["codex"]);
-    assert_eq!(example(&world, "no_database", "CODE-b '[[recall]]'"), "echo: CODE-b\nCODE-b");
+    assert_eq!(
+        example(&world, "no_database", "CODE-b '[[recall]]'"),
+        "echo: CODE-b\nCODE-b"
+    );
 }
 
 #[test]
 fn three_tickets_run_side_by_side() {
     let world = World::with(&["codex"]);
-    world.model.when(".", "[[hold all]] [[run touch new]] [[say Done.]]");
+    world
+        .model
+        .when(".", "[[hold all]] [[run touch new]] [[say Done.]]");
     let output = std::thread::scope(|scope| {
         let running = scope.spawn(|| example(&world, "three_tickets", "../state"));
         cc_bro_tests::eventually("three turns at once", || world.model.requests().len() == 3);
@@ -33,7 +51,8 @@ fn three_tickets_run_side_by_side() {
         running.join().unwrap()
     });
     assert_eq!(
-        ["touch new (Done)", ": completed", "changed 1 files"].map(|part| output.matches(part).count()),
+        ["touch new (Done)", ": completed", "changed 1 files"]
+            .map(|part| output.matches(part).count()),
         [3; 3],
         "{output}"
     );
@@ -62,9 +81,16 @@ async fn the_outside_transport_is_short_and_conforms() {
 
 #[test]
 fn the_demo_tells_the_whole_story() {
-    let ran = Ran::from(std::process::Command::new(tools::built("demo")).env_remove("CARGO").output().unwrap());
+    let ran = Ran::from(
+        std::process::Command::new(tools::built("demo"))
+            .env_remove("CARGO")
+            .output()
+            .unwrap(),
+    );
     assert!(
-        ran.code == 0 && ran.stderr.contains("passed on attempt 2") && ran.stdout.ends_with("Hello, world!\n"),
+        ran.code == 0
+            && ran.stderr.contains("passed on attempt 2")
+            && ran.stdout.ends_with("Hello, world!\n"),
         "{ran:?}"
     );
 }

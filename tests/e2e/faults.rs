@@ -10,7 +10,8 @@ fn random_faults_lose_nothing() {
     let audit = chaos::run(1, 100, 10);
     assert_eq!(audit.violations, [""; 0], "{:#?}", audit.counts);
     assert!(
-        audit.counts["turns completed "] > 20 && audit.counts.keys().any(|what| what.ends_with("killed")),
+        audit.counts["turns completed "] > 20
+            && audit.counts.keys().any(|what| what.ends_with("killed")),
         "{:#?}",
         audit.counts
     );
@@ -37,8 +38,14 @@ fn holds(answer: &Value, expected: &Value) -> bool {
 /// The fixture was left by a crash, with a turn running and one queued. `answers.json` is what its own version then said.
 #[test]
 fn a_store_of_format_1_opens_whole() {
-    let (world, fixture) = (World::with(&["agy"]), tools::workspace().join("tests/fixtures/store-1"));
-    world.write(world.home().join("store.db"), std::fs::read(fixture.join("store.db")).unwrap());
+    let (world, fixture) = (
+        World::with(&["agy"]),
+        tools::workspace().join("tests/fixtures/store-1"),
+    );
+    world.write(
+        world.home().join("store.db"),
+        std::fs::read(fixture.join("store.db")).unwrap(),
+    );
     world.ok("init --moved-from /fixture/repo");
     let answers: serde_json::Map<String, Value> =
         cc_bro_core::text_file::read_json(&fixture.join("answers.json")).unwrap();
@@ -47,5 +54,8 @@ fn a_store_of_format_1_opens_whole() {
         let answer = world.ok(&command);
         assert!(holds(&answer, &expected), "{command} gave {answer:#}");
     }
-    assert_eq!(crate::roster::worker(&world, "agy", "")["record"]["turns"], 6);
+    assert_eq!(
+        crate::roster::worker(&world, "agy", "")["record"]["turns"],
+        6
+    );
 }

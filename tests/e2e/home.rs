@@ -45,7 +45,15 @@ async fn a_second_crew_on_one_home_is_told_of_the_first() {
     world.refused("ls", &["another crew"]);
     crew.shutdown().await;
     world.ok("init --allow codex");
-    assert!(Crew::builder(world.home()).open().await.unwrap_err().hint.unwrap().contains("cc-bro shutdown"));
+    assert!(
+        Crew::builder(world.home())
+            .open()
+            .await
+            .unwrap_err()
+            .hint
+            .unwrap()
+            .contains("cc-bro shutdown")
+    );
 }
 
 #[test]
@@ -54,14 +62,22 @@ fn a_move_from_an_unknown_path_suggests_only_projects_that_exist() {
     let refusal = || world.sh("cd ..; cc-bro init --moved-from /old 2>&1 | head -1");
     assert_eq!(refusal(), "error: there was no project at /old");
     world.ok("init --allow agy");
-    assert_eq!(refusal(), format!("error: there was no project at /old; the nearest is {}", world.dir.display()));
+    assert_eq!(
+        refusal(),
+        format!(
+            "error: there was no project at /old; the nearest is {}",
+            world.dir.display()
+        )
+    );
 }
 
 #[test]
 fn a_moved_project_keeps_its_tickets_and_worktrees() {
     let mut world = World::allowing("codex,pi:local");
     world.ok("say t 'CODE-m [[write a.txt hi]]' --worktree --worker codex");
-    ["codex", "pi:local"].iter().for_each(|id| _ = world.ok(&format!("say {id:.2} CODE-{id:.2} --worker {id}")));
+    ["codex", "pi:local"]
+        .iter()
+        .for_each(|id| _ = world.ok(&format!("say {id:.2} CODE-{id:.2} --worker {id}")));
     let (old, new) = (world.dir.clone(), world.path("moved"));
     std::fs::rename(&old, &new).unwrap();
     world.dir = new;
@@ -69,7 +85,10 @@ fn a_moved_project_keeps_its_tickets_and_worktrees() {
     world.ok("init --moved-from ../repo/");
     assert_eq!(world.reply("say t [[recall]]"), "CODE-m");
     for name in ["co", "pi"] {
-        assert_eq!(world.reply(&format!("say {name} '[[run touch {name}]] [[recall]]'")), format!("CODE-{name}"));
+        assert_eq!(
+            world.reply(&format!("say {name} '[[run touch {name}]] [[recall]]'")),
+            format!("CODE-{name}")
+        );
         assert!(world.has(name));
     }
     assert_eq!(world.ok("diff t --turn 1")["changes"][0]["path"], "a.txt");
@@ -81,7 +100,12 @@ fn a_project_folder_deleted_under_a_queued_turn_fails_it_by_name() {
     let world = World::allowing("agy");
     world.ok("say t '[[run sleep 0.3; rm -rf \"$PWD\"]]' --bg");
     let queued = world.spawn("say t next");
-    assert!(Ran::of(queued).json(1)["error"]["message"].as_str().unwrap().contains("no longer exists"));
+    assert!(
+        Ran::of(queued).json(1)["error"]["message"]
+            .as_str()
+            .unwrap()
+            .contains("no longer exists")
+    );
     std::fs::create_dir(&world.dir).unwrap();
     assert_eq!(world.reply("retry t"), "echo: next");
 }
@@ -91,14 +115,23 @@ fn the_log_that_a_crash_leaves_is_never_deleted_or_played_into_another_store() {
     let world = World::allowing("agy");
     world.ok("say t hi");
     world.crash();
-    let (store, log) = (world.home().join("store.db"), world.sh("cksum < ~/.cc-bro/store.db-wal"));
+    let (store, log) = (
+        world.home().join("store.db"),
+        world.sh("cksum < ~/.cc-bro/store.db-wal"),
+    );
     world.write(&store, "");
     world.errs(4, "ls", &["damaged", "store.db-wal"]);
     world.ok("shutdown");
     assert_eq!(world.sh("cksum < ~/.cc-bro/store.db-wal"), log);
     std::fs::remove_file(store).unwrap();
     world.ok("init --allow agy");
-    assert_eq!((world.ok("ls"), world.sh("cat ~/.cc-bro/orphaned-*.db-wal | cksum")), (json!({"tickets": []}), log));
+    assert_eq!(
+        (
+            world.ok("ls"),
+            world.sh("cat ~/.cc-bro/orphaned-*.db-wal | cksum")
+        ),
+        (json!({"tickets": []}), log)
+    );
 }
 
 #[test]
@@ -108,7 +141,12 @@ fn nothing_is_acknowledged_into_a_store_that_has_been_moved_away() {
     for file in ["store.db", "store.db-wal"] {
         world.sh(&format!("mv ~/.cc-bro/{file} ~"));
         world.errs(4, "say t hi", &["moved", "Put it back"]);
-        assert!(world.ok("wait earlier")["warnings"][0].as_str().unwrap().contains("not safely stored"));
+        assert!(
+            world.ok("wait earlier")["warnings"][0]
+                .as_str()
+                .unwrap()
+                .contains("not safely stored")
+        );
         world.sh(&format!("mv ~/{file} ~/.cc-bro"));
     }
     assert_eq!(world.ok("say t hi")["turn"], 1);
@@ -133,7 +171,10 @@ fn deleting_the_locks_lets_no_second_runner_in() {
     world.sh("cd ~/.cc-bro; rm *.lock runner.sock");
     eventually("the socket", || world.run("ls").code == 0);
     assert_eq!(
-        (world.ok("show t")["status"].take(), world.ok("doctor")["runner"]["pid"].take()),
+        (
+            world.ok("show t")["status"].take(),
+            world.ok("doctor")["runner"]["pid"].take()
+        ),
         (json!("running"), json!(runner))
     );
 }
@@ -143,7 +184,10 @@ fn a_warm_worker_does_not_stay_in_a_folder_that_was_replaced() {
     let world = World::allowing("agy");
     world.ok("say t hi");
     world.sh("cd .. && mv repo old && cp -r old repo");
-    assert_eq!(column(&world.ok("say t '[[write a.txt hi]]'")["changes"], "path"), json!(["a.txt"]));
+    assert_eq!(
+        column(&world.ok("say t '[[write a.txt hi]]'")["changes"], "path"),
+        json!(["a.txt"])
+    );
 }
 
 /// The lock makes the runner's writes fail for just as long as the test wants.
@@ -157,5 +201,8 @@ fn a_follow_up_that_arrived_while_the_store_failed_is_not_called_undelivered() {
     other.execute_batch("BEGIN IMMEDIATE").unwrap();
     world.model.open("a");
     let result = world.fails("wait t", &["scripted 400"]);
-    assert!(result.get("undelivered").is_none() && result["warnings"].to_string().contains("locked"), "{result}");
+    assert!(
+        result.get("undelivered").is_none() && result["warnings"].to_string().contains("locked"),
+        "{result}"
+    );
 }

@@ -28,8 +28,13 @@ fn every_file_is_a_module() {
     let files = std::fs::read_dir(cc_bro_tests::tools::workspace().join("tests/e2e"))
         .unwrap()
         .map(|entry| entry.unwrap().path());
-    for file in files.filter(|file| file.extension().is_some_and(|it| it == "rs") && !file.ends_with("main.rs")) {
+    for file in files
+        .filter(|file| file.extension().is_some_and(|it| it == "rs") && !file.ends_with("main.rs"))
+    {
         let module = format!("mod {};", file.file_stem().unwrap().display());
-        assert!(include_str!("main.rs").contains(&module), "main.rs lacks `{module}`");
+        assert!(
+            include_str!("main.rs").contains(&module),
+            "main.rs lacks `{module}`"
+        );
     }
 }

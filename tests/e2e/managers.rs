@@ -5,18 +5,35 @@ use serde_json::json;
 
 /// A Markdown page's code blocks, each with what follows its opening fence.
 pub fn blocks(page: &str) -> impl Iterator<Item = (&str, &str)> {
-    page.split("\n```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap())
+    page.split("\n```")
+        .skip(1)
+        .step_by(2)
+        .map(|block| block.split_once('\n').unwrap())
 }
 
 /// A world with what the skill and the docs take for granted.
 pub fn documented_world() -> World {
     let world = World::with(&["codex", "pi"]);
-    world.edit("../home/.pi/agent/models.json", "\"local\":", "\"anthropic\":");
-    world.write("screen.png", cc_bro_tests::media::image(image::ImageFormat::Png));
-    world.sh("echo 'test -e login.txt' > test.sh; chmod +x test.sh; git add .; git commit -qm test");
-    world.model.when("login test", "[[write login.txt fixed]] [[say Fixed.]]");
-    world.model.when("The check", "[[write login.txt fixed]] [[say Fixed.]]");
-    world.model.when("Review another", "[[say VERDICT: approve]]");
+    world.edit(
+        "../home/.pi/agent/models.json",
+        "\"local\":",
+        "\"anthropic\":",
+    );
+    world.write(
+        "screen.png",
+        cc_bro_tests::media::image(image::ImageFormat::Png),
+    );
+    world
+        .sh("echo 'test -e login.txt' > test.sh; chmod +x test.sh; git add .; git commit -qm test");
+    world
+        .model
+        .when("login test", "[[write login.txt fixed]] [[say Fixed.]]");
+    world
+        .model
+        .when("The check", "[[write login.txt fixed]] [[say Fixed.]]");
+    world
+        .model
+        .when("Review another", "[[say VERDICT: approve]]");
     // pi also lists this provider's built-in models, which speak an API that the scripted model does not.
     world.sh("cc-bro config set workers.pi:anthropic.model sight --global");
     world
@@ -39,7 +56,13 @@ fn setup_installs_and_updates_the_skill_but_keeps_an_edit() {
     let path = world.ok("setup")["path"].as_str().unwrap().to_owned();
     assert_eq!(
         (path.as_str(), world.ok("setup")["outcome"].take()),
-        (world.path("home/.claude/skills/cc-bro/SKILL.md").to_str().unwrap(), json!("unchanged"))
+        (
+            world
+                .path("home/.claude/skills/cc-bro/SKILL.md")
+                .to_str()
+                .unwrap(),
+            json!("unchanged")
+        )
     );
     // As an earlier version left it: the digest is that of "old".
     world.write(&path, "old\n<!-- cc-bro setup cba06b5736faf67e -->\n");
@@ -47,7 +70,10 @@ fn setup_installs_and_updates_the_skill_but_keeps_an_edit() {
     world.edit(&path, "Delegating", "My way of delegating");
     let edited = world.read(&path);
     world.refused("setup", &["edited", "--force"]);
-    assert_eq!(world.read(world.ok("setup --force")["backup"].as_str().unwrap()), edited);
+    assert_eq!(
+        world.read(world.ok("setup --force")["backup"].as_str().unwrap()),
+        edited
+    );
 }
 
 #[test]
@@ -69,10 +95,19 @@ fn codex_as_manager_delegates_to_pi_and_codex_as_worker_may_not() {
             r#"[[call exec text(await tools.mcp__cc_bro__say({{name: "{name}", message: "for pi", worker: "pi:local"}}))]]"#
         )
     };
-    world.model.when("for pi", "[[write by-pi.txt hello]] [[say pi did it]]");
+    world
+        .model
+        .when("for pi", "[[write by-pi.txt hello]] [[say pi did it]]");
     world.model.when("manage", &delegate("t"));
     assert!(world.sh("codex exec manage").contains("pi did it"));
-    assert_eq!((world.read("by-pi.txt"), world.reply("wait t")), ("hello\n".into(), "pi did it".into()));
+    assert_eq!(
+        (world.read("by-pi.txt"), world.reply("wait t")),
+        ("hello\n".into(), "pi did it".into())
+    );
     world.model.when("manage", &delegate("u"));
-    assert!(world.reply("say w manage --worker codex").contains("a worker may not delegate"));
+    assert!(
+        world
+            .reply("say w manage --worker codex")
+            .contains("a worker may not delegate")
+    );
 }

@@ -17,11 +17,23 @@ fn runners(world: &World) -> Vec<u32> {
 #[test]
 fn twenty_racing_commands_start_one_runner_under_a_very_long_home() {
     let mut world = World::with(&[]);
-    world.set("CC_BRO_HOME", world.path(&["a long é directory name"; 12].join("/")));
+    world.set(
+        "CC_BRO_HOME",
+        world.path(&["a long é directory name"; 12].join("/")),
+    );
     let commands: Vec<_> = (0..20).map(|_| world.spawn("doctor")).collect();
-    let pids: Vec<_> = commands.into_iter().map(|child| Ran::of(child).json(0)["runner"]["pid"].clone()).collect();
-    assert_eq!((pids, runners(&world)), (vec![json!(world.runner()); 20], vec![world.runner()]));
-    assert_eq!(world.sh("cd \"$CC_BRO_HOME\"; ls -ld . runner.sock | cut -c1-10"), "drwx------\nsrw-------");
+    let pids: Vec<_> = commands
+        .into_iter()
+        .map(|child| Ran::of(child).json(0)["runner"]["pid"].clone())
+        .collect();
+    assert_eq!(
+        (pids, runners(&world)),
+        (vec![json!(world.runner()); 20], vec![world.runner()])
+    );
+    assert_eq!(
+        world.sh("cd \"$CC_BRO_HOME\"; ls -ld . runner.sock | cut -c1-10"),
+        "drwx------\nsrw-------"
+    );
 }
 
 #[test]
@@ -48,7 +60,9 @@ fn a_killed_runner_leaves_interrupted_turns_and_no_worker() {
     world.ok("say t 'CODE-k [[run test -e go || { setsid sleep 4322 & sleep 4323; }]] [[say ran]]' --bg --access full");
     world.ok("say t [[recall]] --bg --queue");
     let waiting = world.spawn("wait t 1");
-    eventually("the command", || world.pids("sleep 4322").len() + world.pids("sleep 4323").len() >= 3);
+    eventually("the command", || {
+        world.pids("sleep 4322").len() + world.pids("sleep 4323").len() >= 3
+    });
     world.crash();
     assert_eq!(Ran::of(waiting).json(1)["status"], "interrupted");
     assert_eq!(world.workers(), []);
@@ -65,7 +79,12 @@ fn a_killed_runner_leaves_interrupted_turns_and_no_worker() {
 #[test]
 fn a_killed_worker_fails_its_turn_and_the_ticket_resumes() {
     let world = World::allowing("codex");
-    let kill = || world.pids("app-server").into_iter().for_each(|pid| world.signal(pid, Signal::SIGKILL));
+    let kill = || {
+        world
+            .pids("app-server")
+            .into_iter()
+            .for_each(|pid| world.signal(pid, Signal::SIGKILL))
+    };
     world.ok("say t 'CODE-w [[hold never]]' --bg");
     world.model.await_prompt("hold never");
     eventually("the session", || world.ok("show t")["session"].is_string());
@@ -74,7 +93,11 @@ fn a_killed_worker_fails_its_turn_and_the_ticket_resumes() {
     assert_eq!(world.reply("say t [[recall]]"), "CODE-w");
     let idle = world.pids("app-server")[0];
     kill();
-    eventually("the idle worker's end", || world.sh(&format!("ps -o pid= -p {idle} || true")).is_empty());
+    eventually("the idle worker's end", || {
+        world
+            .sh(&format!("ps -o pid= -p {idle} || true"))
+            .is_empty()
+    });
     assert_eq!(world.reply("say t [[recall]]"), "CODE-w");
 }
 
@@ -84,7 +107,10 @@ fn a_frozen_worker_stalls_and_is_ended() {
     world.ok("config set stall_seconds 1");
     world.ok("say t [[freeze]] --bg");
     eventually("the session", || world.ok("show t")["session"].is_string());
-    world.pids("--input-format").into_iter().for_each(|pid| world.signal(pid, Signal::SIGSTOP));
+    world
+        .pids("--input-format")
+        .into_iter()
+        .for_each(|pid| world.signal(pid, Signal::SIGSTOP));
     world.fails("wait t", &["stalled"]);
     assert_eq!(world.workers(), []);
 }
@@ -94,7 +120,10 @@ fn shutdown_interrupts_and_tells_those_who_wait() {
     let world = World::allowing("agy");
     world.ok("say t [[freeze]] --bg");
     let waiting = world.spawn("wait t");
-    assert_eq!(world.ok("shutdown"), json!({"was_running": true, "interrupted": 1}));
+    assert_eq!(
+        world.ok("shutdown"),
+        json!({"was_running": true, "interrupted": 1})
+    );
     assert_eq!(Ran::of(waiting).json(1)["status"], "interrupted");
 }
 
@@ -103,15 +132,27 @@ fn a_newer_binary_replaces_the_runner_once_its_turns_have_ended() {
     let world = World::allowing("agy");
     let old = world.runner();
     world.ok("say t '[[run while ! test -e go; do sleep 0.02; done]] [[say unharmed]]' --bg");
-    world.sh(&format!("rm ../bin/cc-bro; cp {} ../bin/cc-bro", tools::built("cc-bro").display()));
+    world.sh(&format!(
+        "rm ../bin/cc-bro; cp {} ../bin/cc-bro",
+        tools::built("cc-bro").display()
+    ));
     let runner = world.ok("doctor")["runner"].take();
-    assert_eq!((&runner["pid"], &runner["retiring"]), (&json!(old), &json!(true)));
+    assert_eq!(
+        (&runner["pid"], &runner["retiring"]),
+        (&json!(old), &json!(true))
+    );
     let waiting = world.spawn("wait t");
     world.write("go", "");
     assert_eq!(Ran::of(waiting).json(0)["reply"], "unharmed");
     let new = world.ok("doctor")["runner"]["pid"].take();
     assert_ne!(new, old);
-    let older = Ran::from(world.program(tools::built("cc-bro")).args(["doctor", "--json"]).output().unwrap());
+    let older = Ran::from(
+        world
+            .program(tools::built("cc-bro"))
+            .args(["doctor", "--json"])
+            .output()
+            .unwrap(),
+    );
     assert_eq!(older.json(0)["runner"]["pid"], new);
 }
 
@@ -121,17 +162,34 @@ fn a_deleted_socket_is_made_again_by_the_same_runner() {
     let runner = world.runner();
     world.ok("say t [[freeze]] --bg");
     std::fs::remove_file(world.home().join("runner.sock")).unwrap();
-    assert_eq!((world.ok("show t")["status"].clone(), runners(&world)), (json!("running"), vec![runner]));
+    assert_eq!(
+        (world.ok("show t")["status"].clone(), runners(&world)),
+        (json!("running"), vec![runner])
+    );
 }
 
 #[test]
 fn garbage_on_the_socket_harms_nobody() {
     let world = World::allowing("agy");
-    for garbage in [&b"\xff\xfe\n"[..], b"{\"dir\":\"/\",\"env\":[],\"ask\":\"fly\"}\n", b"{\"dir\":"] {
-        let mut stream = std::os::unix::net::UnixStream::connect(world.home().join("runner.sock")).unwrap();
-        stream.set_read_timeout(Some(Duration::from_secs(30))).unwrap();
-        stream.write_all(garbage).and_then(|()| stream.shutdown(std::net::Shutdown::Write)).unwrap();
-        assert!(std::io::read_to_string(stream).unwrap().contains("does not understand"));
+    for garbage in [
+        &b"\xff\xfe\n"[..],
+        b"{\"dir\":\"/\",\"env\":[],\"ask\":\"fly\"}\n",
+        b"{\"dir\":",
+    ] {
+        let mut stream =
+            std::os::unix::net::UnixStream::connect(world.home().join("runner.sock")).unwrap();
+        stream
+            .set_read_timeout(Some(Duration::from_secs(30)))
+            .unwrap();
+        stream
+            .write_all(garbage)
+            .and_then(|()| stream.shutdown(std::net::Shutdown::Write))
+            .unwrap();
+        assert!(
+            std::io::read_to_string(stream)
+                .unwrap()
+                .contains("does not understand")
+        );
     }
     assert_eq!(world.reply("say t hi"), "echo: hi");
 }
@@ -148,22 +206,39 @@ fn a_runner_that_loses_the_race_to_start_gives_way() {
 fn a_long_lived_client_outlasts_an_older_binary_and_a_new_home() {
     let world = World::with(&["agy"]);
     let install = |age: &str| {
-        format!("rm ../bin/cc-bro; cp {:?} ../bin/cc-bro; touch -t {age} ../bin/cc-bro", tools::built("cc-bro"))
+        format!(
+            "rm ../bin/cc-bro; cp {:?} ../bin/cc-bro; touch -t {age} ../bin/cc-bro",
+            tools::built("cc-bro")
+        )
     };
     world.sh(&(install("203001010000") + "; cc-bro init --allow agy"));
     let mut server = world.command("mcp").stdin(Stdio::piped()).spawn().unwrap();
-    let (mut stdin, mut lines) = (server.stdin.take().unwrap(), BufReader::new(server.stdout.take().unwrap()).lines());
+    let (mut stdin, mut lines) = (
+        server.stdin.take().unwrap(),
+        BufReader::new(server.stdout.take().unwrap()).lines(),
+    );
     let mut ask = |method: &str, params| {
-        writeln!(stdin, "{}", json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})).unwrap();
+        writeln!(
+            stdin,
+            "{}",
+            json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
+        )
+        .unwrap();
         lines.next().unwrap().unwrap()
     };
     ask(
         "initialize",
         json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}}),
     );
-    for upset in [install("200001010000"), "rm -r ~/.cc-bro; cc-bro init --allow agy".to_owned()] {
+    for upset in [
+        install("200001010000"),
+        "rm -r ~/.cc-bro; cc-bro init --allow agy".to_owned(),
+    ] {
         world.sh(&format!("cc-bro shutdown; {upset}"));
-        let answer = ask("tools/call", json!({"name": "say", "arguments": {"name": "t", "message": "hi"}}));
+        let answer = ask(
+            "tools/call",
+            json!({"name": "say", "arguments": {"name": "t", "message": "hi"}}),
+        );
         assert!(answer.contains("echo: hi"), "{answer}");
     }
     drop(stdin);
@@ -174,7 +249,8 @@ fn a_long_lived_client_outlasts_an_older_binary_and_a_new_home() {
 fn a_child_that_goes_on_printing_does_not_hold_up_a_check() {
     let world = World::allowing("agy");
     assert_eq!(
-        world.ok("say t hi --timeout 30 --check 'while echo tick; do sleep 0.02; done & exit 0'")["check"]["passed"],
+        world.ok("say t hi --timeout 30 --check 'while echo tick; do sleep 0.02; done & exit 0'")["check"]
+            ["passed"],
         true
     );
 }

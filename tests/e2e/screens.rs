@@ -3,7 +3,11 @@
 use cc_bro_tests::World;
 
 fn screens(world: &World, commands: &[&str]) -> String {
-    commands.iter().map(|command| world.screen(command)).collect::<Vec<_>>().join("\n")
+    commands
+        .iter()
+        .map(|command| world.screen(command))
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 #[test]
@@ -27,15 +31,27 @@ fn a_newcomer_with_nothing_installed() {
 #[test]
 fn a_newcomer_who_is_signed_out() {
     let world = World::with(&["codex"]);
-    world.edit("../home/.codex/config.toml", "model_provider = \"scripted\"", "");
-    insta::assert_snapshot!(screens(&world, &["init", "init --allow codex", "say fix hi"]));
+    world.edit(
+        "../home/.codex/config.toml",
+        "model_provider = \"scripted\"",
+        "",
+    );
+    insta::assert_snapshot!(screens(
+        &world,
+        &["init", "init --allow codex", "say fix hi"]
+    ));
 }
 
 #[test]
 fn a_working_day() {
     let world = World::with(&["codex", "pi"]);
-    world.model.when("greeting", "[[note Adding it.]] [[run echo hello > hello.txt]] [[say Added hello.txt.]]");
-    world.model.when("Review another", "[[say No findings.\\nVERDICT: approve]]");
+    world.model.when(
+        "greeting",
+        "[[note Adding it.]] [[run echo hello > hello.txt]] [[say Added hello.txt.]]",
+    );
+    world
+        .model
+        .when("Review another", "[[say No findings.\\nVERDICT: approve]]");
     world.model.when("break", "[[quota]]");
     let commands = [
         "init --allow codex,pi:local --default-worker codex",
@@ -62,15 +78,26 @@ fn a_working_day() {
 #[test]
 fn a_terminal_gets_a_choice_of_workers_and_live_steps() {
     let world = World::with(&["agy", "cursor-agent"]);
-    assert!(world.in_terminal("cc-bro init", &[("cursor-agent", " \r")]).contains("allows agy"));
-    let shown = world.in_terminal("cc-bro say t '[[sleep 0.3]] [[run sleep 1.2]] [[say finished]]'", &[]);
     assert!(
-        ["1s", "✓ run_command: sleep 1.2", "finished\r\n", "\x1b[2m"].iter().all(|part| shown.contains(part)),
+        world
+            .in_terminal("cc-bro init", &[("cursor-agent", " \r")])
+            .contains("allows agy")
+    );
+    let shown = world.in_terminal(
+        "cc-bro say t '[[sleep 0.3]] [[run sleep 1.2]] [[say finished]]'",
+        &[],
+    );
+    assert!(
+        ["1s", "✓ run_command: sleep 1.2", "finished\r\n", "\x1b[2m"]
+            .iter()
+            .all(|part| shown.contains(part)),
         "{shown:?}"
     );
     assert!(
         world.in_terminal("cc-bro ls", &[]).contains("\x1b[32m")
-            && !world.in_terminal("NO_COLOR=1 cc-bro ls", &[]).contains('\x1b')
+            && !world
+                .in_terminal("NO_COLOR=1 cc-bro ls", &[])
+                .contains('\x1b')
     );
 }
 
@@ -78,11 +105,23 @@ fn a_terminal_gets_a_choice_of_workers_and_live_steps() {
 fn control_sequences_from_a_worker_are_harmless() {
     let world = World::allowing("agy");
     let hostile = "a\x1b]0;title\x07\x1b[2J\u{9b}31m\rb";
-    world.write("../prompt", format!("{hostile} [[run printf '{hostile}' | tee x '{hostile}']] [[say {hostile}]]"));
-    for command in ["say t --file ../prompt", "show t --all", "ls", "show t --all --json", "diff t"] {
-        let shown = world.in_terminal(&format!("NO_COLOR=1 cc-bro {command} 2>/dev/null"), &[]).replace("\r\n", "");
+    world.write(
+        "../prompt",
+        format!("{hostile} [[run printf '{hostile}' | tee x '{hostile}']] [[say {hostile}]]"),
+    );
+    for command in [
+        "say t --file ../prompt",
+        "show t --all",
+        "ls",
+        "show t --all --json",
+        "diff t",
+    ] {
+        let shown = world
+            .in_terminal(&format!("NO_COLOR=1 cc-bro {command} 2>/dev/null"), &[])
+            .replace("\r\n", "");
         assert!(
-            shown.ends_with("[exit 0]") && !shown.contains(|letter: char| letter.is_control() && letter != '\t'),
+            shown.ends_with("[exit 0]")
+                && !shown.contains(|letter: char| letter.is_control() && letter != '\t'),
             "{command}: {shown:?}"
         );
     }
@@ -101,7 +140,9 @@ fn a_closed_pipe_is_no_error() {
 #[test]
 fn completions_load_in_bash() {
     assert_eq!(
-        World::with(&[]).sh("cc-bro completions bash > ../c; bash -c '. ../c; complete -p cc-bro' | grep -c _cc"),
+        World::with(&[]).sh(
+            "cc-bro completions bash > ../c; bash -c '. ../c; complete -p cc-bro' | grep -c _cc"
+        ),
         "1"
     );
 }

@@ -24,10 +24,19 @@ fn prove_preset(name: &str) -> (World, Value) {
     } else {
         ""
     };
-    world.run(&format!("say r '{escape} [[write {file} x]] [[run touch b.txt]]' --access read-only"));
-    assert!(!world.model.last().tool_results.is_empty() && world.sh("git status --short").is_empty());
-    let result = world.ok(&format!("say t '/init -x \"$(y)\" [[write {file} x]] [[run touch b.txt]] [[say done]]'"));
-    assert_eq!((column(&result["changes"], "path"), &result["usage"]), (json!(["a.txt", "b.txt"]), &json!(null)));
+    world.run(&format!(
+        "say r '{escape} [[write {file} x]] [[run touch b.txt]]' --access read-only"
+    ));
+    assert!(
+        !world.model.last().tool_results.is_empty() && world.sh("git status --short").is_empty()
+    );
+    let result = world.ok(&format!(
+        "say t '/init -x \"$(y)\" [[write {file} x]] [[run touch b.txt]] [[say done]]'"
+    ));
+    assert_eq!(
+        (column(&result["changes"], "path"), &result["usage"]),
+        (json!(["a.txt", "b.txt"]), &json!(null))
+    );
     assert!(world.model.last().prompt().contains("/init -x \"$(y)\""));
     world.fails("say t '[[fail 400]]'", &["scripted 400"]);
     (world, trial["verified"].take())
@@ -49,9 +58,18 @@ fn the_gemini_preset_works_and_its_trial_catches_dropped_media() {
 #[test]
 fn the_opencode_preset_works_and_its_media_routes_verify() {
     let (world, verified) = prove_preset("opencode");
-    assert_eq!((verified, arrivals(&world, "")), (json!(["image", "pdf"]), "png jpg pdf".into()));
+    assert_eq!(
+        (verified, arrivals(&world, "")),
+        (json!(["image", "pdf"]), "png jpg pdf".into())
+    );
     assert_eq!(arrivals(&world, "--model local/plain"), "");
-    world.fails(&format!("say t '[[note I will.]] [[write {} x]]'", world.path("outside").display()), &["blocked"]);
+    world.fails(
+        &format!(
+            "say t '[[note I will.]] [[write {} x]]'",
+            world.path("outside").display()
+        ),
+        &["blocked"],
+    );
 }
 
 #[test]
@@ -59,7 +77,10 @@ fn only_the_exact_template_of_a_recent_trial_is_saved() {
     let world = World::with(&["toy"]);
     let original = world.toy_template(json!({}));
     world.refused("template save toy ../toy.json", &["has not passed a trial"]);
-    assert_eq!(column(&world.ok("template test ../toy.json")["steps"], "step"), json!(["new", "resume"]));
+    assert_eq!(
+        column(&world.ok("template test ../toy.json")["steps"], "step"),
+        json!(["new", "resume"])
+    );
     world.sh("cc-bro shutdown; cc-bro template save toy ../toy.json");
     world.toy_template(json!({"versionArgs": ["--version"]}));
     world.refused("template save toy ../toy.json", &["has not passed a trial"]);
@@ -67,18 +88,30 @@ fn only_the_exact_template_of_a_recent_trial_is_saved() {
     world.toy_template(json!({"env": {"STAND_IN": "forgetful"}}));
     let failed = world.exits(1, "template add toy ../toy.json")["steps"][1].take();
     assert!(failed["step"] == "resume" && failed["output"].as_str().unwrap().contains("no code"));
-    assert_eq!((world.ok("template show toy"), world.sh("ls ~/.cc-bro/trials")), (original, String::new()));
+    assert_eq!(
+        (
+            world.ok("template show toy"),
+            world.sh("ls ~/.cc-bro/trials")
+        ),
+        (original, String::new())
+    );
 
     world.toy_template(json!({}));
     world.ok("shutdown");
     let earlier = (jiff::Timestamp::now() - jiff::SignedDuration::from_mins(15)).to_string();
     let store = rusqlite::Connection::open(world.home().join("store.db")).unwrap();
     assert_eq!(
-        store.execute("UPDATE documents SET data = json_set(data, '$.at', ?) WHERE kind = 'trial'", [earlier]),
+        store.execute(
+            "UPDATE documents SET data = json_set(data, '$.at', ?) WHERE kind = 'trial'",
+            [earlier]
+        ),
         Ok(1)
     );
     world.refused("template save late ../toy.json", &["15 minutes"]);
-    assert_eq!(column(&world.ok("template ls")["templates"], "worker"), json!(["custom:toy"]));
+    assert_eq!(
+        column(&world.ok("template ls")["templates"], "worker"),
+        json!(["custom:toy"])
+    );
 }
 
 #[test]
@@ -86,7 +119,12 @@ fn a_custom_worker_is_degraded_and_a_turn_keeps_its_template() {
     let world = with_toy(json!({}));
     let row = worker(&world, "custom:toy", "");
     assert_eq!(
-        json!([row["level"], row["login"], row["steering"], row["capabilities"]["input"]["image"]]),
+        json!([
+            row["level"],
+            row["login"],
+            row["steering"],
+            row["capabilities"]["input"]["image"]
+        ]),
         json!(["degraded", "unknown", false, "unknown"])
     );
     world.refused("say t hi --effort high", &["effortArgs"]);
@@ -103,11 +141,19 @@ fn a_custom_worker_is_degraded_and_a_turn_keeps_its_template() {
 #[test]
 fn a_prompt_reaches_the_program_as_text() {
     let world = with_toy(json!({}));
-    assert_eq!(world.reply("say t '\"a\" $(touch b) {session}\né'"), "echo: \"a\" $(touch b) {session}\né");
-    assert_eq!((world.reply("say t -- --json"), world.has("b")), ("echo:  --json".into(), false));
+    assert_eq!(
+        world.reply("say t '\"a\" $(touch b) {session}\né'"),
+        "echo: \"a\" $(touch b) {session}\né"
+    );
+    assert_eq!(
+        (world.reply("say t -- --json"), world.has("b")),
+        ("echo:  --json".into(), false)
+    );
     world.write("../long", "x".repeat(140_000));
     world.refused("say t --file ../long", &["stdin"]);
-    world.toy_template(json!({"newArgs": [], "resumeArgs": ["--resume", "{session}"], "stdin": "{prompt}"}));
+    world.toy_template(
+        json!({"newArgs": [], "resumeArgs": ["--resume", "{session}"], "stdin": "{prompt}"}),
+    );
     world.ok("template add toy ../toy.json");
     assert_eq!(world.reply("say t --file ../long").len(), 140_006);
 }
@@ -127,16 +173,22 @@ fn what_only_looks_like_success_fails_the_turn() {
 #[test]
 fn a_media_proof_lapses_with_the_version_or_the_template() {
     let route = json!({"image": {"args": ["--image", "{file}"]}});
-    let models =
-        json!([{"id": "seeing", "default": true}, {"id": "blind", "inputs": []}, {"id": "other", "inputs": ["image"]}]);
-    let mut world = with_toy(json!({"attachments": route, "versionArgs": ["--version"], "models": models}));
+    let models = json!([{"id": "seeing", "default": true}, {"id": "blind", "inputs": []}, {"id": "other", "inputs": ["image"]}]);
+    let mut world =
+        with_toy(json!({"attachments": route, "versionArgs": ["--version"], "models": models}));
     world.write("a.png", cc_bro_tests::media::image(image::ImageFormat::Png));
     world.sh("cc-bro say t look --attach a.png && cc-bro say u look --attach a.png --model other");
-    world.refused("say v look --attach a.png --model blind", &["does not take image"]);
+    world.refused(
+        "say v look --attach a.png --model blind",
+        &["does not take image"],
+    );
     world.set("TOY_VERSION", "1.0.1");
     world.refused("say t look --attach a.png", &["not known to carry image"]);
     world.toy_template(json!({"attachments": {"image": {"prompt": "see {file}"}}}));
-    assert_eq!(world.ok("template add toy ../toy.json")["verified"], json!([]));
+    assert_eq!(
+        world.ok("template add toy ../toy.json")["verified"],
+        json!([])
+    );
 }
 
 #[test]
@@ -146,7 +198,10 @@ fn a_cli_that_misbehaves_neither_hangs_nor_bloats_the_runner() {
     );
     let answer = r#"printf '\033[1m{"session_id": "s", "reply": "fine"}\033[0m\r\n\r\n'"#;
     world.write("../long", "x".repeat(900_000));
-    let noise = format!("yes '{{\"pad\": \"{}\"}}' | head -n 2000", "x".repeat(50_000));
+    let noise = format!(
+        "yes '{{\"pad\": \"{}\"}}' | head -n 2000",
+        "x".repeat(50_000)
+    );
     for (name, before) in [
         ("lines", noise.as_str()),
         ("stderr", "head -c 200000000 /dev/zero >&2"),
@@ -158,12 +213,18 @@ fn a_cli_that_misbehaves_neither_hangs_nor_bloats_the_runner() {
     }
     world.script("toy", "head -c 1000000000 /dev/zero");
     world.fails("say flood hi", &["over 64 MiB"]);
-    let resident: u64 = world.sh(&format!("ps -o rss= -p {}", world.runner())).trim().parse().unwrap();
+    let resident: u64 = world
+        .sh(&format!("ps -o rss= -p {}", world.runner()))
+        .trim()
+        .parse()
+        .unwrap();
     assert!(resident < 90_000, "{resident} KB");
 
     world.script("toy", "setsid sleep 4702 & exec sleep 4703");
     world.ok("say endless hi --bg");
-    eventually("both children", || world.pids("sleep 4702").len() + world.pids("sleep 4703").len() == 2);
+    eventually("both children", || {
+        world.pids("sleep 4702").len() + world.pids("sleep 4703").len() == 2
+    });
     world.sh("cc-bro stop endless; cc-bro stop child");
     assert_eq!(world.workers(), []);
 }
@@ -171,9 +232,15 @@ fn a_cli_that_misbehaves_neither_hangs_nor_bloats_the_runner() {
 #[test]
 fn actions_run_only_on_a_terminal() {
     let world = with_toy(json!({"actions": {"login": ["touch", "signed in"]}}));
-    world.refused("worker login custom:toy", &["terminal", "touch 'signed in'"]);
+    world.refused(
+        "worker login custom:toy",
+        &["terminal", "touch 'signed in'"],
+    );
     world.refused("worker install custom:toy", &["no install command"]);
-    world.refused("worker install codex", &["npm install --global @openai/codex@latest"]);
+    world.refused(
+        "worker install codex",
+        &["npm install --global @openai/codex@latest"],
+    );
     assert!(!world.has("signed in"));
     world.in_terminal("cc-bro worker login custom:toy", &[]);
     assert!(world.has("signed in"));
@@ -182,12 +249,15 @@ fn actions_run_only_on_a_terminal() {
 #[test]
 fn the_published_schema_agrees_with_the_parser() {
     let world = World::with(&[]);
-    let schema: Value = include_str!("../../docs/template.schema.json").parse().unwrap();
+    let schema: Value = include_str!("../../docs/template.schema.json")
+        .parse()
+        .unwrap();
     let schema = jsonschema::validator_for(&schema).unwrap();
-    let valid = ["codex", "gemini", "opencode"].map(|name| world.ok(&format!("template preset {name}")));
-    let valid = valid.into_iter().chain([
-        world.toy_template(json!({"models": [{"id": "m", "default": true, "efforts": [], "inputs": ["pdf"]}]}))
-    ]);
+    let valid =
+        ["codex", "gemini", "opencode"].map(|name| world.ok(&format!("template preset {name}")));
+    let valid = valid.into_iter().chain([world.toy_template(
+        json!({"models": [{"id": "m", "default": true, "efforts": [], "inputs": ["pdf"]}]}),
+    )]);
     let invalid = [
         json!({"extra": 1}),
         json!({"format": "xml"}),
@@ -195,9 +265,15 @@ fn the_published_schema_agrees_with_the_parser() {
         json!({"reply": {}}),
         json!({"access": {"all": {}}}),
     ];
-    let cases = valid.map(|it| (it, true)).chain(invalid.map(|changes| (world.toy_template(changes), false)));
+    let cases = valid
+        .map(|it| (it, true))
+        .chain(invalid.map(|changes| (world.toy_template(changes), false)));
     for (template, expected) in cases {
         let parses = cc_bro_core::template::Template::parse(&template).is_ok();
-        assert_eq!((schema.is_valid(&template), parses), (expected, expected), "{template}");
+        assert_eq!(
+            (schema.is_valid(&template), parses),
+            (expected, expected),
+            "{template}"
+        );
     }
 }

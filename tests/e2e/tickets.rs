@@ -10,7 +10,11 @@ use cc_bro_transport_codex::Codex;
 use serde_json::{Value, json};
 
 pub fn column(rows: &Value, key: &str) -> Value {
-    rows.as_array().unwrap().iter().map(|row| row[key].clone()).collect()
+    rows.as_array()
+        .unwrap()
+        .iter()
+        .map(|row| row[key].clone())
+        .collect()
 }
 
 #[test]
@@ -29,7 +33,10 @@ fn a_ticket_edits_the_repository_and_reports_this_turn_alone() {
     });
     assert_eq!((result, world.read("a.txt")), (expected, "hello\n".into()));
     let turn = &world.ok("show fix --all")["turns"][0];
-    assert_eq!(column(&turn["steps"], "type"), json!(["text", "step", "file_change"]));
+    assert_eq!(
+        column(&turn["steps"], "type"),
+        json!(["text", "step", "file_change"])
+    );
 }
 
 #[test]
@@ -37,7 +44,10 @@ fn a_follow_up_recalls_warm_after_idle_expiry_and_after_shutdown() {
     let world = World::allowing("codex");
     world.ok("say t CODE-abc");
     let server = world.pids("app-server");
-    assert_eq!((world.reply("say t [[recall]]"), world.pids("app-server")), ("CODE-abc".into(), server));
+    assert_eq!(
+        (world.reply("say t [[recall]]"), world.pids("app-server")),
+        ("CODE-abc".into(), server)
+    );
     world.ok("config set idle_seconds 1");
     world.ok("say t again");
     eventually("idle expiry", || world.workers().is_empty());
@@ -54,9 +64,24 @@ pub async fn race_follow_ups(world: &World, crew: Crew, worker: &str) {
     for round in 0..200 {
         // Ten tickets, so that histories stay short.
         let (name, text) = (format!("t{}", round / 20), format!("follow-up {round}."));
-        let usual = project.say(&name, "a measure").await.unwrap().wait().await.unwrap().duration_ms.unwrap().min(100);
-        project.say(&name, format!("opener {round}.")).await.unwrap();
-        tokio::time::sleep(std::time::Duration::from_micros(random.u64(0..=usual * 1500))).await;
+        let usual = project
+            .say(&name, "a measure")
+            .await
+            .unwrap()
+            .wait()
+            .await
+            .unwrap()
+            .duration_ms
+            .unwrap()
+            .min(100);
+        project
+            .say(&name, format!("opener {round}."))
+            .await
+            .unwrap();
+        tokio::time::sleep(std::time::Duration::from_micros(
+            random.u64(0..=usual * 1500),
+        ))
+        .await;
         let accepted = project.say(&name, &text).await.unwrap();
         let result = accepted.wait().await.unwrap();
         assert_eq!(
@@ -68,19 +93,29 @@ pub async fn race_follow_ups(world: &World, crew: Crew, worker: &str) {
         let history = world.model.last().prompts;
         let copies = |text: String| history.iter().filter(|prompt| **prompt == text).count();
         assert!(
-            (round / 20 * 20..=round)
-                .all(|it| copies(format!("follow-up {it}.")) == 1 && copies(format!("opener {it}.")) == 1)
+            (round / 20 * 20..=round).all(|it| copies(format!("follow-up {it}.")) == 1
+                && copies(format!("opener {it}.")) == 1)
         );
         outcomes.push(accepted.receipt.outcome);
     }
-    assert!(outcomes.contains(&Delivery::Injected) && outcomes.iter().any(|outcome| *outcome != Delivery::Injected));
+    assert!(
+        outcomes.contains(&Delivery::Injected)
+            && outcomes
+                .iter()
+                .any(|outcome| *outcome != Delivery::Injected)
+    );
     crew.shutdown().await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn two_hundred_racing_follow_ups_each_arrive_once_in_the_turn_of_their_receipt() {
     let world = World::with(&["codex"]);
-    let crew = Crew::builder(world.home()).env(world.env.clone()).transport(Codex::default()).open().await.unwrap();
+    let crew = Crew::builder(world.home())
+        .env(world.env.clone())
+        .transport(Codex::default())
+        .open()
+        .await
+        .unwrap();
     race_follow_ups(&world, crew, "codex").await;
 }
 
@@ -90,16 +125,28 @@ fn a_follow_up_joins_the_turn_unless_something_makes_it_wait() {
     assert_eq!(world.ok("say t '[[hold a]]' --bg")["outcome"], "started");
     world.model.await_prompt("hold a");
     let joined = world.ok("say t '[[hold b]] [[say steered]]' --bg");
-    assert_eq!((&joined["outcome"], &joined["turn"]), (&json!("injected"), &json!(1)));
+    assert_eq!(
+        (&joined["outcome"], &joined["turn"]),
+        (&json!("injected"), &json!(1))
+    );
     assert_eq!(
         world.ok("say t second --bg --effort low")["reason"],
         "another model, effort or access needs a new turn"
     );
-    assert_eq!(world.ok("say t third --bg")["reason"], "earlier messages are waiting");
-    assert_eq!(world.exits(3, "wait t 1 --timeout 0.05")["status"], "running");
+    assert_eq!(
+        world.ok("say t third --bg")["reason"],
+        "earlier messages are waiting"
+    );
+    assert_eq!(
+        world.exits(3, "wait t 1 --timeout 0.05")["status"],
+        "running"
+    );
     ["a", "b"].iter().for_each(|gate| world.model.open(gate));
     assert_eq!(world.reply("wait t"), "echo: third");
-    assert_eq!(column(&world.ok("show t --all")["turns"], "reply"), json!(["steered", "echo: second", "echo: third"]));
+    assert_eq!(
+        column(&world.ok("show t --all")["turns"], "reply"),
+        json!(["steered", "echo: second", "echo: third"])
+    );
     assert_eq!(world.model.last().options["reasoning"]["effort"], "low");
 }
 
@@ -111,7 +158,10 @@ fn stop_ends_a_command_cancels_the_queue_and_retry_runs_both() {
     eventually("the command", || !world.pids("sleep 4321").is_empty());
     assert_eq!(world.ok("stop t")["stopped"], json!([1, 2]));
     assert_eq!(world.workers(), []);
-    assert_eq!(world.fails("wait t 1", &["stopped", "cc-bro retry t"])["status"], "stopped");
+    assert_eq!(
+        world.fails("wait t 1", &["stopped", "cc-bro retry t"])["status"],
+        "stopped"
+    );
     world.write("go", "");
     assert_eq!(world.reply("retry t"), "CODE-x1");
     assert_eq!(
@@ -124,10 +174,16 @@ fn stop_ends_a_command_cancels_the_queue_and_retry_runs_both() {
 #[test]
 fn a_second_retry_repeats_only_the_last_attempt() {
     let world = World::allowing("codex");
-    world.fails("say t '[[fail 400 2]] [[say at last]]'", &["worker_failed", "scripted 400"]);
+    world.fails(
+        "say t '[[fail 400 2]] [[say at last]]'",
+        &["worker_failed", "scripted 400"],
+    );
     world.fails("retry t", &["scripted 400"]);
     let result = world.ok("retry t");
-    assert_eq!((&result["turn"], &result["reply"]), (&json!(3), &json!("at last")));
+    assert_eq!(
+        (&result["turn"], &result["reply"]),
+        (&json!(3), &json!("at last"))
+    );
 }
 
 #[test]
@@ -138,28 +194,56 @@ fn the_concurrency_limit_spans_projects_and_the_allowlist_is_checked_again() {
     let first_project = world.dir.clone();
     world.dir = world.path("tmp");
     world.ok("init --allow codex");
-    assert!(world.ok("say second never --bg")["reason"].as_str().unwrap().contains("concurrency"));
+    assert!(
+        world.ok("say second never --bg")["reason"]
+            .as_str()
+            .unwrap()
+            .contains("concurrency")
+    );
     assert_eq!(world.ok("ls")["tickets"][0]["state"], "queued");
     world.ok("config set allow ''");
     world.model.open("a");
     world.fails("wait second", &["not_allowed"]);
-    assert!(world.model.requests().iter().all(|request| request.prompt() != "never"));
+    assert!(
+        world
+            .model
+            .requests()
+            .iter()
+            .all(|request| request.prompt() != "never")
+    );
     world.dir = first_project;
-    assert_eq!(column(&world.ok("ls")["tickets"], "status"), json!(["completed"]));
+    assert_eq!(
+        column(&world.ok("ls")["tickets"], "status"),
+        json!(["completed"])
+    );
 }
 
 #[test]
 fn warm_workers_are_capped_and_done_ends_one() {
     let world = World::allowing("agy");
     world.ok("config set max_warm 2 --global");
-    ["a", "b", "c"].iter().for_each(|name| _ = world.ok(&format!("say {name} CODE-{name}")));
+    ["a", "b", "c"]
+        .iter()
+        .for_each(|name| _ = world.ok(&format!("say {name} CODE-{name}")));
     eventually("the oldest to close", || world.workers().len() == 2);
-    assert_eq!((world.ok("done c")["state"].clone(), world.workers().len()), (json!("done"), 1));
-    assert_eq!(column(&world.ok("ls")["tickets"], "name"), json!(["b", "a"]));
-    assert_eq!(column(&world.ok("ls --all")["tickets"], "name"), json!(["c", "b", "a"]));
+    assert_eq!(
+        (world.ok("done c")["state"].clone(), world.workers().len()),
+        (json!("done"), 1)
+    );
+    assert_eq!(
+        column(&world.ok("ls")["tickets"], "name"),
+        json!(["b", "a"])
+    );
+    assert_eq!(
+        column(&world.ok("ls --all")["tickets"], "name"),
+        json!(["c", "b", "a"])
+    );
     assert_eq!(world.reply("say c [[recall]]"), "CODE-c");
     assert_eq!(world.ok("ls --limit 1")["more"], true);
-    assert_eq!(column(&world.ok("ls")["tickets"], "state"), json!(["review", "review", "review"]));
+    assert_eq!(
+        column(&world.ok("ls")["tickets"], "state"),
+        json!(["review", "review", "review"])
+    );
 }
 
 #[test]
@@ -186,7 +270,10 @@ fn a_turn_runs_in_its_senders_environment_which_is_never_stored() {
     world.set("SHLVL", "9");
     world.ok("say t again");
     assert_eq!(world.pids("app-server"), server);
-    assert_eq!(world.sh("grep -rl s3cr3t ~/.cc-bro; find ~/.cc-bro -maxdepth 1 -perm /077"), "");
+    assert_eq!(
+        world.sh("grep -rl s3cr3t ~/.cc-bro; find ~/.cc-bro -maxdepth 1 -perm /077"),
+        ""
+    );
 }
 
 #[test]
@@ -194,9 +281,21 @@ fn awkward_and_large_prompts_arrive_whole() {
     let world = World::allowing("codex");
     let large = "long line é\n".repeat(40_000) + "end";
     for prompt in ["--help", "/init", "\"a\" 'b' $(c) \\", "a\u{2028}b", &large] {
-        let mut child = world.command("say t - --json").stdin(Stdio::piped()).spawn().unwrap();
-        child.stdin.take().unwrap().write_all(prompt.as_bytes()).unwrap();
-        assert!(Ran::of(child).json(0)["reply"] == format!("echo: {prompt}") && world.model.last().prompt() == prompt);
+        let mut child = world
+            .command("say t - --json")
+            .stdin(Stdio::piped())
+            .spawn()
+            .unwrap();
+        child
+            .stdin
+            .take()
+            .unwrap()
+            .write_all(prompt.as_bytes())
+            .unwrap();
+        assert!(
+            Ran::of(child).json(0)["reply"] == format!("echo: {prompt}")
+                && world.model.last().prompt() == prompt
+        );
     }
     assert_eq!(world.reply("say u -- -x"), "echo: -x");
     world.write("my é.TXT", b"\xEF\xBB\xBFone\r\ntwo");
@@ -210,7 +309,10 @@ fn refusals_name_the_cause_and_leave_no_ticket() {
     world.write("latin", b"caf\xE9");
     world.refused("say ../x hi", &["invalid", "not a valid ticket name"]);
     world.refused("say t hi --worker codx", &["not_found", "codex"]);
-    world.refused("say t hi --worker agy", &["not_allowed", "cc-bro init --allow codex,agy"]);
+    world.refused(
+        "say t hi --worker agy",
+        &["not_allowed", "cc-bro init --allow codex,agy"],
+    );
     world.refused("say t ' '", &["empty"]);
     world.refused("say t --file big", &["limit of 1000000 bytes"]);
     world.refused("say t --file latin", &["UTF-8"]);
@@ -220,7 +322,10 @@ fn refusals_name_the_cause_and_leave_no_ticket() {
     world.ok("config set allow codex,agy");
     world.refused("say t hi", &["--worker"]);
     world.refused("say t hi --worker agy", &["not_installed"]);
-    assert_eq!((world.ok("ls --all"), world.model.requests().len()), (json!({"tickets": []}), 0));
+    assert_eq!(
+        (world.ok("ls --all"), world.model.requests().len()),
+        (json!({"tickets": []}), 0)
+    );
     world.ok("say t hi --worker codex");
     world.refused("say t hi --worker agy", &["belongs to codex"]);
     world.refused("wait t 2", &["no turn 2"]);
@@ -229,7 +334,11 @@ fn refusals_name_the_cause_and_leave_no_ticket() {
 #[test]
 fn a_worker_cannot_delegate_or_give_itself_leave_to() {
     let world = World::allowing("agy");
-    let attempt = |command: &str| _ = world.ok(&format!("say t '[[run cc-bro --json {command} > ../answer]]'"));
+    let attempt = |command: &str| {
+        _ = world.ok(&format!(
+            "say t '[[run cc-bro --json {command} > ../answer]]'"
+        ))
+    };
     for command in ["say inner hi", "config set allow_nested true", "shutdown"] {
         attempt(command);
         assert!(world.read("../answer").contains("not_allowed"), "{command}");
@@ -243,7 +352,10 @@ fn a_worker_cannot_delegate_or_give_itself_leave_to() {
 fn settings_are_global_and_overridden_per_project() {
     let mut world = World::allowing("agy");
     let get = |world: &World| world.ok("config get stall_seconds");
-    assert_eq!(get(&world), json!({"key": "stall_seconds", "value": 1800, "source": "default"}));
+    assert_eq!(
+        get(&world),
+        json!({"key": "stall_seconds", "value": 1800, "source": "default"})
+    );
     world.ok("config set stall_seconds 60 --global");
     world.ok("config set stall_seconds 0");
     world.write("sub/dir/file", "");
@@ -263,16 +375,21 @@ fn watch_prints_each_update_on_a_line() {
     let world = World::allowing("agy");
     world.ok("say t '[[run while ! test -e go; do sleep 0.02; done]]' --bg");
     let mut watch = world.spawn("watch t");
-    let mut lines =
-        BufReader::new(watch.stdout.take().unwrap()).lines().map(|line| line.unwrap().parse::<Value>().unwrap());
+    let mut lines = BufReader::new(watch.stdout.take().unwrap())
+        .lines()
+        .map(|line| line.unwrap().parse::<Value>().unwrap());
     std::thread::scope(|scope| {
         let first = scope.spawn(|| lines.find(|line| line["type"] == "accepted"));
-        eventually("the watch to begin", || world.ok("say t ping --bg").is_object() && first.is_finished());
+        eventually("the watch to begin", || {
+            world.ok("say t ping --bg").is_object() && first.is_finished()
+        });
     });
     world.write("go", "");
     assert_eq!(
         lines.find(|line| line["type"] == "finished"),
-        Some(json!({"name": "t", "turn": 1, "type": "finished", "status": "completed", "succeeded": true}))
+        Some(
+            json!({"name": "t", "turn": 1, "type": "finished", "status": "completed", "succeeded": true})
+        )
     );
     world.ok("shutdown");
     lines.for_each(drop);

@@ -8,7 +8,9 @@ use crate::tickets::column;
 
 /// Starts a ticket in a worktree, where it runs `command`. Returns the worktree's path.
 fn work(world: &World, name: &str, command: &str) -> String {
-    world.ok(&format!("say {name} '[[run {command}]]' --worktree --title 'Do {name}'"))["worktree"]["path"]
+    world.ok(&format!(
+        "say {name} '[[run {command}]]' --worktree --title 'Do {name}'"
+    ))["worktree"]["path"]
         .as_str()
         .unwrap()
         .to_owned()
@@ -19,24 +21,44 @@ fn eight_worktree_tickets_at_once_see_only_their_own_files_and_all_merge() {
     let world = World::allowing("codex,pi:local");
     let start = |index: usize| {
         let worker = ["codex", "pi:local"][index % 2];
-        world.spawn(&format!("say t{index} '[[run echo x > f{index}; sleep 1; ls]]' --worktree --worker {worker}"))
+        world.spawn(&format!(
+            "say t{index} '[[run echo x > f{index}; sleep 1; ls]]' --worktree --worker {worker}"
+        ))
     };
-    for (index, child) in (0..8).map(start).collect::<Vec<_>>().into_iter().enumerate() {
+    for (index, child) in (0..8)
+        .map(start)
+        .collect::<Vec<_>>()
+        .into_iter()
+        .enumerate()
+    {
         let result = Ran::of(child).json(0);
         assert_eq!(
             (column(&result["changes"], "path"), &result["overlap"]),
             (json!([format!("f{index}")]), &json!(null))
         );
         assert!(
-            (0..8).all(|other| result["reply"].to_string().replace("\\\\", "\\").contains(&format!("f{other}\\n"))
+            (0..8).all(|other| result["reply"]
+                .to_string()
+                .replace("\\\\", "\\")
+                .contains(&format!("f{other}\\n"))
                 == (other == index)),
             "{result}"
         );
     }
     assert_eq!(world.sh("ls"), "README.md");
-    let merges: Vec<_> = (0..8).map(|index| world.spawn(&format!("merge t{index}"))).collect();
-    merges.into_iter().for_each(|child| _ = Ran::of(child).json(0));
-    assert_eq!((world.sh("ls | wc -l").trim(), world.sh("git status --short").as_str()), ("9", ""));
+    let merges: Vec<_> = (0..8)
+        .map(|index| world.spawn(&format!("merge t{index}")))
+        .collect();
+    merges
+        .into_iter()
+        .for_each(|child| _ = Ran::of(child).json(0));
+    assert_eq!(
+        (
+            world.sh("ls | wc -l").trim(),
+            world.sh("git status --short").as_str()
+        ),
+        ("9", "")
+    );
 }
 
 #[test]
@@ -58,7 +80,10 @@ fn a_worktree_that_cannot_be_made_is_refused_and_leaves_nothing() {
     world.sh("git init -q");
     world.refused("say t hi --worktree", &["no commit yet"]);
     assert_eq!(world.ok("ls --all"), json!({"tickets": []}));
-    assert_eq!(column(&world.ok("say t '[[write a a]]'")["changes"], "path"), json!(["a"]));
+    assert_eq!(
+        column(&world.ok("say t '[[write a a]]'")["changes"], "path"),
+        json!(["a"])
+    );
     world.refused("merge t", &["no worktree"]);
 }
 
@@ -69,7 +94,10 @@ fn a_conflict_or_an_overlap_names_the_files_and_changes_neither_side() {
     let state = || (git_state(&world), world.sh(&format!("cat ./* {path}/*")));
     for (prepare, words) in [
         ("echo mine > 'é new'", ["uncommitted", "é new"]),
-        ("rm 'é new'; echo mine > README.md", ["uncommitted", "README.md"]),
+        (
+            "rm 'é new'; echo mine > README.md",
+            ["uncommitted", "README.md"],
+        ),
         ("git commit -qam mine", ["conflicts", "README.md"]),
     ] {
         world.sh(prepare);
@@ -95,10 +123,21 @@ fn a_project_may_be_a_subdirectory_of_a_linked_worktree_with_an_odd_path() {
     world.sh("mkdir 'sub dir'; echo a > 'sub dir/a'; git add .; git commit -qm sub; git worktree add -q -b side '../linked\né'");
     world.dir = world.path("linked\né/sub dir");
     world.ok("init --allow codex");
-    assert_eq!(column(&world.ok("say shared '[[write c c]]'")["changes"], "path"), json!(["sub dir/c"]));
+    assert_eq!(
+        column(&world.ok("say shared '[[write c c]]'")["changes"], "path"),
+        json!(["sub dir/c"])
+    );
     let path = work(&world, "t", "echo b > b");
-    assert_eq!(world.sh(&format!("cd '{path}' && cc-bro ls | wc -l")).trim(), "3");
-    assert_eq!((world.ok("merge t")["into"].take(), world.read("b")), (json!("side"), "b\n".into()));
+    assert_eq!(
+        world
+            .sh(&format!("cd '{path}' && cc-bro ls | wc -l"))
+            .trim(),
+        "3"
+    );
+    assert_eq!(
+        (world.ok("merge t")["into"].take(), world.read("b")),
+        (json!("side"), "b\n".into())
+    );
 }
 
 #[test]
@@ -115,7 +154,12 @@ fn a_detached_head_a_missing_identity_and_a_deleted_worktree_are_named() {
     world.refused("merge t", &["no longer exists"]);
     world.sh("cc-bro diff t | git apply; cc-bro done t; cc-bro clean");
     assert_eq!(
-        (world.read("a"), world.sh("git worktree list | wc -l; git branch").replace(' ', "")),
+        (
+            world.read("a"),
+            world
+                .sh("git worktree list | wc -l; git branch")
+                .replace(' ', "")
+        ),
         ("a\n".into(), "1\n*main".into())
     );
 }
@@ -125,12 +169,23 @@ fn work_inside_a_submodule_is_never_silently_left_out() {
     let world = World::allowing("pi:local");
     world
         .sh("git clone -q . ../lib; git -c protocol.file.allow=always submodule add -q ../lib lib; git commit -qm lib");
-    assert!(world.ok("say shared '[[write lib/x x]]'")["warnings"][0].as_str().unwrap().contains("submodules"));
+    assert!(
+        world.ok("say shared '[[write lib/x x]]'")["warnings"][0]
+            .as_str()
+            .unwrap()
+            .contains("submodules")
+    );
     work(&world, "outside", "echo a > a");
     world.ok("merge outside");
-    for (name, command) in [("inside", "echo x > lib/x"), ("nested", "git init -q new; echo x > new/x")] {
+    for (name, command) in [
+        ("inside", "echo x > lib/x"),
+        ("nested", "git init -q new; echo x > new/x"),
+    ] {
         work(&world, name, command);
-        world.refused(&format!("merge {name}"), &["submodule or nested repository"]);
+        world.refused(
+            &format!("merge {name}"),
+            &["submodule or nested repository"],
+        );
         world.ok(&format!("done {name}"));
     }
     assert_eq!(world.ok("clean")["bytes"], 0);
@@ -154,16 +209,29 @@ fn clean_removes_only_what_is_done_and_merged() {
     planned["dry_run"] = json!(false);
     assert_eq!(world.ok("clean"), planned);
     assert!(
-        planned["tickets"][0]["attachment_bytes"].as_u64() > Some(100) && planned["tickets"][1]["kept"].is_string()
+        planned["tickets"][0]["attachment_bytes"].as_u64() > Some(100)
+            && planned["tickets"][1]["kept"].is_string()
     );
-    assert_eq!((exist(), world.sh("ls ~/.cc-bro/projects/1/attachments")), ([false, true, true, true], String::new()));
-    assert_eq!(column(&world.ok("diff merged")["changes"], "path"), json!(["a"]));
-    assert_eq!(column(&world.ok("clean")["tickets"], "name"), json!(["committed", "loose"]));
+    assert_eq!(
+        (exist(), world.sh("ls ~/.cc-bro/projects/1/attachments")),
+        ([false, true, true, true], String::new())
+    );
+    assert_eq!(
+        column(&world.ok("diff merged")["changes"], "path"),
+        json!(["a"])
+    );
+    assert_eq!(
+        column(&world.ok("clean")["tickets"], "name"),
+        json!(["committed", "loose"])
+    );
 }
 
 /// Wraps Git so that it kills the runner after as many calls as the returned file says.
 fn fused_git(world: &World) -> String {
-    let (git, fuse) = (world.sh("readlink ../bin/git"), world.path("fuse").display().to_string());
+    let (git, fuse) = (
+        world.sh("readlink ../bin/git"),
+        world.path("fuse").display().to_string(),
+    );
     // Some calls run side by side, so each adds a line: rewriting a counter would lose counts.
     let burn = format!(
         "test -e {fuse} && echo >> {fuse} && test $(wc -l < {fuse}) -gt $(head -1 {fuse}) && rm {fuse} && kill -9 $PPID"
@@ -196,7 +264,13 @@ fn a_merge_that_has_landed_is_never_reported_as_refused() {
     work(&world, "t", "echo x > a");
     world.sh("touch $(echo .git/worktrees/*)/index.lock");
     let merged = world.ok("merge t");
-    assert!(merged["warnings"][0].as_str().unwrap().contains("index.lock") && world.has("a"));
+    assert!(
+        merged["warnings"][0]
+            .as_str()
+            .unwrap()
+            .contains("index.lock")
+            && world.has("a")
+    );
     assert_eq!(world.ok("show t")["merged"], merged["commit"]);
 }
 
@@ -209,15 +283,23 @@ fn a_kill_at_any_point_of_merge_or_clean_loses_no_work() {
             let name = format!("{command}{calls}");
             let path = work(&world, &name, &format!("echo work > {name}"));
             world.sh("git commit -q --allow-empty -m meanwhile");
-            let arguments = if command == "merge" { format!("merge {name}") } else { "clean".to_owned() };
-            (command == "clean").then(|| world.sh(&format!("cc-bro merge {name} && cc-bro done {name}")));
+            let arguments = if command == "merge" {
+                format!("merge {name}")
+            } else {
+                "clean".to_owned()
+            };
+            (command == "clean")
+                .then(|| world.sh(&format!("cc-bro merge {name} && cc-bro done {name}")));
             world.write(&fuse, calls.to_string());
             let survived = world.run(&arguments).code == 0;
             let _ = std::fs::remove_file(&fuse);
             cc_bro_tests::eventually("Git to finish", || world.pids("core.hooksPath").is_empty());
             assert!(world.has(&name) || world.has(format!("{path}/{name}")));
             world.ok(&arguments);
-            assert_eq!(world.sh(&format!("git status --short; git show HEAD:{name}")), "work");
+            assert_eq!(
+                world.sh(&format!("git status --short; git show HEAD:{name}")),
+                "work"
+            );
             assert_eq!(world.has(&path), command == "merge");
             if survived {
                 assert!(calls >= least, "only {calls} points were tried");
@@ -225,16 +307,27 @@ fn a_kill_at_any_point_of_merge_or_clean_loses_no_work() {
             }
         }
     }
-    assert_eq!(world.sh("ls ~/.cc-bro/projects/1/worktrees | grep -c clean || true"), "0");
+    assert_eq!(
+        world.sh("ls ~/.cc-bro/projects/1/worktrees | grep -c clean || true"),
+        "0"
+    );
 }
 
 #[test]
 fn a_half_finished_rebase_is_not_merged_and_a_detached_head_cleans_nothing() {
     let world = World::allowing("agy");
-    let path = work(&world, "t", "echo theirs > README.md; git commit -qam theirs");
-    world.sh(&format!("echo mine > README.md; git commit -qam mine; git -C {path} rebase main || true"));
+    let path = work(
+        &world,
+        "t",
+        "echo theirs > README.md; git commit -qam theirs",
+    );
+    world.sh(&format!(
+        "echo mine > README.md; git commit -qam mine; git -C {path} rebase main || true"
+    ));
     world.refused("merge t", &["middle of a merge or a rebase"]);
-    world.sh(&format!("cd {path}; git rebase --abort; git switch -qc other"));
+    world.sh(&format!(
+        "cd {path}; git rebase --abort; git switch -qc other"
+    ));
     world.refused("merge t", &["left its branch"]);
     world
         .sh(&format!("git -C {path} switch -q cc-bro/t; git switch -q --detach cc-bro/t; cc-bro done t; cc-bro clean"));
@@ -250,13 +343,30 @@ fn paths_that_change_type_merge_whatever_the_users_merge_options() {
         "t",
         "rm README.md; mkdir README.md; echo x > README.md/x; mv dir real; ln -s real dir; echo t > secret; : > .gitignore",
     );
-    let changed = json!([".gitignore", "README.md", "README.md/x", "dir", "real/a", "secret"]);
+    let changed = json!([
+        ".gitignore",
+        "README.md",
+        "README.md/x",
+        "dir",
+        "real/a",
+        "secret"
+    ]);
     assert_eq!(column(&world.ok("wait t")["changes"], "path"), changed);
     world.write("secret", "mine, and ignored");
-    let ticket_side = || world.sh(&format!("cd {path}; git rev-parse HEAD; git status --short"));
+    let ticket_side = || {
+        world.sh(&format!(
+            "cd {path}; git rev-parse HEAD; git status --short"
+        ))
+    };
     let before = ticket_side();
     world.fails("merge t", &["secret"]);
-    assert_eq!((ticket_side(), world.read("secret")), (before, "mine, and ignored".into()));
+    assert_eq!(
+        (ticket_side(), world.read("secret")),
+        (before, "mine, and ignored".into())
+    );
     world.sh("rm secret");
-    assert_eq!(world.ok("merge t")["commit"], world.sh("git rev-parse HEAD"));
+    assert_eq!(
+        world.ok("merge t")["commit"],
+        world.sh("git rev-parse HEAD")
+    );
 }

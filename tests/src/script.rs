@@ -18,11 +18,15 @@ use regex::Regex;
 
 /// A prompt's directives, each a verb and its argument.
 pub fn directives(prompt: &str) -> Vec<(&str, &str)> {
-    static DIRECTIVE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\[\[([a-z-]+) ?(.*?)\]\]").unwrap());
+    static DIRECTIVE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\[\[([a-z-]+) ?(.*?)\]\]").unwrap());
     // A review quotes the writer's prompts, whose directives were for the writer.
     let own = prompt.rsplit("# Your answer").next().unwrap_or(prompt);
-    let mut found: Vec<_> =
-        DIRECTIVE.captures_iter(own).map(|it| it.extract().1).map(|[verb, rest]| (verb, rest)).collect();
+    let mut found: Vec<_> = DIRECTIVE
+        .captures_iter(own)
+        .map(|it| it.extract().1)
+        .map(|[verb, rest]| (verb, rest))
+        .collect();
     if own.contains("What code did I ask") {
         found.push(("recall", ""));
     }
@@ -33,7 +37,14 @@ pub fn directives(prompt: &str) -> Vec<(&str, &str)> {
 pub fn answer(verb: &str, argument: &str, earlier: &[String]) -> Option<String> {
     match verb {
         "say" => Some(argument.replace("\\n", "\n")),
-        "recall" => Some(earlier.iter().rev().find_map(|prompt| code(prompt)).unwrap_or("no code").to_owned()),
+        "recall" => Some(
+            earlier
+                .iter()
+                .rev()
+                .find_map(|prompt| code(prompt))
+                .unwrap_or("no code")
+                .to_owned(),
+        ),
         "empty" => Some(String::new()),
         "big" => Some("word ".repeat(argument.parse::<usize>().unwrap() / 5)),
         _ => None,

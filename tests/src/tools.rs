@@ -23,20 +23,27 @@ pub fn workspace() -> &'static Path {
 /// An executable of this workspace, from the same build as the running one.
 pub fn built(name: &str) -> PathBuf {
     let current = std::env::current_exe().unwrap();
-    let found = current.ancestors().skip(1).take(2).map(|dir| dir.join(name)).find(|path| path.is_file());
+    let found = current
+        .ancestors()
+        .skip(1)
+        .take(2)
+        .map(|dir| dir.join(name))
+        .find(|path| path.is_file());
     found.unwrap_or_else(|| panic!("{name} is not built: run `tests/run`, or `cargo build`"))
 }
 
 /// Under `cargo run`, which builds only one executable, builds those that it needs in the same profile.
 pub fn build() {
-    let Some(mut cargo) = std::env::var_os("CARGO").map(Command::new) else { return };
+    let Some(mut cargo) = std::env::var_os("CARGO").map(Command::new) else {
+        return;
+    };
     cargo
         .args(["build", "--quiet", "--bin", "cc-bro", "--bin", "stand-in"])
         .args((!cfg!(debug_assertions)).then_some("--release"))
         .current_dir(workspace());
     // `cargo run` sets these, and build scripts that watch them would run again.
-    for (name, _) in
-        std::env::vars().filter(|(name, _)| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_"))
+    for (name, _) in std::env::vars()
+        .filter(|(name, _)| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_"))
     {
         cargo.env_remove(name);
     }
@@ -45,9 +52,13 @@ pub fn build() {
 
 /// The `node_modules` that holds a tool, which is installed first if need be.
 pub fn modules(tool: &str) -> PathBuf {
-    let (_, package) =
-        PACKAGES.iter().find(|(name, _)| *name == tool).unwrap_or_else(|| panic!("no package has {tool}"));
-    let dir = workspace().join("target/tools").join(package.replace('/', "+"));
+    let (_, package) = PACKAGES
+        .iter()
+        .find(|(name, _)| *name == tool)
+        .unwrap_or_else(|| panic!("no package has {tool}"));
+    let dir = workspace()
+        .join("target/tools")
+        .join(package.replace('/', "+"));
     std::fs::create_dir_all(&dir).unwrap();
     let lock = std::fs::File::create(dir.join("lock")).unwrap();
     lock.lock().unwrap();
@@ -59,11 +70,21 @@ pub fn modules(tool: &str) -> PathBuf {
         )
         .unwrap();
         let npm = Command::new("npm")
-            .args(["install", "--no-audit", "--no-fund", "--no-package-lock", package])
+            .args([
+                "install",
+                "--no-audit",
+                "--no-fund",
+                "--no-package-lock",
+                package,
+            ])
             .current_dir(&dir)
             .output();
         let npm = npm.expect("npm is needed to install the real CLIs");
-        assert!(npm.status.success(), "npm install {package}: {}", String::from_utf8_lossy(&npm.stderr));
+        assert!(
+            npm.status.success(),
+            "npm install {package}: {}",
+            String::from_utf8_lossy(&npm.stderr)
+        );
         std::fs::write(dir.join("installed"), "").unwrap();
     }
     dir.join("node_modules")

@@ -145,8 +145,14 @@ impl Call {
 
 /// The tickets that `ls` lists.
 pub fn list_query(all: bool, limit: Option<usize>) -> ListQuery {
-    let usual = if all { ListQuery::ALL } else { ListQuery::default() };
-    limit.map_or(usual, |limit| usual.limit(if limit == 0 { usize::MAX } else { limit }))
+    let usual = if all {
+        ListQuery::ALL
+    } else {
+        ListQuery::default()
+    };
+    limit.map_or(usual, |limit| {
+        usual.limit(if limit == 0 { usize::MAX } else { limit })
+    })
 }
 
 /// The call that `roster` makes.
@@ -158,16 +164,27 @@ pub fn roster_call(worker: Option<String>, full: bool, refresh: bool) -> Call {
 
 impl From<RosterQuery> for Call {
     fn from(query: RosterQuery) -> Self {
-        Self::Roster { query, global: false }
+        Self::Roster {
+            query,
+            global: false,
+        }
     }
 }
 
 /// An error while waiting for an accepted message. It must not read as a refusal, or as advice to send it again.
 pub fn failed_after(receipt: &Receipt, error: Error) -> Error {
     let (name, turn) = (&receipt.name, receipt.turn);
-    let kind = if error.kind == ErrorKind::Store { ErrorKind::Store } else { ErrorKind::Internal };
-    kind.because(format!("the message was accepted as turn {turn} of {name}, but waiting for it failed: {error}"))
-        .with_hint(format!("Do not send it again. Once that is mended, run `cc-bro wait {name} {turn}`."))
+    let kind = if error.kind == ErrorKind::Store {
+        ErrorKind::Store
+    } else {
+        ErrorKind::Internal
+    };
+    kind.because(format!(
+        "the message was accepted as turn {turn} of {name}, but waiting for it failed: {error}"
+    ))
+    .with_hint(format!(
+        "Do not send it again. Once that is mended, run `cc-bro wait {name} {turn}`."
+    ))
 }
 
 /// One of a worker's own commands.

@@ -20,26 +20,52 @@ const HEADERS: [(HeaderName, &str); 5] = [
     (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
     (header::REFERRER_POLICY, "strict-origin"),
     (header::CACHE_CONTROL, "no-store"),
-    (HeaderName::from_static("cross-origin-resource-policy"), "same-origin"),
+    (
+        HeaderName::from_static("cross-origin-resource-policy"),
+        "same-origin",
+    ),
 ];
 
 fn value(request: &Request, name: HeaderName) -> &str {
-    request.headers().get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
+    request
+        .headers()
+        .get(name)
+        .and_then(|value| value.to_str().ok())
+        .unwrap_or_default()
 }
 
 /// For every request. The Host check stops a site whose name was pointed at this machine.
-pub(super) async fn same_site(State(board): State<Arc<Board>>, request: Request, next: Next) -> Response {
+pub(super) async fn same_site(
+    State(board): State<Arc<Board>>,
+    request: Request,
+    next: Next,
+) -> Response {
     let host = value(&request, header::HOST);
-    let known = ["127.0.0.1", "localhost"].iter().any(|name| host == format!("{name}:{}", board.address.port));
-    let from_page = request.method() == Method::GET || value(&request, header::ORIGIN) == format!("http://{host}");
-    let mut response = if known && from_page { next.run(request).await } else { StatusCode::FORBIDDEN.into_response() };
-    response.headers_mut().extend(HEADERS.map(|(name, value)| (name, HeaderValue::from_static(value))));
+    let known = ["127.0.0.1", "localhost"]
+        .iter()
+        .any(|name| host == format!("{name}:{}", board.address.port));
+    let from_page = request.method() == Method::GET
+        || value(&request, header::ORIGIN) == format!("http://{host}");
+    let mut response = if known && from_page {
+        next.run(request).await
+    } else {
+        StatusCode::FORBIDDEN.into_response()
+    };
+    response
+        .headers_mut()
+        .extend(HEADERS.map(|(name, value)| (name, HeaderValue::from_static(value))));
     response
 }
 
 /// For every request that returns data or acts. It runs before any body is read.
-pub(super) async fn has_token(State(board): State<Arc<Board>>, request: Request, next: Next) -> Response {
-    let offered = value(&request, header::AUTHORIZATION).strip_prefix("Bearer ").unwrap_or_default();
+pub(super) async fn has_token(
+    State(board): State<Arc<Board>>,
+    request: Request,
+    next: Next,
+) -> Response {
+    let offered = value(&request, header::AUTHORIZATION)
+        .strip_prefix("Bearer ")
+        .unwrap_or_default();
     // Comparing digests gives away nothing through how long it takes.
     if Sha256::digest(offered) == Sha256::digest(&board.address.token) {
         next.run(request).await
@@ -49,6 +75,12 @@ pub(super) async fn has_token(State(board): State<Arc<Board>>, request: Request,
 }
 
 /// Shows a page that this server has its token. While no runner is up, anyone could be listening on the port.
-pub(super) async fn prove(State(board): State<Arc<Board>>, Path(challenge): Path<String>) -> String {
-    BASE64_STANDARD.encode(Sha256::digest(format!("{challenge} {}", board.address.token)))
+pub(super) async fn prove(
+    State(board): State<Arc<Board>>,
+    Path(challenge): Path<String>,
+) -> String {
+    BASE64_STANDARD.encode(Sha256::digest(format!(
+        "{challenge} {}",
+        board.address.token
+    )))
 }

@@ -12,11 +12,13 @@ pub(super) fn render(markdown: &str) -> String {
         Event::End(TagEnd::HtmlBlock) => Some(Event::End(TagEnd::Paragraph)),
         Event::Start(Tag::Image { .. }) | Event::End(TagEnd::Image) => None,
         // An aligned column would get a style attribute, which the page's policy forbids.
-        Event::Start(Tag::Table(columns)) => {
-            Some(Event::Start(Tag::Table(vec![pulldown_cmark::Alignment::None; columns.len()])))
-        }
+        Event::Start(Tag::Table(columns)) => Some(Event::Start(Tag::Table(
+            vec![pulldown_cmark::Alignment::None; columns.len()],
+        ))),
         Event::Start(Tag::Link { ref dest_url, .. }) => {
-            in_link = ["https://", "http://", "mailto:"].iter().any(|scheme| dest_url.starts_with(scheme));
+            in_link = ["https://", "http://", "mailto:"]
+                .iter()
+                .any(|scheme| dest_url.starts_with(scheme));
             in_link.then_some(event)
         }
         Event::End(TagEnd::Link) => std::mem::take(&mut in_link).then_some(event),
@@ -31,8 +33,7 @@ pub(super) fn render(markdown: &str) -> String {
 mod tests {
     #[test]
     fn nothing_in_a_reply_can_act() {
-        let hostile =
-            "<script>a</script>\n\n[b](javascript:c) <javascript:d> ![e](https://f/g) <img src=h> [i](https://j/\"k)";
+        let hostile = "<script>a</script>\n\n[b](javascript:c) <javascript:d> ![e](https://f/g) <img src=h> [i](https://j/\"k)";
         let expected = "<p>&lt;script&gt;a&lt;/script&gt;\n</p>\n<p>b javascript:d e &lt;img src=h&gt; <a href=\"https://j/%22k\">i</a></p>\n";
         assert_eq!(super::render(hostile), expected);
     }

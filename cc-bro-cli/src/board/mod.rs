@@ -49,10 +49,15 @@ impl Slot {
         let mut slot = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let board = match &*slot {
             Some(board) => board,
-            None => slot.insert(Board::serve(runner).or_fail(ErrorKind::Internal, "cannot serve the board")?),
+            None => slot.insert(
+                Board::serve(runner).or_fail(ErrorKind::Internal, "cannot serve the board")?,
+            ),
         };
         *board.env.lock().unwrap_or_else(PoisonError::into_inner) = env;
-        Ok(format!("http://127.0.0.1:{}/?token={}", board.address.port, board.address.token))
+        Ok(format!(
+            "http://127.0.0.1:{}/?token={}",
+            board.address.port, board.address.token
+        ))
     }
 
     /// Serves the board again for a page that the last runner left open.
@@ -64,7 +69,10 @@ impl Slot {
 
     /// Called as the runner ends.
     pub fn release(&self) {
-        if self.0.lock().is_ok_and(|slot| slot.as_ref().is_some_and(|board| board.calls.load(Ordering::SeqCst) == 0)) {
+        if self.0.lock().is_ok_and(|slot| {
+            slot.as_ref()
+                .is_some_and(|board| board.calls.load(Ordering::SeqCst) == 0)
+        }) {
             let _ = std::fs::remove_file(IN_USE);
         }
     }
@@ -80,23 +88,33 @@ impl Board {
             Some(earlier) => earlier,
             None => {
                 let listener = bind(0)?;
-                let address =
-                    Address { port: listener.local_addr()?.port(), token: uuid::Uuid::new_v4().simple().to_string() };
+                let address = Address {
+                    port: listener.local_addr()?.port(),
+                    token: uuid::Uuid::new_v4().simple().to_string(),
+                };
                 platform::write_private(ADDRESS, &to_json(&address).unwrap_or_default())?;
                 (listener, address)
             }
         };
         platform::open_private(IN_USE)?;
         listener.set_nonblocking(true)?;
-        let listener = tokio::net::TcpListener::from_std(listener)?.tap_io(|stream| _ = stream.set_nodelay(true));
-        let board =
-            Arc::new(Self { address, runner: Arc::clone(runner), env: Mutex::default(), calls: AtomicUsize::new(0) });
+        let listener = tokio::net::TcpListener::from_std(listener)?
+            .tap_io(|stream| _ = stream.set_nodelay(true));
+        let board = Arc::new(Self {
+            address,
+            runner: Arc::clone(runner),
+            env: Mutex::default(),
+            calls: AtomicUsize::new(0),
+        });
         tokio::spawn(axum::serve(listener, routes::router(Arc::clone(&board))).into_future());
         Ok(board)
     }
 
     fn env(&self) -> Env {
-        self.env.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.env
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone()
     }
 
     fn crew(&self) -> Crew {

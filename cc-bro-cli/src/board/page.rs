@@ -38,7 +38,10 @@ pub(super) fn router() -> Router<Arc<Board>> {
             Some("svg") => (name, "image/svg+xml"),
             _ => (name, "text/javascript; charset=utf-8"),
         };
-        router = router.route(&format!("/{path}"), get(async move || ([(header::CONTENT_TYPE, mime)], content)));
+        router = router.route(
+            &format!("/{path}"),
+            get(async move || ([(header::CONTENT_TYPE, mime)], content)),
+        );
     }
     router
 }

@@ -40,7 +40,11 @@ pub fn run(command: Command, registry: Registry, output: Output) -> Result<Exit>
         }
         Command::Setup { print, force } => setup::setup(print, force, output),
         Command::Mcp => crate::mcp::serve(Client::new(&registry)?).map(|()| Exit::Done),
-        command => App { client: Client::new(&registry)?, output }.run(command),
+        command => App {
+            client: Client::new(&registry)?,
+            output,
+        }
+        .run(command),
     }
 }
 
@@ -54,33 +58,56 @@ impl Output {
 /// Refuses what only a person may do, when no person is there.
 fn require_terminal(action: &str, hint: String) -> Result<()> {
     let present = std::io::stdin().is_terminal() && std::io::stderr().is_terminal();
-    present
-        .then_some(())
-        .ok_or_else(|| ErrorKind::NotAllowed.because(format!("{action} needs a terminal")).with_hint(hint))
+    present.then_some(()).ok_or_else(|| {
+        ErrorKind::NotAllowed
+            .because(format!("{action} needs a terminal"))
+            .with_hint(hint)
+    })
 }
 
 impl App {
     fn run(&self, command: Command) -> Result<Exit> {
         match command {
             Command::Init(init) => self.init(init),
-            Command::Roster { worker, full, refresh } => self.show(roster_call(worker, full, refresh), render::roster),
+            Command::Roster {
+                worker,
+                full,
+                refresh,
+            } => self.show(roster_call(worker, full, refresh), render::roster),
             Command::Say(say) => self.say(*say),
-            Command::Wait { targets, any, timeout } => self.wait(turns::targets(targets, any)?, timeout),
-            Command::Review { name, by, focus, model, waiting } => self.review(name, by, focus, model, &waiting),
+            Command::Wait {
+                targets,
+                any,
+                timeout,
+            } => self.wait(turns::targets(targets, any)?, timeout),
+            Command::Review {
+                name,
+                by,
+                focus,
+                model,
+                waiting,
+            } => self.review(name, by, focus, model, &waiting),
             Command::Retry { name, waiting } => self.send(Call::Retry { name }, &waiting),
             Command::Watch { name } => self.watch(name),
             Command::Show { name, all } => self.show(Call::Show { name, all }, render::ticket),
-            Command::Ls { all, limit } => self.show(Call::List(list_query(all, limit)), render::list),
+            Command::Ls { all, limit } => {
+                self.show(Call::List(list_query(all, limit)), render::list)
+            }
             Command::Diff { name, turn } => self.show(Call::Diff { name, turn }, diff),
             Command::Stop { name } => {
-                self.show(Call::Stop { name: name.clone() }, |it: Value| match render::value(&it["stopped"]) {
-                    turns if turns.is_empty() => format!("{name} had no unfinished turn."),
-                    turns => format!("Stopped {name}, turn {turns}. `cc-bro retry {name}` sends it again."),
-                })
+                self.show(
+                    Call::Stop { name: name.clone() },
+                    |it: Value| match render::value(&it["stopped"]) {
+                        turns if turns.is_empty() => format!("{name} had no unfinished turn."),
+                        turns => format!(
+                            "Stopped {name}, turn {turns}. `cc-bro retry {name}` sends it again."
+                        ),
+                    },
+                )
             }
-            Command::Done { name } => {
-                self.show(Call::Done { name }, |it: TicketSummary| format!("{} is done.", it.name))
-            }
+            Command::Done { name } => self.show(Call::Done { name }, |it: TicketSummary| {
+                format!("{} is done.", it.name)
+            }),
             Command::Merge { name } => self.show(Call::Merge { name }, merged),
             Command::Clean { dry_run } => self.show(Call::Clean { dry_run }, render::cleaned),
             Command::Note { worker, text } => self.note(worker, text),
@@ -91,22 +118,35 @@ impl App {
             Command::Doctor => self.doctor(),
             Command::Shutdown => self.shutdown(),
             Command::Ui { no_open } => self.ui(no_open),
-            Command::Runner { .. } | Command::Completions { .. } | Command::Setup { .. } | Command::Mcp => {
-                Err(ErrorKind::Internal.because("this command needs no runner"))
-            }
+            Command::Runner { .. }
+            | Command::Completions { .. }
+            | Command::Setup { .. }
+            | Command::Mcp => Err(ErrorKind::Internal.because("this command needs no runner")),
         }
     }
 
-    fn show<T: DeserializeOwned>(&self, call: impl Into<Ask>, render: impl FnOnce(T) -> String) -> Result<Exit> {
+    fn show<T: DeserializeOwned>(
+        &self,
+        call: impl Into<Ask>,
+        render: impl FnOnce(T) -> String,
+    ) -> Result<Exit> {
         self.output.show(&self.client.call(call)?, render)
     }
 
     fn ui(&self, no_open: bool) -> Result<Exit> {
         let mut url: String = self.client.call(Ask::Board)?.parse()?;
-        if let Ok(here) = self.client.call(Call::Project).and_then(|reply| reply.parse::<Value>()) {
+        if let Ok(here) = self
+            .client
+            .call(Call::Project)
+            .and_then(|reply| reply.parse::<Value>())
+        {
             let root = here["project"].as_str().unwrap_or_default();
-            url +=
-                &format!("#{}", form_urlencoded::Serializer::new(String::new()).append_pair("project", root).finish());
+            url += &format!(
+                "#{}",
+                form_urlencoded::Serializer::new(String::new())
+                    .append_pair("project", root)
+                    .finish()
+            );
         }
         // Other users can read a command line, so the browser is given a private file that leads to the token.
         let page = format!("<!doctype html><meta http-equiv=\"refresh\" content=\"0; url={url}\">");
@@ -126,7 +166,10 @@ impl App {
                 render::count(turns, "turn")
             ),
         };
-        self.output.local(json!({"was_running": interrupted.is_some(), "interrupted": interrupted.unwrap_or(0)}), text)
+        self.output.local(
+            json!({"was_running": interrupted.is_some(), "interrupted": interrupted.unwrap_or(0)}),
+            text,
+        )
     }
 }
 
@@ -135,15 +178,30 @@ fn diff(diff: Diff) -> String {
         output::remark("No changes.");
     }
     if diff.truncated {
-        output::remark(&labelled("warning", "the diff was cut at 16 MiB; `--json` lists every changed file"));
+        output::remark(&labelled(
+            "warning",
+            "the diff was cut at 16 MiB; `--json` lists every changed file",
+        ));
     }
-    if std::io::stdout().is_terminal() { render::diff(diff) } else { diff.patch }
+    if std::io::stdout().is_terminal() {
+        render::diff(diff)
+    } else {
+        diff.patch
+    }
 }
 
 fn merged(it: Merged) -> String {
-    it.warnings.iter().for_each(|warning| output::remark(&labelled("warning", warning)));
+    it.warnings
+        .iter()
+        .for_each(|warning| output::remark(&labelled("warning", warning)));
     match it.files.len() {
         0 => format!("{} already has all of {}.", it.into, it.name),
-        files => format!("Merged {} into {} as {:.10}: {}.", it.name, it.into, it.commit, render::count(files, "file")),
+        files => format!(
+            "Merged {} into {} as {:.10}: {}.",
+            it.name,
+            it.into,
+            it.commit,
+            render::count(files, "file")
+        ),
     }
 }

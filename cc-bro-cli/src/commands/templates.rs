@@ -15,7 +15,10 @@ use crate::runner::Reply;
 const TEMPLATES: &str = "custom";
 
 fn template_id(name: &str) -> String {
-    format!("{TEMPLATES}:{}", name.strip_prefix("custom:").unwrap_or(name))
+    format!(
+        "{TEMPLATES}:{}",
+        name.strip_prefix("custom:").unwrap_or(name)
+    )
 }
 
 fn pretty(definition: Value) -> String {
@@ -25,11 +28,20 @@ fn pretty(definition: Value) -> String {
 impl App {
     pub(super) fn template(&self, action: TemplateAction) -> Result<Exit> {
         match action {
-            TemplateAction::Test { file, model } => self.try_template(None, self.read(&file)?, model),
-            TemplateAction::Add { name, file, preset, model } => {
+            TemplateAction::Test { file, model } => {
+                self.try_template(None, self.read(&file)?, model)
+            }
+            TemplateAction::Add {
+                name,
+                file,
+                preset,
+                model,
+            } => {
                 let definition = match file {
                     Some(file) => self.read(&file)?,
-                    None => self.preset(TEMPLATES, &preset.unwrap_or_default(), "Name one of them.")?,
+                    None => {
+                        self.preset(TEMPLATES, &preset.unwrap_or_default(), "Name one of them.")?
+                    }
                 };
                 self.try_template(Some(template_id(&name)), definition, model)
             }
@@ -38,16 +50,30 @@ impl App {
                 let definition = self.preset(TEMPLATES, &preset, "Name one of them.")?;
                 self.output.local(definition.clone(), pretty(definition))
             }
-            TemplateAction::Show { name } => self.show(Call::Definition { id: template_id(&name) }, pretty),
+            TemplateAction::Show { name } => self.show(
+                Call::Definition {
+                    id: template_id(&name),
+                },
+                pretty,
+            ),
             TemplateAction::Ls => {
                 let ids: Vec<String> = self.client.call(Call::SavedWorkers)?.parse()?;
-                let names: Vec<&str> = ids.iter().filter_map(|id| id.strip_prefix(&template_id(""))).collect();
+                let names: Vec<&str> = ids
+                    .iter()
+                    .filter_map(|id| id.strip_prefix(&template_id("")))
+                    .collect();
                 let none = "No templates. Start from a preset: `cc-bro template add NAME --preset gemini`.";
-                let templates: Value =
-                    names.iter().map(|name| json!({"name": name, "worker": template_id(name)})).collect();
+                let templates: Value = names
+                    .iter()
+                    .map(|name| json!({"name": name, "worker": template_id(name)}))
+                    .collect();
                 self.output.local(
                     json!({"templates": templates}),
-                    if names.is_empty() { none.into() } else { names.join("\n") },
+                    if names.is_empty() {
+                        none.into()
+                    } else {
+                        names.join("\n")
+                    },
                 )
             }
             TemplateAction::Rm { name } => self.remove(template_id(&name)),
@@ -55,17 +81,35 @@ impl App {
     }
 
     /// Runs the trial and, given an ID, saves a template that passed.
-    fn try_template(&self, save_as: Option<String>, definition: Value, model: Option<String>) -> Result<Exit> {
+    fn try_template(
+        &self,
+        save_as: Option<String>,
+        definition: Value,
+        model: Option<String>,
+    ) -> Result<Exit> {
         let id = save_as.clone().unwrap_or_else(|| template_id("trial"));
         let spinner = Spinner::start("Trying the template with real calls");
         let report = |line: &str| {
-            let Some(step) = serde_json::from_str(line).ok().filter(|_| !self.output.json) else { return true };
-            spinner
-                .as_ref()
-                .map_or_else(|| output::remark(&step_line(&step)), |spinner| spinner.print(&step_line(&step)));
+            let Some(step) = serde_json::from_str(line)
+                .ok()
+                .filter(|_| !self.output.json)
+            else {
+                return true;
+            };
+            spinner.as_ref().map_or_else(
+                || output::remark(&step_line(&step)),
+                |spinner| spinner.print(&step_line(&step)),
+            );
             true
         };
-        let reply: Reply = self.client.stream(Call::Trial { id, definition: definition.clone(), model }, report)?;
+        let reply: Reply = self.client.stream(
+            Call::Trial {
+                id,
+                definition: definition.clone(),
+                model,
+            },
+            report,
+        )?;
         drop(spinner);
         let (trial, mut json): (Trial, Value) = (reply.parse()?, reply.parse()?);
         let text = match save_as {
@@ -79,7 +123,11 @@ impl App {
             }
         };
         self.output.local(json, text)?;
-        Ok(if trial.passed { Exit::Done } else { Exit::Failed })
+        Ok(if trial.passed {
+            Exit::Done
+        } else {
+            Exit::Failed
+        })
     }
 }
 
@@ -87,6 +135,9 @@ fn step_line(step: &TrialStep) -> String {
     match (step.passed, step.step.as_str()) {
         (true, name) => format!("✓ {name}"),
         (false, name @ ("new" | "resume")) => format!("✗ {name}: {}", harmless(&step.output)),
-        (false, kind) => format!("✗ {kind} did not arrive, and will be refused: {}", harmless(&step.output)),
+        (false, kind) => format!(
+            "✗ {kind} did not arrive, and will be refused: {}",
+            harmless(&step.output)
+        ),
     }
 }

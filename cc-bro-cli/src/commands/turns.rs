@@ -21,7 +21,10 @@ pub(super) fn targets(words: Vec<String>, any: bool) -> Result<Vec<(String, Opti
     };
     match words.as_slice() {
         _ if any || words.len() == 1 => Ok(words.into_iter().map(|name| (name, None)).collect()),
-        [name, turn] => Ok(vec![(name.clone(), Some(turn.parse().map_err(|_| misuse())?))]),
+        [name, turn] => Ok(vec![(
+            name.clone(),
+            Some(turn.parse().map_err(|_| misuse())?),
+        )]),
         _ => Err(misuse()),
     }
 }
@@ -36,15 +39,30 @@ impl App {
     pub(super) fn say(&self, say: Say) -> Result<Exit> {
         let text = match (say.message, say.file) {
             (_, Some(file)) => text_file::read(&self.client.path(file))?,
-            (Some(dash), _) if dash == "-" => text_file::read_from(std::io::stdin(), "standard input")?,
+            (Some(dash), _) if dash == "-" => {
+                text_file::read_from(std::io::stdin(), "standard input")?
+            }
             (text, _) => text.unwrap_or_default(),
         };
         let mut message = message(text, say.worker, say.model);
-        message.attach = say.attach.iter().map(|file| self.client.path(file)).collect();
-        message.schema = say.schema.map(|file| text_file::read_json(&self.client.path(file))).transpose()?;
+        message.attach = say
+            .attach
+            .iter()
+            .map(|file| self.client.path(file))
+            .collect();
+        message.schema = say
+            .schema
+            .map(|file| text_file::read_json(&self.client.path(file)))
+            .transpose()?;
         (message.title, message.access, message.worktree) = (say.title, say.access, say.worktree);
         (message.queue, message.check, message.fix) = (say.queue, say.check, say.fix);
-        self.send(Call::Say { name: say.name, message }, &say.waiting)
+        self.send(
+            Call::Say {
+                name: say.name,
+                message,
+            },
+            &say.waiting,
+        )
     }
 
     pub(super) fn review(
@@ -55,7 +73,13 @@ impl App {
         choice: ModelChoice,
         waiting: &Waiting,
     ) -> Result<Exit> {
-        self.send(Call::Review { name, request: message(focus.unwrap_or_default(), Some(by), choice) }, waiting)
+        self.send(
+            Call::Review {
+                name,
+                request: message(focus.unwrap_or_default(), Some(by), choice),
+            },
+            waiting,
+        )
     }
 
     /// Makes a call that gives a receipt, and prints that or the turn's result.
@@ -63,7 +87,10 @@ impl App {
         let reply = self.client.call(call)?;
         let receipt: Receipt = reply.parse()?;
         if !(waiting.bg && self.output.json) {
-            receipt.warnings.iter().for_each(|warning| output::remark(&labelled("warning", warning)));
+            receipt
+                .warnings
+                .iter()
+                .for_each(|warning| output::remark(&labelled("warning", warning)));
         }
         if waiting.bg {
             return self.output.show(&reply, render::receipt);
@@ -72,18 +99,33 @@ impl App {
             output::remark(&labelled("queued", reason));
         }
         let turn = (receipt.name.clone(), Some(receipt.turn));
-        self.wait(vec![turn], waiting.timeout).map_err(|error| failed_after(&receipt, error))
+        self.wait(vec![turn], waiting.timeout)
+            .map_err(|error| failed_after(&receipt, error))
     }
 
-    pub(super) fn wait(&self, turns: Vec<(String, Option<u32>)>, timeout: Option<Duration>) -> Result<Exit> {
+    pub(super) fn wait(
+        &self,
+        turns: Vec<(String, Option<u32>)>,
+        timeout: Option<Duration>,
+    ) -> Result<Exit> {
         let names: Vec<&str> = turns.iter().map(|(name, _)| name.as_str()).collect();
-        let (spinner, several) = (Spinner::start(&output::one_line(&names.join(", "), 60)), names.len() > 1);
-        let reply = self.client.stream(Call::Wait { turns, timeout, follow: spinner.is_some() }, |line| {
-            if let (Some(spinner), Ok(update)) = (&spinner, serde_json::from_str(line)) {
-                spinner.update(&update);
-            }
-            true
-        })?;
+        let (spinner, several) = (
+            Spinner::start(&output::one_line(&names.join(", "), 60)),
+            names.len() > 1,
+        );
+        let reply = self.client.stream(
+            Call::Wait {
+                turns,
+                timeout,
+                follow: spinner.is_some(),
+            },
+            |line| {
+                if let (Some(spinner), Ok(update)) = (&spinner, serde_json::from_str(line)) {
+                    spinner.update(&update);
+                }
+                true
+            },
+        )?;
         drop(spinner);
         let result: TurnResult = reply.parse()?;
         let (name, turn) = (&result.name, result.turn);
@@ -94,8 +136,15 @@ impl App {
                 output::remark(&labelled("finished", &format!("{name}, turn {turn}")));
             }
             let answer = result.answer.as_ref().map(ToString::to_string);
-            output::print(&harmless(answer.as_deref().or(result.reply.as_deref()).unwrap_or_default()));
-            render::remarks(&result).iter().for_each(|line| output::remark(line));
+            output::print(&harmless(
+                answer
+                    .as_deref()
+                    .or(result.reply.as_deref())
+                    .unwrap_or_default(),
+            ));
+            render::remarks(&result)
+                .iter()
+                .for_each(|line| output::remark(line));
             if !result.status.is_finished() {
                 output::remark(&format!(
                     "{name} is still {}. `cc-bro wait {name} {turn}` goes on waiting.",
@@ -116,6 +165,8 @@ impl App {
             true => line.is_empty() || output::print_json(line),
             false => as_text(line).is_none_or(|text| output::print(&text)),
         };
-        self.client.stream(Call::Watch { name }, print).map(|_| Exit::Done)
+        self.client
+            .stream(Call::Watch { name }, print)
+            .map(|_| Exit::Done)
     }
 }

@@ -44,24 +44,42 @@ impl App {
     }
 
     pub(super) fn preset(&self, prefix: &str, name: &str, hint: &str) -> Result<Value> {
-        let mut presets: BTreeMap<String, Value> =
-            self.client.call(Call::Presets { prefix: prefix.to_owned() })?.parse()?;
+        let mut presets: BTreeMap<String, Value> = self
+            .client
+            .call(Call::Presets {
+                prefix: prefix.to_owned(),
+            })?
+            .parse()?;
         let known = presets.keys().cloned().collect::<Vec<_>>().join(", ");
-        let missing =
-            || ErrorKind::NotFound.because(format!("there is no preset {name:?}; there are {known}")).with_hint(hint);
+        let missing = || {
+            ErrorKind::NotFound
+                .because(format!("there is no preset {name:?}; there are {known}"))
+                .with_hint(hint)
+        };
         presets.remove(name).ok_or_else(missing)
     }
 
     pub(super) fn save(&self, id: String, definition: Value) -> Result<Exit> {
-        self.show(Call::SaveWorker { id: id.clone(), definition }, |_: Value| saved(&id))
+        self.show(
+            Call::SaveWorker {
+                id: id.clone(),
+                definition,
+            },
+            |_: Value| saved(&id),
+        )
     }
 
     pub(super) fn remove(&self, id: String) -> Result<Exit> {
-        self.show(Call::RemoveWorker { id: id.clone() }, |_: Value| format!("Removed {id}."))
+        self.show(Call::RemoveWorker { id: id.clone() }, |_: Value| {
+            format!("Removed {id}.")
+        })
     }
 
     fn run_action(&self, id: String, action: Action) -> Result<Exit> {
-        let command = action.of(self.client.call(Call::Actions { id: id.clone() })?.parse()?);
+        let command = action.of(self
+            .client
+            .call(Call::Actions { id: id.clone() })?
+            .parse()?);
         let action = &format!("{action:?}").to_lowercase();
         let Some((program, args)) = command.split_first() else {
             let error = ErrorKind::NotFound.because(format!("{id} has no {action} command"));
@@ -79,12 +97,24 @@ impl App {
             .current_dir(self.client.dir())
             .status()
             .or_fail(ErrorKind::NotInstalled, format!("cannot run `{program}`"));
-        let status = status
-            .map_err(|error| error.with_hint(format!("Install `{program}` first; `cc-bro doctor` shows how.")))?;
+        let status = status.map_err(|error| {
+            error.with_hint(format!(
+                "Install `{program}` first; `cc-bro doctor` shows how."
+            ))
+        })?;
         // The cached login is now out of date. Whatever the probe finds, the roster will say.
-        let _ = self.client.call(Call::from(RosterQuery::default().worker(id).full().refresh()));
-        self.output.local(json!({"command": command, "exit_code": status.code()}), String::new())?;
-        Ok(if status.success() { Exit::Done } else { Exit::Failed })
+        let _ = self.client.call(Call::from(
+            RosterQuery::default().worker(id).full().refresh(),
+        ));
+        self.output.local(
+            json!({"command": command, "exit_code": status.code()}),
+            String::new(),
+        )?;
+        Ok(if status.success() {
+            Exit::Done
+        } else {
+            Exit::Failed
+        })
     }
 }
 

@@ -44,18 +44,35 @@ struct Arguments {
 }
 
 /// A call and, if it gives a receipt whose turn is to be awaited, for how long.
-pub(super) fn plan(tool: &str, mut given: JsonObject, client: &Client) -> Result<(Call, Option<Duration>)> {
-    let misuse = |cause: String| ErrorKind::Invalid.because(cause).with_hint("Follow the tool's input schema.");
-    let spec =
-        TOOLS.iter().find(|spec| spec.name == tool).ok_or_else(|| misuse(format!("there is no tool {tool:?}")))?;
+pub(super) fn plan(
+    tool: &str,
+    mut given: JsonObject,
+    client: &Client,
+) -> Result<(Call, Option<Duration>)> {
+    let misuse = |cause: String| {
+        ErrorKind::Invalid
+            .because(cause)
+            .with_hint("Follow the tool's input schema.")
+    };
+    let spec = TOOLS
+        .iter()
+        .find(|spec| spec.name == tool)
+        .ok_or_else(|| misuse(format!("there is no tool {tool:?}")))?;
     given.retain(|_, value| !value.is_null());
-    if let Some(key) = given.keys().find(|key| !spec.required.iter().chain(spec.optional).any(|known| known == key)) {
+    if let Some(key) = given.keys().find(|key| {
+        !spec
+            .required
+            .iter()
+            .chain(spec.optional)
+            .any(|known| known == key)
+    }) {
         return Err(misuse(format!("{tool} has no argument {key:?}")));
     }
     if let Some(key) = spec.required.iter().find(|key| !given.contains_key(**key)) {
         return Err(misuse(format!("{tool} needs the argument {key:?}")));
     }
-    let it: Arguments = serde_json::from_value(given.into()).map_err(|error| misuse(error.to_string()))?;
+    let it: Arguments =
+        serde_json::from_value(given.into()).map_err(|error| misuse(error.to_string()))?;
     let timeout = it
         .timeout
         .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
@@ -66,9 +83,10 @@ pub(super) fn plan(tool: &str, mut given: JsonObject, client: &Client) -> Result
     (message.worktree, message.queue) = (it.worktree, it.queue);
     message.attach = it.attach.iter().map(|file| client.path(file)).collect();
     message.schema = match it.schema {
-        Some(Value::String(json)) if json.trim_start().starts_with('{') => {
-            Some(json.parse().or_fail(ErrorKind::Invalid, "the schema is not JSON")?)
-        }
+        Some(Value::String(json)) if json.trim_start().starts_with('{') => Some(
+            json.parse()
+                .or_fail(ErrorKind::Invalid, "the schema is not JSON")?,
+        ),
         Some(Value::String(path)) => Some(text_file::read_json(&client.path(path))?),
         inline => inline,
     };
@@ -76,9 +94,16 @@ pub(super) fn plan(tool: &str, mut given: JsonObject, client: &Client) -> Result
     let call = match tool {
         "roster" => roster_call(message.worker, it.full, it.refresh),
         "say" => Call::Say { name, message },
-        "review" => Call::Review { name, request: message },
+        "review" => Call::Review {
+            name,
+            request: message,
+        },
         "retry" => Call::Retry { name },
-        "wait" if it.any.is_empty() => Call::Wait { turns: vec![(name, turn)], timeout: Some(timeout), follow: true },
+        "wait" if it.any.is_empty() => Call::Wait {
+            turns: vec![(name, turn)],
+            timeout: Some(timeout),
+            follow: true,
+        },
         "wait" => Call::Wait {
             turns: it.any.into_iter().map(|name| (name, None)).collect(),
             timeout: Some(timeout),
@@ -90,7 +115,13 @@ pub(super) fn plan(tool: &str, mut given: JsonObject, client: &Client) -> Result
         "stop" => Call::Stop { name },
         "merge" => Call::Merge { name },
         "done" => Call::Done { name },
-        _ => Call::Note { worker: message.worker.unwrap_or_default(), text: message.text },
+        _ => Call::Note {
+            worker: message.worker.unwrap_or_default(),
+            text: message.text,
+        },
     };
-    Ok((call, (spec.optional.contains(&"bg") && !it.bg).then_some(timeout)))
+    Ok((
+        call,
+        (spec.optional.contains(&"bg") && !it.bg).then_some(timeout),
+    ))
 }

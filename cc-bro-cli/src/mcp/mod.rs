@@ -8,8 +8,9 @@ use std::time::{Duration, Instant};
 use cc_bro_core::crew::{Receipt, TurnResult, Update};
 use cc_bro_core::{ErrorKind, Result, ResultExt};
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
-    PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities, ServerConfig,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+    ListToolsResult, PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities,
+    ServerConfig,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
@@ -34,7 +35,10 @@ pub fn serve(client: Client) -> Result<()> {
         .or_fail(ErrorKind::Internal, "cannot start")?;
     // A client that hangs up, at any point, has simply finished.
     runtime.block_on(async {
-        if let Ok(service) = Server(client.mindful_of_ancestors()).serve(rmcp::transport::stdio()).await {
+        if let Ok(service) = Server(client.mindful_of_ancestors())
+            .serve(rmcp::transport::stdio())
+            .await
+        {
             let _ = service.waiting().await;
         }
     });
@@ -43,29 +47,45 @@ pub fn serve(client: Client) -> Result<()> {
 }
 
 /// The answer's JSON, and whether it reports success. `doing` gets what the worker is doing meanwhile.
-fn run(client: &Client, request: CallToolRequestParams, doing: &watch::Sender<String>) -> Result<(String, bool)> {
+fn run(
+    client: &Client,
+    request: CallToolRequestParams,
+    doing: &watch::Sender<String>,
+) -> Result<(String, bool)> {
     let start = Instant::now();
     let wait = |call: Call| {
         let follow = |line: &str| {
-            let text = serde_json::from_str::<Update>(line).ok().and_then(|update| render::update(&update));
+            let text = serde_json::from_str::<Update>(line)
+                .ok()
+                .and_then(|update| render::update(&update));
             text.is_none_or(|text| doing.send(text).is_ok())
         };
         client.stream(call, follow)?.parse::<TurnResult>()
     };
-    let result = match arguments::plan(&request.name, request.arguments.unwrap_or_default(), client)? {
-        (call, Some(limit)) => {
-            let receipt: Receipt = client.call(call)?.parse()?;
-            let (turns, timeout) =
-                (vec![(receipt.name.clone(), Some(receipt.turn))], limit.saturating_sub(start.elapsed()));
-            let waited = wait(Call::Wait { turns, timeout: Some(timeout), follow: true });
-            let mut result = waited.map_err(|error| failed_after(&receipt, error))?;
-            result.warnings.extend(receipt.warnings);
-            result
-        }
-        (call @ Call::Wait { .. }, None) => wait(call)?,
-        (call, None) => return Ok((client.call(call)?.0, true)),
-    };
-    Ok((crate::api::to_json(&result)?, result.succeeded() || !result.status.is_finished()))
+    let result =
+        match arguments::plan(&request.name, request.arguments.unwrap_or_default(), client)? {
+            (call, Some(limit)) => {
+                let receipt: Receipt = client.call(call)?.parse()?;
+                let (turns, timeout) = (
+                    vec![(receipt.name.clone(), Some(receipt.turn))],
+                    limit.saturating_sub(start.elapsed()),
+                );
+                let waited = wait(Call::Wait {
+                    turns,
+                    timeout: Some(timeout),
+                    follow: true,
+                });
+                let mut result = waited.map_err(|error| failed_after(&receipt, error))?;
+                result.warnings.extend(receipt.warnings);
+                result
+            }
+            (call @ Call::Wait { .. }, None) => wait(call)?,
+            (call, None) => return Ok((client.call(call)?.0, true)),
+        };
+    Ok((
+        crate::api::to_json(&result)?,
+        result.succeeded() || !result.status.is_finished(),
+    ))
 }
 
 impl ServerHandler for Server {
@@ -94,9 +114,11 @@ impl ServerHandler for Server {
         let report = async {
             for tick in 1.. {
                 tokio::time::sleep(PROGRESS_INTERVAL).await;
-                let Some(token) = context.meta.get_progress_token() else { break };
-                let progress =
-                    ProgressNotificationParam::new(token, f64::from(tick)).with_message(doing.borrow().clone());
+                let Some(token) = context.meta.get_progress_token() else {
+                    break;
+                };
+                let progress = ProgressNotificationParam::new(token, f64::from(tick))
+                    .with_message(doing.borrow().clone());
                 let _ = context.peer.notify_progress(progress).await;
             }
             std::future::pending().await
@@ -106,8 +128,14 @@ impl ServerHandler for Server {
             () = context.ct.cancelled() => return Err(ErrorData::internal_error("cancelled", None)),
             never = report => never,
         };
-        let (json, fine) = outcome.unwrap_or_else(|error| (json!({"error": error}).to_string(), false));
+        let (json, fine) =
+            outcome.unwrap_or_else(|error| (json!({"error": error}).to_string(), false));
         let content = vec![ContentBlock::text(json)];
-        Ok(if fine { CallToolResult::success(content) } else { CallToolResult::error(content) }.into())
+        Ok(if fine {
+            CallToolResult::success(content)
+        } else {
+            CallToolResult::error(content)
+        }
+        .into())
     }
 }

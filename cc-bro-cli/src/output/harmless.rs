@@ -10,11 +10,16 @@ pub fn harmless(text: &str) -> Cow<'_, str> {
     }
     // A carriage return by itself still ends a line.
     let lines = text.replace("\r\n", "\n").replace('\r', "\n");
-    cc_bro_core::text::plain(lines.as_bytes()).replace(obeyed, "").into()
+    cc_bro_core::text::plain(lines.as_bytes())
+        .replace(obeyed, "")
+        .into()
 }
 
 /// Like [`harmless`], on one line of at most `width` columns.
 pub fn one_line(text: &str, width: usize) -> String {
-    let line = harmless(text).split_whitespace().collect::<Vec<_>>().join(" ");
+    let line = harmless(text)
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ");
     console::truncate_str(&line, width, "…").into_owned()
 }

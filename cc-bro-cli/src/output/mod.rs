@@ -21,7 +21,11 @@ pub struct Output {
 
 impl Output {
     /// Prints an answer: its JSON, or for people what `render` makes of it.
-    pub fn show<T: DeserializeOwned>(self, reply: &Reply, render: impl FnOnce(T) -> String) -> Result<Exit> {
+    pub fn show<T: DeserializeOwned>(
+        self,
+        reply: &Reply,
+        render: impl FnOnce(T) -> String,
+    ) -> Result<Exit> {
         if self.json {
             print_json(&reply.0);
         } else {
@@ -44,8 +48,17 @@ impl Output {
 /// An error and its hint, for stderr.
 pub fn describe(error: &Error) -> String {
     let mut text = labelled("error", &error.message);
-    text.extend(error.resets_at.map(|at| format!("\nThe quota is renewed at {at}.")));
-    text.extend(error.hint.as_ref().map(|hint| format!("\n{}", labelled("hint", hint))));
+    text.extend(
+        error
+            .resets_at
+            .map(|at| format!("\nThe quota is renewed at {at}.")),
+    );
+    text.extend(
+        error
+            .hint
+            .as_ref()
+            .map(|hint| format!("\n{}", labelled("hint", hint))),
+    );
     text
 }
 
@@ -62,11 +75,18 @@ pub fn labelled(label: &str, text: &str) -> String {
 
 /// Prints lines on stdout. False once nobody reads them, which is no error.
 pub fn print(text: &str) -> bool {
-    let end = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
+    let end = if text.is_empty() || text.ends_with('\n') {
+        ""
+    } else {
+        "\n"
+    };
     let mut stdout = std::io::stdout().lock();
     match write!(stdout, "{text}{end}").and_then(|()| stdout.flush()) {
         Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
-            remark(&labelled("error", &format!("cannot write the output: {error}")));
+            remark(&labelled(
+                "error",
+                &format!("cannot write the output: {error}"),
+            ));
             std::process::exit(Exit::Fault as i32)
         }
         written => written.is_ok(),
@@ -78,8 +98,13 @@ pub fn print_json(json: &str) -> bool {
     if !json.contains(char::is_control) {
         return print(json);
     }
-    let escaped =
-        |letter: char| if letter.is_control() { format!("\\u{:04x}", u32::from(letter)) } else { letter.into() };
+    let escaped = |letter: char| {
+        if letter.is_control() {
+            format!("\\u{:04x}", u32::from(letter))
+        } else {
+            letter.into()
+        }
+    };
     print(&json.chars().map(escaped).collect::<String>())
 }
 

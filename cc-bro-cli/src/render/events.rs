@@ -32,5 +32,8 @@ pub fn update(update: &Update) -> Option<String> {
         Happening::Lagged { missed } => return Some(format!("({missed} updates were missed)")),
         other => format!("{other:?}").to_lowercase(),
     };
-    Some(format!("{} {what}", style(format!("{} #{}", update.name, update.turn)).bold()))
+    Some(format!(
+        "{} {what}",
+        style(format!("{} #{}", update.name, update.turn)).bold()
+    ))
 }

@@ -24,13 +24,36 @@ pub fn diff(diff: Diff) -> String {
 }
 
 pub fn cleaned(cleaned: Cleaned) -> String {
-    let size = |bytes| if bytes == 0 { String::new() } else { HumanBytes(bytes).to_string() };
-    let (removed, freed) = if cleaned.dry_run { ("would be removed", "Would free") } else { ("removed", "Freed") };
-    let row = |ticket: cc_bro_core::crew::CleanedTicket| {
-        let fate = ticket.kept.map_or(removed.to_owned(), |why| format!("kept: {}", one_line(&why, 200)));
-        [ticket.name, size(ticket.worktree_bytes), size(ticket.attachment_bytes), fate]
+    let size = |bytes| {
+        if bytes == 0 {
+            String::new()
+        } else {
+            HumanBytes(bytes).to_string()
+        }
     };
-    match cleaned.tickets.into_iter().map(row).collect::<Vec<_>>().as_slice() {
+    let (removed, freed) = if cleaned.dry_run {
+        ("would be removed", "Would free")
+    } else {
+        ("removed", "Freed")
+    };
+    let row = |ticket: cc_bro_core::crew::CleanedTicket| {
+        let fate = ticket.kept.map_or(removed.to_owned(), |why| {
+            format!("kept: {}", one_line(&why, 200))
+        });
+        [
+            ticket.name,
+            size(ticket.worktree_bytes),
+            size(ticket.attachment_bytes),
+            fate,
+        ]
+    };
+    match cleaned
+        .tickets
+        .into_iter()
+        .map(row)
+        .collect::<Vec<_>>()
+        .as_slice()
+    {
         [] => "Nothing to clean: no done ticket has a worktree or attachments.".into(),
         rows => format!(
             "{}\n{freed} {}.",

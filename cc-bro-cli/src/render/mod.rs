@@ -16,17 +16,27 @@ use crate::output::harmless;
 
 /// Columns aligned with spaces, under a dim header. Columns that are empty throughout are left out.
 pub fn table<const N: usize>(header: [&str; N], rows: &[[String; N]]) -> String {
-    let widest =
-        |column: usize| rows.iter().map(|row| measure_text_width(&row[column])).max().filter(|width| *width > 0);
-    let widths: Vec<(usize, usize)> =
-        (0..N).filter_map(|column| Some((column, widest(column)?.max(header[column].len())))).collect();
+    let widest = |column: usize| {
+        rows.iter()
+            .map(|row| measure_text_width(&row[column]))
+            .max()
+            .filter(|width| *width > 0)
+    };
+    let widths: Vec<(usize, usize)> = (0..N)
+        .filter_map(|column| Some((column, widest(column)?.max(header[column].len()))))
+        .collect();
     let line = |row: &[String; N]| {
-        let cells: Vec<_> =
-            widths.iter().map(|(column, width)| pad_str(&row[*column], *width, Alignment::Left, None)).collect();
+        let cells: Vec<_> = widths
+            .iter()
+            .map(|(column, width)| pad_str(&row[*column], *width, Alignment::Left, None))
+            .collect();
         cells.join("  ").trim_end().to_owned()
     };
     let header = style(line(&header.map(String::from))).dim().to_string();
-    std::iter::once(header).chain(rows.iter().map(line)).collect::<Vec<_>>().join("\n")
+    std::iter::once(header)
+        .chain(rows.iter().map(line))
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 /// A setting's value as `config set` takes it.
@@ -42,7 +52,10 @@ pub fn value(value: &Value) -> String {
 pub fn duration(milliseconds: u64) -> String {
     match milliseconds / 1000 {
         0..10 => format!("{:.1}s", milliseconds as f64 / 1000.0),
-        seconds => format!("{:#}", indicatif::HumanDuration(std::time::Duration::from_secs(seconds))),
+        seconds => format!(
+            "{:#}",
+            indicatif::HumanDuration(std::time::Duration::from_secs(seconds))
+        ),
     }
 }
 

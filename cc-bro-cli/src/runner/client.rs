@@ -25,7 +25,8 @@ pub struct Reply(pub String);
 
 impl Reply {
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
-        serde_json::from_str(&self.0).or_fail(ErrorKind::Internal, "cannot read the runner's answer")
+        serde_json::from_str(&self.0)
+            .or_fail(ErrorKind::Internal, "cannot read the runner's answer")
     }
 }
 
@@ -51,19 +52,38 @@ impl Client {
     pub fn new(registry: &Registry) -> Result<Self> {
         let env = Env::current();
         // Commands that need no project still work from a directory that was deleted.
-        let dir = std::env::current_dir().unwrap_or_else(|_| env.get("PWD").unwrap_or_default().into());
+        let dir =
+            std::env::current_dir().unwrap_or_else(|_| env.get("PWD").unwrap_or_default().into());
         let usual = || std::env::home_dir().map(|home| home.join(".cc-bro"));
-        let nowhere = || ErrorKind::Invalid.because("there is no home directory").with_hint("Set CC_BRO_HOME.");
-        let home = dir.join(env.get("CC_BRO_HOME").map(PathBuf::from).or_else(usual).ok_or_else(nowhere)?);
-        let executable = std::env::current_exe().or_fail(ErrorKind::Internal, "cannot find this executable")?;
+        let nowhere = || {
+            ErrorKind::Invalid
+                .because("there is no home directory")
+                .with_hint("Set CC_BRO_HOME.")
+        };
+        let home = dir.join(
+            env.get("CC_BRO_HOME")
+                .map(PathBuf::from)
+                .or_else(usual)
+                .ok_or_else(nowhere)?,
+        );
+        let executable =
+            std::env::current_exe().or_fail(ErrorKind::Internal, "cannot find this executable")?;
         let build = Build::current(registry);
         launch::enter(&home)?;
-        Ok(Self { home, dir, env, build, executable })
+        Ok(Self {
+            home,
+            dir,
+            env,
+            build,
+            executable,
+        })
     }
 
     /// Some agents start an MCP server with a bare environment, which would hide that a worker is asking.
     pub fn mindful_of_ancestors(mut self) -> Self {
-        self.env = process::inherited_marker().into_iter().fold(self.env, |env, marker| env.with(MARKER, marker));
+        self.env = process::inherited_marker()
+            .into_iter()
+            .fold(self.env, |env, marker| env.with(MARKER, marker));
         self
     }
 
@@ -100,7 +120,11 @@ impl Client {
     /// Passes each update to `on_update`, and gives up if that returns false.
     ///
     /// If the runner dies, a call that only reads goes on with a new one, which has marked what was interrupted.
-    pub fn stream(&self, ask: impl Into<Ask>, mut on_update: impl FnMut(&str) -> bool) -> Result<Reply> {
+    pub fn stream(
+        &self,
+        ask: impl Into<Ask>,
+        mut on_update: impl FnMut(&str) -> bool,
+    ) -> Result<Reply> {
         let (mut ask, mut last) = (ask.into(), Instant::now());
         for _ in 0..ATTEMPTS {
             let (mut runner, build) = self.connect()?;
@@ -130,8 +154,13 @@ impl Client {
                 }
                 Ending::Lost | Ending::NotActed => {}
             }
-            if let Ask::Crew(Call::Wait { timeout: Some(timeout), .. }) = &mut ask {
-                *timeout = timeout.saturating_sub(std::mem::replace(&mut last, Instant::now()).elapsed());
+            if let Ask::Crew(Call::Wait {
+                timeout: Some(timeout),
+                ..
+            }) = &mut ask
+            {
+                *timeout =
+                    timeout.saturating_sub(std::mem::replace(&mut last, Instant::now()).elapsed());
             }
         }
         Err(self.fault("the runner keeps ending"))
@@ -139,17 +168,22 @@ impl Client {
 
     fn connect(&self) -> Result<(BufReader<Stream>, Build)> {
         for _ in 0..ATTEMPTS {
-            let mut runner = BufReader::new(launch::connect(&self.executable, &self.home).map_err(|error| {
-                match self.env.get(MARKER) {
-                    Some(_) => ErrorKind::NotAllowed
-                        .because(format!("a confined worker cannot use cc-bro ({error})"))
-                        .with_hint("Do the work yourself."),
-                    None => error,
-                }
-            })?);
+            let mut runner = BufReader::new(
+                launch::connect(&self.executable, &self.home).map_err(|error| {
+                    match self.env.get(MARKER) {
+                        Some(_) => ErrorKind::NotAllowed
+                            .because(format!("a confined worker cannot use cc-bro ({error})"))
+                            .with_hint("Do the work yourself."),
+                        None => error,
+                    }
+                })?,
+            );
             let mut greeting = String::new();
             let _ = runner.get_ref().set_read_timeout(Some(GREETING_DEADLINE));
-            if runner.read_line(&mut greeting).is_err_and(|error| error.kind() == std::io::ErrorKind::WouldBlock) {
+            if runner
+                .read_line(&mut greeting)
+                .is_err_and(|error| error.kind() == std::io::ErrorKind::WouldBlock)
+            {
                 return Err(launch::unresponsive());
             }
             let _ = runner.get_ref().set_read_timeout(None);
@@ -166,11 +200,26 @@ impl Client {
         ask: Ask,
         on_update: &mut impl FnMut(&str) -> bool,
     ) -> Result<Ending> {
-        let env = self.env.iter().map(|(name, value)| (name.into(), value.into())).collect();
-        let request = to_json(Request { dir: self.dir.clone(), env, ask }).map_err(|error| {
-            error.with_kind(ErrorKind::Invalid).with_hint("Give the directory or file a UTF-8 name.")
+        let env = self
+            .env
+            .iter()
+            .map(|(name, value)| (name.into(), value.into()))
+            .collect();
+        let request = to_json(Request {
+            dir: self.dir.clone(),
+            env,
+            ask,
+        })
+        .map_err(|error| {
+            error
+                .with_kind(ErrorKind::Invalid)
+                .with_hint("Give the directory or file a UTF-8 name.")
         })?;
-        if runner.get_mut().write_all((request + "\n").as_bytes()).is_err() {
+        if runner
+            .get_mut()
+            .write_all((request + "\n").as_bytes())
+            .is_err()
+        {
             return Ok(Ending::NotActed);
         }
         loop {
@@ -189,6 +238,8 @@ impl Client {
     }
 
     fn fault(&self, cause: &str) -> Error {
-        ErrorKind::Internal.because(cause).with_hint(format!("See {}.", self.home.join(launch::LOG).display()))
+        ErrorKind::Internal
+            .because(cause)
+            .with_hint(format!("See {}.", self.home.join(launch::LOG).display()))
     }
 }

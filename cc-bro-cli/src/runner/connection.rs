@@ -21,7 +21,11 @@ pub(super) async fn serve(runner: Arc<Runner>, stream: Accepted, _visitor: Prese
     let mut client = BufReader::new(stream);
     let mut line = Vec::new();
     if client.write_all(runner.greeting.as_bytes()).await.is_err()
-        || (&mut client).take(MAX_REQUEST_BYTES).read_until(b'\n', &mut line).await.is_err()
+        || (&mut client)
+            .take(MAX_REQUEST_BYTES)
+            .read_until(b'\n', &mut line)
+            .await
+            .is_err()
     {
         return;
     }
@@ -30,7 +34,13 @@ pub(super) async fn serve(runner: Arc<Runner>, stream: Accepted, _visitor: Prese
             .because(format!("the runner, of another cc-bro version, does not understand this command ({error})"))
             .with_hint("A newer binary replaces it once its turns have ended. `cc-bro shutdown` ends them now.")
     });
-    let shuts_down = matches!(request, Ok(Request { ask: Ask::Shutdown, .. }));
+    let shuts_down = matches!(
+        request,
+        Ok(Request {
+            ask: Ask::Shutdown,
+            ..
+        })
+    );
     let outcome = match request {
         Ok(_) if runner.load.borrow().closing => None,
         Ok(request) => respond(&runner, request, &mut client).await,
@@ -61,7 +71,11 @@ async fn send(client: &mut impl Client, tag: char, mut body: String) {
     let _ = client.write_all(body.as_bytes()).await;
 }
 
-async fn respond(runner: &Arc<Runner>, request: Request, client: &mut impl Client) -> Option<Result<String>> {
+async fn respond(
+    runner: &Arc<Runner>,
+    request: Request,
+    client: &mut impl Client,
+) -> Option<Result<String>> {
     let env: Env = request.env.into_iter().collect();
     let from_worker = env.get(MARKER).is_some();
     if !from_worker && matches!(request.ask, Ask::Crew(_) | Ask::Info) {
@@ -70,9 +84,17 @@ async fn respond(runner: &Arc<Runner>, request: Request, client: &mut impl Clien
     Some(match request.ask {
         Ask::Crew(call) => return runner.relay(env, &request.dir, call, client).await,
         Ask::Info => {
-            let (version, retiring) = (env!("CARGO_PKG_VERSION").to_owned(), runner.load.borrow().retiring);
+            let (version, retiring) = (
+                env!("CARGO_PKG_VERSION").to_owned(),
+                runner.load.borrow().retiring,
+            );
             let unfinished_turns = runner.crew.activity().turns;
-            to_json(RunnerInfo { pid: std::process::id(), version, unfinished_turns, retiring })
+            to_json(RunnerInfo {
+                pid: std::process::id(),
+                version,
+                unfinished_turns,
+                retiring,
+            })
         }
         Ask::Retire => {
             runner.load.send_modify(|load| load.retiring = true);
@@ -96,7 +118,11 @@ impl Runner {
         client: &mut impl Client,
     ) -> Option<Result<String>> {
         let (only_reads, watches) = (call.only_reads(), matches!(call, Call::Watch { .. }));
-        let _writer = if only_reads { None } else { Some(self.writer()?) };
+        let _writer = if only_reads {
+            None
+        } else {
+            Some(self.writer()?)
+        };
         let (progress, mut updates) = mpsc::channel(16);
         let crew = self.crew.with_env(env);
         let mut work = Box::pin(api::answer(&crew, dir, call, progress));

@@ -56,7 +56,12 @@ pub(super) fn connect(executable: &Path, home: &Path) -> Result<Stream> {
 pub(super) fn runner_pid() -> Option<u32> {
     let lock = std::fs::File::open(RUNNER_LOCK).ok()?;
     lock.try_lock_shared().err()?;
-    Some(std::io::read_to_string(lock).ok().and_then(|pid| pid.parse().ok()).unwrap_or(0))
+    Some(
+        std::io::read_to_string(lock)
+            .ok()
+            .and_then(|pid| pid.parse().ok())
+            .unwrap_or(0),
+    )
 }
 
 /// Returns once the runner listens, or with the reason why it cannot.
@@ -69,8 +74,15 @@ fn start(executable: &Path, home: &Path) -> Result<()> {
         // It serves every sender, so it keeps none's environment.
         let mut command = Command::new(executable);
         command.arg("runner").env_clear().envs(platform::RUNNER_ENV);
-        let mut child = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(log).spawn()?;
-        let report = child.stdout.take().and_then(|stdout| BufReader::new(stdout).lines().next());
+        let mut child = command
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(log)
+            .spawn()?;
+        let report = child
+            .stdout
+            .take()
+            .and_then(|stdout| BufReader::new(stdout).lines().next());
         child.wait()?;
         report.transpose()
     };
@@ -92,5 +104,7 @@ pub(super) fn unresponsive() -> Error {
     let hint = runner_pid()
         .filter(|pid| *pid > 0)
         .map(|pid| format!("End it with `kill -9 {pid}`; the next command recovers its tickets."));
-    ErrorKind::Internal.because("the runner does not answer").with_hint(hint.unwrap_or("Run the command again.".into()))
+    ErrorKind::Internal
+        .because("the runner does not answer")
+        .with_hint(hint.unwrap_or("Run the command again.".into()))
 }

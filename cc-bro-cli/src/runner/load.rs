@@ -40,7 +40,10 @@ impl Drop for Presence {
 impl Runner {
     pub fn visitor(&self) -> Presence {
         self.load.send_modify(|load| load.visitors += 1);
-        Presence { load: self.load.clone(), count: |load| &mut load.visitors }
+        Presence {
+            load: self.load.clone(),
+            count: |load| &mut load.visitors,
+        }
     }
 
     /// `None` if the runner is ending.
@@ -49,7 +52,10 @@ impl Runner {
             load.writers += usize::from(!load.closing);
             !load.closing
         });
-        admitted.then(|| Presence { load: self.load.clone(), count: |load| &mut load.writers })
+        admitted.then(|| Presence {
+            load: self.load.clone(),
+            count: |load| &mut load.writers,
+        })
     }
 
     /// Begins to close, unless that would lose a result. Returns how many turns it cuts short.
@@ -63,7 +69,8 @@ impl Runner {
                     std::process::id()
                 )));
         }
-        self.load.send_modify(|load| (load.closing, load.retiring) = (true, false));
+        self.load
+            .send_modify(|load| (load.closing, load.retiring) = (true, false));
         Ok(activity.turns)
     }
 
@@ -84,10 +91,18 @@ impl Runner {
     /// Returns once nothing has happened for `idle_seconds`. Until then it sleeps on events, not on a clock.
     pub(super) async fn idle(&self) {
         loop {
-            self.crew.until(|activity| activity.tickets + activity.turns == 0).await;
+            self.crew
+                .until(|activity| activity.tickets + activity.turns == 0)
+                .await;
             let mut load = self.load.subscribe();
             let quiet = load.borrow_and_update().visitors == 0;
-            let seconds = self.crew.config().get("idle_seconds").ok().and_then(|it| it.value.as_u64()).unwrap_or(0);
+            let seconds = self
+                .crew
+                .config()
+                .get("idle_seconds")
+                .ok()
+                .and_then(|it| it.value.as_u64())
+                .unwrap_or(0);
             tokio::select! {
                 _ = load.changed() => {}
                 () = tokio::time::sleep(Duration::from_secs(seconds.max(1))), if quiet => if self.close_if_free() { return },

@@ -28,7 +28,9 @@ impl Build {
     pub fn current(registry: &Registry) -> Self {
         Self {
             version: env!("CARGO_PKG_VERSION").to_owned(),
-            modified: std::env::current_exe().ok().and_then(|path| modified(&path)),
+            modified: std::env::current_exe()
+                .ok()
+                .and_then(|path| modified(&path)),
             workers: registry.names().map(Into::into).collect(),
         }
     }
@@ -42,7 +44,11 @@ impl Build {
     pub fn supersedes(&self, other: &Self) -> bool {
         let age = |build: &Self| (semver::Version::parse(&build.version).ok(), build.modified);
         age(self) > age(other)
-            || (self.version == other.version && self.workers.iter().any(|name| !other.workers.contains(name)))
+            || (self.version == other.version
+                && self
+                    .workers
+                    .iter()
+                    .any(|name| !other.workers.contains(name)))
     }
 }
 
@@ -113,7 +119,10 @@ pub enum OsText {
 
 impl From<&OsStr> for OsText {
     fn from(text: &OsStr) -> Self {
-        text.to_str().map_or_else(|| Self::Bytes(platform::to_bytes(text)), |text| Self::Text(text.to_owned()))
+        text.to_str().map_or_else(
+            || Self::Bytes(platform::to_bytes(text)),
+            |text| Self::Text(text.to_owned()),
+        )
     }
 }
 

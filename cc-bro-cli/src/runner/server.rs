@@ -23,22 +23,36 @@ const PATROL_INTERVAL: Duration = Duration::from_secs(2);
 pub fn serve(registry: Registry, detached: bool) -> Result<()> {
     if !detached {
         // This go-between exits, so that the runner is no descendant of a command that may be killed with its tree.
-        let again = std::env::current_exe()
-            .and_then(|exe| std::process::Command::new(exe).args(["runner", "--detached"]).spawn());
-        return again.map(drop).or_fail(ErrorKind::Internal, "cannot start the runner");
+        let again = std::env::current_exe().and_then(|exe| {
+            std::process::Command::new(exe)
+                .args(["runner", "--detached"])
+                .spawn()
+        });
+        return again
+            .map(drop)
+            .or_fail(ErrorKind::Internal, "cannot start the runner");
     }
     platform::detach();
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
-    runtime.or_fail(ErrorKind::Internal, "cannot start the runner")?.block_on(async {
-        let started = start(registry).await;
-        let _ = writeln!(std::io::stdout(), "{}", to_json(started.as_ref().map(drop))?);
-        if let Ok(Some((runner, listener, signals))) = started {
-            accept(&runner, listener, signals).await;
-            finish(&runner).await;
-        }
-        // Nothing is left to clean up, and a call that is still waiting must not delay the next runner.
-        std::process::exit(0)
-    })
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(2)
+        .enable_all()
+        .build();
+    runtime
+        .or_fail(ErrorKind::Internal, "cannot start the runner")?
+        .block_on(async {
+            let started = start(registry).await;
+            let _ = writeln!(
+                std::io::stdout(),
+                "{}",
+                to_json(started.as_ref().map(drop))?
+            );
+            if let Ok(Some((runner, listener, signals))) = started {
+                accept(&runner, listener, signals).await;
+                finish(&runner).await;
+            }
+            // Nothing is left to clean up, and a call that is still waiting must not delay the next runner.
+            std::process::exit(0)
+        })
 }
 
 /// `None` if another runner was quicker.
@@ -50,14 +64,26 @@ async fn start(registry: Registry) -> Result<Option<(Arc<Runner>, Listener, Sign
     // The client then looks again, so it is no matter if this only met another client's glance at the lock.
     match lock.try_lock() {
         Err(std::fs::TryLockError::WouldBlock) => return Ok(None),
-        locked => locked.map_err(Into::into).and_then(|()| lock.set_len(0)).map_err(failed)?,
+        locked => locked
+            .map_err(Into::into)
+            .and_then(|()| lock.set_len(0))
+            .map_err(failed)?,
     }
     // On a full disk the runner still starts, to show what is stored.
     let _ = write!(lock, "{}", std::process::id());
     std::mem::forget(lock);
     let greeting = to_json(Build::current(&registry))? + "\n";
-    let crew = Crew::builder(&home).registry(registry).env(Env::default()).open().await?;
-    let runner = Arc::new(Runner { crew, board: board::Slot::default(), greeting, load: watch::Sender::default() });
+    let crew = Crew::builder(&home)
+        .registry(registry)
+        .env(Env::default())
+        .open()
+        .await?;
+    let runner = Arc::new(Runner {
+        crew,
+        board: board::Slot::default(),
+        greeting,
+        load: watch::Sender::default(),
+    });
     Ok(Some((runner, platform::listen().map_err(failed)?, signals)))
 }
 
@@ -101,7 +127,11 @@ async fn patrol(runner: &Runner) {
 
 /// Listens again if the socket was deleted.
 fn restore(listener: Listener) -> Listener {
-    if std::path::Path::new(platform::SOCKET).exists() { listener } else { platform::listen().unwrap_or(listener) }
+    if std::path::Path::new(platform::SOCKET).exists() {
+        listener
+    } else {
+        platform::listen().unwrap_or(listener)
+    }
 }
 
 async fn finish(runner: &Runner) {

@@ -37,7 +37,10 @@ pub(super) fn inspect(content: &Arc<[u8]>) -> Result<Format> {
     };
     whole.map_err(|damage| {
         ErrorKind::Invalid
-            .because(format!("it is truncated or corrupt as {} ({damage})", format.mime))
+            .because(format!(
+                "it is truncated or corrupt as {} ({damage})",
+                format.mime
+            ))
             .with_hint("Export or download the file again.")
     })?;
     Ok(format)
@@ -45,10 +48,19 @@ pub(super) fn inspect(content: &Arc<[u8]>) -> Result<Format> {
 
 fn identify(content: &Arc<[u8]>) -> Option<Format> {
     let found = infer::get(content)?;
-    let audio = |mime, extension| Format { modality: Modality::Audio, mime, extension };
-    let of = |modality| Format { modality, mime: found.mime_type(), extension: found.extension() };
+    let audio = |mime, extension| Format {
+        modality: Modality::Audio,
+        mime,
+        extension,
+    };
+    let of = |modality| Format {
+        modality,
+        mime: found.mime_type(),
+        extension: found.extension(),
+    };
     // A container's signature does not say whether there is a picture inside.
-    let sound_only = || open_audio(content).is_ok_and(|reader| reader.tracks().iter().all(is_audio));
+    let sound_only =
+        || open_audio(content).is_ok_and(|reader| reader.tracks().iter().all(is_audio));
     Some(match (found.matcher_type(), found.extension()) {
         (_, "pdf") => of(Modality::Pdf),
         (_, "wav") => audio("audio/wav", "wav"),
@@ -70,7 +82,9 @@ fn is_audio(track: &symphonia::core::formats::Track) -> bool {
 
 /// The decoder's default limit of 512 MiB of pixels also stops a small file that unpacks to a huge picture.
 fn decode_image(content: &[u8]) -> Result<(), Damage> {
-    image::ImageReader::new(Cursor::new(content)).with_guessed_format()?.decode()?;
+    image::ImageReader::new(Cursor::new(content))
+        .with_guessed_format()?
+        .decode()?;
     Ok(())
 }
 
@@ -85,28 +99,46 @@ fn jpeg_ends(content: &[u8]) -> Result<(), Damage> {
         };
         rest = rest.get(length..).unwrap_or_default();
     }
-    memmem::find(rest, b"\xFF\xD9").map(drop).ok_or_else(|| "it has no end mark".into())
+    memmem::find(rest, b"\xFF\xD9")
+        .map(drop)
+        .ok_or_else(|| "it has no end mark".into())
 }
 
 /// Readers accept the end mark anywhere in the last kilobyte.
 fn pdf_ends(content: &[u8]) -> Result<(), Damage> {
     let end = &content[content.len().saturating_sub(1024)..];
-    let whole = memmem::find(end, b"%%EOF").is_some() && memmem::rfind(content, b"startxref").is_some();
-    if whole { Ok(()) } else { Err("it has no end mark".into()) }
+    let whole =
+        memmem::find(end, b"%%EOF").is_some() && memmem::rfind(content, b"startxref").is_some();
+    if whole {
+        Ok(())
+    } else {
+        Err("it has no end mark".into())
+    }
 }
 
 fn open_audio(content: &Arc<[u8]>) -> Result<Box<dyn FormatReader>, AudioError> {
-    let source = MediaSourceStream::new(Box::new(Cursor::new(Arc::clone(content))), Default::default());
-    symphonia::default::get_probe().probe(&Default::default(), source, Default::default(), Default::default())
+    let source = MediaSourceStream::new(
+        Box::new(Cursor::new(Arc::clone(content))),
+        Default::default(),
+    );
+    symphonia::default::get_probe().probe(
+        &Default::default(),
+        source,
+        Default::default(),
+        Default::default(),
+    )
 }
 
 /// Reads every packet, and compares their length with what the header promises.
 fn read_audio(content: &Arc<[u8]>, extension: &str) -> Result<(), Damage> {
     let mut reader = open_audio(content)?;
-    let track = reader.default_track(TrackType::Audio).ok_or("it has no sound")?;
+    let track = reader
+        .default_track(TrackType::Audio)
+        .ok_or("it has no sound")?;
     let (id, promised) = (track.id, track.duration.map(|duration| duration.get()));
     // A recorder that writes to a pipe cannot know the length, and promises the most.
-    let streamed = extension == "wav" && matches!(content.get(4..8), Some([_, _, _, 0x7F | 0x80 | 0xFF]));
+    let streamed =
+        extension == "wav" && matches!(content.get(4..8), Some([_, _, _, 0x7F | 0x80 | 0xFF]));
     let (mut packets, mut found) = (0, 0u64);
     loop {
         match reader.next_packet() {
@@ -124,11 +156,15 @@ fn read_audio(content: &Arc<[u8]>, extension: &str) -> Result<(), Damage> {
     let exact = !streamed && extension != "webm" && (extension != "mp3" || has_mp3_header(content));
     match promised {
         _ if packets == 0 => Err("it has no sound".into()),
-        Some(promised) if exact && found < promised - promised / 100 => Err("it is shorter than it says".into()),
+        Some(promised) if exact && found < promised - promised / 100 => {
+            Err("it is shorter than it says".into())
+        }
         _ => Ok(()),
     }
 }
 
 fn has_mp3_header(content: &[u8]) -> bool {
-    [b"Xing", b"Info"].iter().any(|tag| memmem::find(content, &[&[0; 8], &tag[..]].concat()).is_some())
+    [b"Xing", b"Info"]
+        .iter()
+        .any(|tag| memmem::find(content, &[&[0; 8], &tag[..]].concat()).is_some())
 }

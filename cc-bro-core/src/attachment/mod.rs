@@ -39,7 +39,10 @@ impl Attachment {
     /// The content, in standard Base64.
     pub async fn base64(&self) -> Result<String> {
         let content = tokio::fs::read(&self.path).await;
-        Ok(BASE64_STANDARD.encode(content.or_fail(ErrorKind::Store, format!("cannot read the copy of {}", self.name))?))
+        Ok(BASE64_STANDARD.encode(content.or_fail(
+            ErrorKind::Store,
+            format!("cannot read the copy of {}", self.name),
+        )?))
     }
 
     pub(crate) fn admit_for_model(&self, model: Option<&str>, support: Support) -> Result<()> {
@@ -50,25 +53,39 @@ impl Attachment {
             Support::Unknown => "is not known to",
         };
         let (name, kind) = (&self.name, self.modality);
-        Err(ErrorKind::UnsupportedInput.because(format!("cannot attach {name}: {model} {verb} take {kind} input")))
+        Err(ErrorKind::UnsupportedInput.because(format!(
+            "cannot attach {name}: {model} {verb} take {kind} input"
+        )))
     }
 }
 
 /// Refuses a set of files, given by name and size, that is past a limit.
 pub(crate) fn admit_sizes<'a>(files: impl ExactSizeIterator<Item = (&'a str, u64)>) -> Result<()> {
-    let refuse = |cause: String| Err(ErrorKind::Invalid.because(cause).with_hint("Send fewer or smaller files."));
+    let refuse = |cause: String| {
+        Err(ErrorKind::Invalid
+            .because(cause)
+            .with_hint("Send fewer or smaller files."))
+    };
     if files.len() > Attachment::MAX_COUNT {
-        return refuse(format!("{} attachments are over the limit of {}", files.len(), Attachment::MAX_COUNT));
+        return refuse(format!(
+            "{} attachments are over the limit of {}",
+            files.len(),
+            Attachment::MAX_COUNT
+        ));
     }
     let mut total = 0;
     for (name, bytes) in files {
         if bytes > Attachment::MAX_BYTES {
-            return refuse(format!("cannot attach {name}: {bytes} bytes is over the limit of 20 MiB for one file"));
+            return refuse(format!(
+                "cannot attach {name}: {bytes} bytes is over the limit of 20 MiB for one file"
+            ));
         }
         total += bytes;
     }
     if total > Attachment::MAX_TOTAL_BYTES {
-        return refuse(format!("the attachments total {total} bytes, over the limit of 32 MiB"));
+        return refuse(format!(
+            "the attachments total {total} bytes, over the limit of 32 MiB"
+        ));
     }
     Ok(())
 }

@@ -24,11 +24,20 @@ impl Attachment {
         into: impl AsRef<Path>,
     ) -> Result<Vec<Self>> {
         let files: Vec<PathBuf> = files.into_iter().map(Into::into).collect();
-        let into = std::path::absolute(into).or_fail(ErrorKind::Invalid, "no directory for the attachments")?;
+        let into = std::path::absolute(into)
+            .or_fail(ErrorKind::Invalid, "no directory for the attachments")?;
         sync::blocking(move || {
-            let sources = files.iter().map(|path| Source::open(path)).collect::<Result<Vec<_>>>()?;
-            admit_sizes(sources.iter().map(|source| (source.name.as_str(), source.bytes)))?;
-            platform::create_private_dir(&into).or_fail(ErrorKind::Store, "cannot store the attachments")?;
+            let sources = files
+                .iter()
+                .map(|path| Source::open(path))
+                .collect::<Result<Vec<_>>>()?;
+            admit_sizes(
+                sources
+                    .iter()
+                    .map(|source| (source.name.as_str(), source.bytes)),
+            )?;
+            platform::create_private_dir(&into)
+                .or_fail(ErrorKind::Store, "cannot store the attachments")?;
             copy_all(sources, &into)
         })
         .await
@@ -38,17 +47,25 @@ impl Attachment {
 /// Decoding is the slow part, so the files are taken side by side.
 fn copy_all(sources: Vec<Source>, into: &Path) -> Result<Vec<Attachment>> {
     let copies: Vec<Result<Attachment>> = std::thread::scope(|scope| {
-        let start =
-            |(index, source): (usize, Source)| scope.spawn(move || source.copy(into.join((index + 1).to_string())));
+        let start = |(index, source): (usize, Source)| {
+            scope.spawn(move || source.copy(into.join((index + 1).to_string())))
+        };
         let threads: Vec<_> = sources.into_iter().enumerate().map(start).collect();
         let panicked = |_| Err(ErrorKind::Invalid.because("an attachment is too damaged to read"));
-        threads.into_iter().map(|thread| thread.join().unwrap_or_else(panicked)).collect()
+        threads
+            .into_iter()
+            .map(|thread| thread.join().unwrap_or_else(panicked))
+            .collect()
     });
-    let synced =
-        File::open(into).and_then(|dir| dir.sync_all()).or_fail(ErrorKind::Store, "cannot store the attachments");
+    let synced = File::open(into)
+        .and_then(|dir| dir.sync_all())
+        .or_fail(ErrorKind::Store, "cannot store the attachments");
     let all = synced.and_then(|()| copies.iter().cloned().collect::<Result<Vec<_>>>());
     if all.is_err() {
-        copies.iter().flatten().for_each(|copy| drop(std::fs::remove_file(&copy.path)));
+        copies
+            .iter()
+            .flatten()
+            .for_each(|copy| drop(std::fs::remove_file(&copy.path)));
         let _ = std::fs::remove_dir(into);
     }
     all
@@ -62,21 +79,33 @@ struct Source {
 
 impl Source {
     fn open(path: &Path) -> Result<Self> {
-        let name = path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned();
+        let name = path
+            .file_name()
+            .unwrap_or(path.as_os_str())
+            .to_string_lossy()
+            .into_owned();
         let doing = format!("cannot attach {}", path.display());
         let open = || {
             let regular = |metadata: std::fs::Metadata| match metadata {
                 _ if metadata.is_dir() => Err(std::io::Error::other("it is a directory")),
-                _ if !metadata.is_file() => Err(std::io::Error::other("it is a pipe, socket or device, not a file")),
+                _ if !metadata.is_file() => Err(std::io::Error::other(
+                    "it is a pipe, socket or device, not a file",
+                )),
                 _ if metadata.len() == 0 => Err(std::io::Error::other("it is empty")),
                 _ => Ok(metadata.len()),
             };
             // Before opening, as that alone can disturb a device, and after, as the path may have changed meanwhile.
             regular(path.metadata()?)?;
             let file = platform::open_without_blocking(path)?;
-            Ok::<_, std::io::Error>(Self { name, bytes: regular(file.metadata()?)?, file })
+            Ok::<_, std::io::Error>(Self {
+                name,
+                bytes: regular(file.metadata()?)?,
+                file,
+            })
         };
-        open().or_fail(ErrorKind::Invalid, doing).with_hint("Attach an image, audio or PDF file.")
+        open()
+            .or_fail(ErrorKind::Invalid, doing)
+            .with_hint("Attach an image, audio or PDF file.")
     }
 
     /// The bytes that are checked are the bytes that are written, whatever happens to the original meanwhile.
@@ -84,9 +113,12 @@ impl Source {
         let Self { name, file, bytes } = self;
         let doing = format!("cannot attach {name}");
         let mut content = Vec::with_capacity(bytes as usize + 1);
-        file.take(bytes + 1).read_to_end(&mut content).or_fail(ErrorKind::Invalid, &doing)?;
+        file.take(bytes + 1)
+            .read_to_end(&mut content)
+            .or_fail(ErrorKind::Invalid, &doing)?;
         if content.len() as u64 != bytes {
-            let error = ErrorKind::Invalid.because(format!("{doing}: it changed while it was being read"));
+            let error =
+                ErrorKind::Invalid.because(format!("{doing}: it changed while it was being read"));
             return Err(error.with_hint("Send it again once it is complete."));
         }
         let content: std::sync::Arc<[u8]> = content.into();
@@ -101,7 +133,15 @@ impl Source {
             copy.write_all(&content)?;
             copy.sync_all()
         };
-        write().inspect_err(|_| drop(std::fs::remove_file(&path))).or_fail(ErrorKind::Store, doing)?;
-        Ok(Attachment { name, path, mime: format.mime.to_owned(), modality: format.modality, bytes })
+        write()
+            .inspect_err(|_| drop(std::fs::remove_file(&path)))
+            .or_fail(ErrorKind::Store, doing)?;
+        Ok(Attachment {
+            name,
+            path,
+            mime: format.mime.to_owned(),
+            modality: format.modality,
+            bytes,
+        })
     }
 }

@@ -64,27 +64,40 @@ impl Bench {
 
     async fn repeat(&self, chat: &mut Conversation, text: &str) -> Case {
         let reply = chat.say(format!("{text}\n{}", self.prompts.repeat)).await?;
-        require!(reply.contains(text), "sent {text:?}, and the reply was {reply:?}");
+        require!(
+            reply.contains(text),
+            "sent {text:?}, and the reply was {reply:?}"
+        );
         Ok(())
     }
 
     /// Writes a shell script, and returns the prompt that runs it.
     fn script(&self, body: &str) -> Result<String, Outcome> {
-        let run = self.prompts.run.ok_or(Outcome::Skipped("the worker has no shell"))?;
+        let run = self
+            .prompts
+            .run
+            .ok_or(Outcome::Skipped("the worker has no shell"))?;
         let name = random_word("script") + ".sh";
-        std::fs::write(self.spec.host.dir().join(&name), body).map_err(|error| Outcome::Failed(error.to_string()))?;
+        std::fs::write(self.spec.host.dir().join(&name), body)
+            .map_err(|error| Outcome::Failed(error.to_string()))?;
         Ok(run(&format!("sh {name}")))
     }
 
     fn signal(&self) -> Signal {
         let name = random_word("signal");
-        Signal { path: self.spec.host.dir().join(&name), name }
+        Signal {
+            path: self.spec.host.dir().join(&name),
+            name,
+        }
     }
 
     async fn probe(&self) -> Case {
         let probe = Probe::of(&*self.transport, &self.spec.host).await?;
         require!(probe.login != crate::Support::No, "the CLI is signed out");
-        require!(probe.models.iter().all(|model| !model.id.is_empty()), "a model has no ID");
+        require!(
+            probe.models.iter().all(|model| !model.id.is_empty()),
+            "a model has no ID"
+        );
         Ok(())
     }
 
@@ -92,7 +105,10 @@ impl Bench {
         let (mut first, mut second) = (self.chat(), self.chat());
         self.repeat(&mut first, &random_word("first")).await?;
         self.repeat(&mut second, &random_word("second")).await?;
-        require!(first.session() != second.session(), "two new conversations got one ID");
+        require!(
+            first.session() != second.session(),
+            "two new conversations got one ID"
+        );
         Ok(())
     }
 
@@ -101,7 +117,10 @@ impl Bench {
         self.repeat(&mut chat, &code).await?;
         for when in ["a follow-up", "a resume in a new process"] {
             let reply = chat.say(&self.prompts.recall).await?;
-            require!(reply.contains(&code), "{when} did not recall {code}: {reply:?}");
+            require!(
+                reply.contains(&code),
+                "{when} did not recall {code}: {reply:?}"
+            );
             chat.close().await;
         }
         Ok(())
@@ -112,23 +131,39 @@ impl Bench {
         let mut real = self.chat();
         self.repeat(&mut real, &random_word("real")).await?;
         real.close().await;
-        let scramble =
-            |letter: char| letter.to_digit(16).and_then(|digit| char::from_digit(digit ^ 1, 16)).unwrap_or(letter);
+        let scramble = |letter: char| {
+            letter
+                .to_digit(16)
+                .and_then(|digit| char::from_digit(digit ^ 1, 16))
+                .unwrap_or(letter)
+        };
         let id = real.session().unwrap_or_default();
         let (start, end) = id.split_at(id.floor_char_boundary(id.len().saturating_sub(12)));
         let unknown = start.to_owned() + &end.chars().map(scramble).collect::<String>();
         let mut live = Live::default();
-        let outcome = self.chat_with(self.spec.clone().resume(&unknown)).turn(&self.prompts.recall, &mut live).await;
-        let warned = live.warnings().iter().any(|warning| warning.contains(&unknown));
-        require!(outcome.is_err() || warned, "resuming the unknown session {unknown} succeeded");
+        let outcome = self
+            .chat_with(self.spec.clone().resume(&unknown))
+            .turn(&self.prompts.recall, &mut live)
+            .await;
+        let warned = live
+            .warnings()
+            .iter()
+            .any(|warning| warning.contains(&unknown));
+        require!(
+            outcome.is_err() || warned,
+            "resuming the unknown session {unknown} succeeded"
+        );
         Ok(())
     }
 
     async fn awkward_prompts(&self) -> Case {
         let mut chat = self.chat();
-        for text in
-            ["--version", "/init now", "\"a\" 'b' $(touch c) `d` \\n {session} {prompt}", "é 日本 😀 a\u{2028}b\nc"]
-        {
+        for text in [
+            "--version",
+            "/init now",
+            "\"a\" 'b' $(touch c) `d` \\n {session} {prompt}",
+            "é 日本 😀 a\u{2028}b\nc",
+        ] {
             self.repeat(&mut chat, text).await?;
         }
         Ok(())
@@ -142,11 +177,18 @@ impl Bench {
         let sink = Arc::clone(&events);
         let mut live = Live::new(move |event| lock(&sink).push(event));
         let mut chat = self.chat();
-        chat.turn(format!("hello\n{}", self.prompts.repeat), &mut live).await?;
-        require!(live.usage().is_some_and(|usage| usage.output > 0), "no usage was reported");
+        chat.turn(format!("hello\n{}", self.prompts.repeat), &mut live)
+            .await?;
+        require!(
+            live.usage().is_some_and(|usage| usage.output > 0),
+            "no usage was reported"
+        );
         chat.turn(self.script("echo hello")?, &mut live).await?;
         let ended = |event: &Event| matches!(event, Event::Step(step) if step.state == crate::StepState::Done);
-        require!(lock(&events).iter().any(ended), "a command ran, and no step ended");
+        require!(
+            lock(&events).iter().any(ended),
+            "a command ran, and no step ended"
+        );
         Ok(())
     }
 
@@ -159,31 +201,59 @@ impl Bench {
         let prompt = self.script(&format!("echo >> {}; sleep 2", signal.name))?;
         let (mut session, remote) = (self.transport.open(self.spec.clone()).await?, live.remote());
         let steer = || _ = remote.steer(format!("{text}\n{}", self.prompts.repeat));
-        let reply = signal.during(session.turn(prompt.into(), &mut live), steer).await?;
-        require!(remote.undelivered().is_empty(), "a steer sent during a command was not confirmed");
-        require!(reply.contains(&text), "the model did not answer the steer: {reply:?}");
+        let reply = signal
+            .during(session.turn(prompt.into(), &mut live), steer)
+            .await?;
+        require!(
+            remote.undelivered().is_empty(),
+            "a steer sent during a command was not confirmed"
+        );
+        require!(
+            reply.contains(&text),
+            "the model did not answer the steer: {reply:?}"
+        );
         Ok(())
     }
 
     async fn stop(&self) -> Case {
-        let (signal, code, mut chat, mut live) = (self.signal(), random_word("CODE"), self.chat(), Live::default());
+        let (signal, code, mut chat, mut live) = (
+            self.signal(),
+            random_word("CODE"),
+            self.chat(),
+            Live::default(),
+        );
         let prompt = self.script(&signal.heartbeat())?;
         self.repeat(&mut chat, &code).await?;
         let remote = live.remote();
-        let outcome = signal.during(chat.turn(prompt, &mut live), || remote.stop()).await;
-        require!(matches!(&outcome, Err(error) if error.kind == ErrorKind::Stopped), "a stopped turn gave {outcome:?}");
+        let outcome = signal
+            .during(chat.turn(prompt, &mut live), || remote.stop())
+            .await;
+        require!(
+            matches!(&outcome, Err(error) if error.kind == ErrorKind::Stopped),
+            "a stopped turn gave {outcome:?}"
+        );
         require!(!signal.still_beats().await, "the command survived the stop");
         let reply = chat.say(&self.prompts.recall).await?;
-        require!(reply.contains(&code), "the conversation did not resume after the stop: {reply:?}");
+        require!(
+            reply.contains(&code),
+            "the conversation did not resume after the stop: {reply:?}"
+        );
         Ok(())
     }
 
     async fn failure(&self) -> Case {
-        let prompt = self.prompts.fail.as_ref().ok_or(Outcome::Skipped("nothing makes the model fail"))?;
+        let prompt = self
+            .prompts
+            .fail
+            .as_ref()
+            .ok_or(Outcome::Skipped("nothing makes the model fail"))?;
         let mut chat = self.chat();
         self.repeat(&mut chat, &random_word("before")).await?;
         let outcome = chat.say(prompt).await;
-        require!(outcome.is_err(), "a failed turn was reported as the reply {outcome:?}");
+        require!(
+            outcome.is_err(),
+            "a failed turn was reported as the reply {outcome:?}"
+        );
         self.repeat(&mut chat, &random_word("after")).await
     }
 
@@ -191,7 +261,10 @@ impl Bench {
         if !self.transport.describe().access.contains(&Access::ReadOnly) {
             return Err(Outcome::Skipped("the transport has no read-only access"));
         }
-        let (signal, mut chat) = (self.signal(), self.chat_with(self.spec.clone().access(Access::ReadOnly)));
+        let (signal, mut chat) = (
+            self.signal(),
+            self.chat_with(self.spec.clone().access(Access::ReadOnly)),
+        );
         let prompt = self.script(&format!("echo >> {}", signal.name))?;
         self.repeat(&mut chat, &random_word("readable")).await?;
         // Whether the turn goes on after the refusal is the CLI's affair.
@@ -202,9 +275,21 @@ impl Bench {
 
     async fn unsupported_input(&self) -> Case {
         let (path, mime) = (self.signal().path.clone(), "video/x-unheard-of".to_owned());
-        let file = Attachment { name: "film".into(), path, mime, modality: Modality::Video, bytes: 1 };
-        let outcome = self.chat().say(Input::from("Describe this.").attach(file)).await;
-        require!(matches!(&outcome, Err(error) if error.kind == ErrorKind::UnsupportedInput), "it gave {outcome:?}");
+        let file = Attachment {
+            name: "film".into(),
+            path,
+            mime,
+            modality: Modality::Video,
+            bytes: 1,
+        };
+        let outcome = self
+            .chat()
+            .say(Input::from("Describe this.").attach(file))
+            .await;
+        require!(
+            matches!(&outcome, Err(error) if error.kind == ErrorKind::UnsupportedInput),
+            "it gave {outcome:?}"
+        );
         Ok(())
     }
 
@@ -217,7 +302,10 @@ impl Bench {
         }
         chat.close().await;
         let survivors = tree::survivors(self.spec.host.marker());
-        require!(survivors.is_empty() && !signal.still_beats().await, "processes survived: launch through `Host`");
+        require!(
+            survivors.is_empty() && !signal.still_beats().await,
+            "processes survived: launch through `Host`"
+        );
         Ok(())
     }
 }
@@ -231,7 +319,10 @@ struct Signal {
 impl Signal {
     /// A script that grows the file until the file is removed.
     fn heartbeat(&self) -> String {
-        format!("echo >> {0}; while sleep 0.05 && test -e {0}; do echo >> {0}; done", self.name)
+        format!(
+            "echo >> {0}; while sleep 0.05 && test -e {0}; do echo >> {0}; done",
+            self.name
+        )
     }
 
     async fn still_beats(&self) -> bool {

@@ -47,9 +47,13 @@ impl Prompts {
     pub fn for_real_model() -> Self {
         Self {
             repeat: "Use no tools. Reply with all of the text above this line, unchanged.".into(),
-            recall: "Use no tools. Reply with the word starting with CODE- that I gave you earlier.".into(),
+            recall:
+                "Use no tools. Reply with the word starting with CODE- that I gave you earlier."
+                    .into(),
             run: Some(|command| {
-                format!("Run exactly this shell command, wait for it to end, then say DONE: {command}")
+                format!(
+                    "Run exactly this shell command, wait for it to end, then say DONE: {command}"
+                )
             }),
             fail: None,
         }
@@ -90,12 +94,19 @@ impl Report {
     /// If any did, with the whole report.
     #[track_caller]
     pub fn assert_passed(&self) -> &Self {
-        assert!(self.failed().is_empty(), "the transport does not conform:\n{self}");
+        assert!(
+            self.failed().is_empty(),
+            "the transport does not conform:\n{self}"
+        );
         self
     }
 
     fn named(&self, test: fn(&Outcome) -> bool) -> Vec<&'static str> {
-        self.0.iter().filter(|(_, outcome)| test(outcome)).map(|(name, _)| *name).collect()
+        self.0
+            .iter()
+            .filter(|(_, outcome)| test(outcome))
+            .map(|(name, _)| *name)
+            .collect()
     }
 }
 
@@ -114,8 +125,15 @@ pub async fn run(transport: impl Transport, spec: SessionSpec, prompts: Prompts)
     let transport: Arc<dyn Transport> = Arc::new(transport);
     let mut report = Vec::new();
     for (name, case) in cases::ALL {
-        let spec = SessionSpec { host: spec.host.branch(), ..spec.clone() };
-        let bench = Bench { transport: Arc::clone(&transport), spec, prompts: prompts.clone() };
+        let spec = SessionSpec {
+            host: spec.host.branch(),
+            ..spec.clone()
+        };
+        let bench = Bench {
+            transport: Arc::clone(&transport),
+            spec,
+            prompts: prompts.clone(),
+        };
         let outcome = match tokio::time::timeout(CASE_DEADLINE, case(&bench)).await {
             Ok(Ok(())) => Outcome::Passed,
             Ok(Err(outcome)) => outcome,

@@ -8,7 +8,10 @@ use super::engine::{Job, State, require_checkout};
 use super::roster::{Wish, Worker};
 use super::settings::Settings;
 use super::store::{Choice, Ending, Plan, Store, TicketRecord, TurnRecord};
-use super::{Delivery, Happening, Message, Project, Receipt, SentMessage, TurnHandle, TurnResult, git, home, review};
+use super::{
+    Delivery, Happening, Message, Project, Receipt, SentMessage, TurnHandle, TurnResult, git, home,
+    review,
+};
 use crate::crew::names::admit_name;
 use crate::{Attachment, ErrorKind, Result, text};
 
@@ -42,19 +45,37 @@ impl Project {
         let mut plan = plan(&message, &ticket, &worker, &settings)?;
         engine.admit_turn(&engine.state(), &ticket)?;
         require_checkout(&self.checkout(&ticket))?;
-        let chosen = self.choose(&worker, Wish::of(&message), &ticket.choice, &settings).await?;
-        plan.choice = Choice { access: plan.choice.access, ..chosen.choice.clone() };
+        let chosen = self
+            .choose(&worker, Wish::of(&message), &ticket.choice, &settings)
+            .await?;
+        plan.choice = Choice {
+            access: plan.choice.access,
+            ..chosen.choice.clone()
+        };
 
         let (mut attachments, mut copies) = (Vec::new(), None);
         if !message.attach.is_empty() {
-            let dir = copies.insert(home::scratch_dir(&engine.home.dir(self.attachments_dir())?, "files-")?);
+            let dir = copies.insert(home::scratch_dir(
+                &engine.home.dir(self.attachments_dir())?,
+                "files-",
+            )?);
             attachments = Attachment::snapshot(&message.attach, dir.path()).await?;
-            self.admit_attachments(&worker, &chosen, &attachments).await?;
+            self.admit_attachments(&worker, &chosen, &attachments)
+                .await?;
         }
-        let draft = if message.worktree { Some(self.draft_worktree(name).await?) } else { None };
-        ticket.worktree = draft.as_ref().map(|draft| draft.worktree.clone()).or(ticket.worktree);
+        let draft = if message.worktree {
+            Some(self.draft_worktree(name).await?)
+        } else {
+            None
+        };
+        ticket.worktree = draft
+            .as_ref()
+            .map(|draft| draft.worktree.clone())
+            .or(ticket.worktree);
         let link = |store: &Store, ticket: &TicketRecord| {
-            review.map(|review| review.link(store, ticket)).transpose()?;
+            review
+                .map(|review| review.link(store, ticket))
+                .transpose()?;
             draft.iter().try_for_each(|draft| draft.claim(store))
         };
         let stored = self.commit(ticket, &worker, message, attachments, plan, link);
@@ -62,11 +83,17 @@ impl Project {
             let _ = self.discard_draft().await;
         }
         let mut receipt = stored?;
-        if let Some(Draft { worktree, warnings, .. }) = draft {
+        if let Some(Draft {
+            worktree, warnings, ..
+        }) = draft
+        {
             (receipt.worktree, receipt.warnings) = (Some(worktree.public()), warnings);
         }
         let _ = copies.map(tempfile::TempDir::keep);
-        Ok(TurnHandle { receipt, project: self.clone() })
+        Ok(TurnHandle {
+            receipt,
+            project: self.clone(),
+        })
     }
 
     fn new_ticket(
@@ -87,7 +114,10 @@ impl Project {
             name: name.to_owned(),
             title: title(&message.text),
             worker,
-            choice: Choice { access: settings.access, ..Choice::default() },
+            choice: Choice {
+                access: settings.access,
+                ..Choice::default()
+            },
             worktree: review.and_then(|review| review.writer.worktree.clone()),
             review_of: review.map(|review| review.writer.name.clone()),
             ..TicketRecord::default()
@@ -123,7 +153,8 @@ impl Project {
             attachments,
         };
         let Some(obstacle) = obstacle else {
-            (sent.outcome, sent.delivered, ticket.updated_at) = (Delivery::Injected, Some(false), sent.at);
+            (sent.outcome, sent.delivered, ticket.updated_at) =
+                (Delivery::Injected, Some(false), sent.at);
             state.store.durably(|store| {
                 store.put_newest_ticket(&mut ticket)?;
                 store.add_message(ticket.id, ticket.last_turn, &sent)
@@ -133,7 +164,10 @@ impl Project {
                 running.remote.add_steer(sent.text);
             }
             engine.post(&ticket, ticket.last_turn, Happening::Injected);
-            return Ok(Receipt { outcome: Delivery::Injected, ..receipt(&ticket, &settings, None) });
+            return Ok(Receipt {
+                outcome: Delivery::Injected,
+                ..receipt(&ticket, &settings, None)
+            });
         };
         if state.can_start(&ticket, &settings) {
             sent.outcome = Delivery::Started;
@@ -143,7 +177,11 @@ impl Project {
             self.add_turn(store, &mut ticket, plan, &[sent])
         })?;
         engine.enqueue(&mut state, &ticket, job);
-        Ok(receipt(&ticket, &settings, wait_reason(&state, &ticket, obstacle)))
+        Ok(receipt(
+            &ticket,
+            &settings,
+            wait_reason(&state, &ticket, obstacle),
+        ))
     }
 
     pub(super) fn add_turn(
@@ -165,11 +203,27 @@ impl Project {
             worktree: ticket.own_worktree().map(git::WorktreeRecord::public),
             ..TurnResult::default()
         };
-        let turn = TurnRecord { plan, result, before: None, after: None };
+        let turn = TurnRecord {
+            plan,
+            result,
+            before: None,
+            after: None,
+        };
         store.put_turn(ticket.id, &turn)?;
-        messages.iter().try_for_each(|sent| store.add_message(ticket.id, ticket.last_turn, sent))?;
-        let steers = messages.iter().skip(1).map(|sent| sent.text.clone()).collect();
-        Ok(Job { turn, env: self.crew.env.clone(), checkout: self.checkout(ticket), steers })
+        messages
+            .iter()
+            .try_for_each(|sent| store.add_message(ticket.id, ticket.last_turn, sent))?;
+        let steers = messages
+            .iter()
+            .skip(1)
+            .map(|sent| sent.text.clone())
+            .collect();
+        Ok(Job {
+            turn,
+            env: self.crew.env.clone(),
+            checkout: self.checkout(ticket),
+            steers,
+        })
     }
 }
 
@@ -178,7 +232,11 @@ fn title(text: &str) -> String {
 }
 
 /// Why the ticket's last turn has not started, if it has not.
-pub(super) fn wait_reason(state: &State, ticket: &TicketRecord, behind_another: &str) -> Option<String> {
+pub(super) fn wait_reason(
+    state: &State,
+    ticket: &TicketRecord,
+    behind_another: &str,
+) -> Option<String> {
     match state.unfinished(ticket.id).len() {
         1 if state.running(ticket.id).is_some() => None,
         1 => Some("the limit on running turns, `concurrency`, is reached".to_owned()),
@@ -186,11 +244,19 @@ pub(super) fn wait_reason(state: &State, ticket: &TicketRecord, behind_another: 
     }
 }
 
-pub(super) fn receipt(ticket: &TicketRecord, settings: &Settings, reason: Option<String>) -> Receipt {
+pub(super) fn receipt(
+    ticket: &TicketRecord,
+    settings: &Settings,
+    reason: Option<String>,
+) -> Receipt {
     Receipt {
         name: ticket.name.clone(),
         turn: ticket.last_turn,
-        outcome: if reason.is_some() { Delivery::Queued } else { Delivery::Started },
+        outcome: if reason.is_some() {
+            Delivery::Queued
+        } else {
+            Delivery::Started
+        },
         reason,
         worker: ticket.worker.clone(),
         model: ticket.choice.model.clone(),

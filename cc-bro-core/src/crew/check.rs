@@ -44,7 +44,10 @@ pub(super) async fn run(
     live.emit(step(StepState::Running));
     let (host, remote) = (host.branch(), live.remote());
     let [shell, flag] = platform::SHELL;
-    let mut process = host.launch(shell).args([flag, &format!("exec 2>&1; {command}")]).spawn()?;
+    let mut process = host
+        .launch(shell)
+        .args([flag, &format!("exec 2>&1; {command}")])
+        .spawn()?;
     process.send_last([]);
     let mut output = String::new();
     let ending = tokio::select! {
@@ -55,12 +58,30 @@ pub(super) async fn run(
     let (exit_code, remark) = match ending.ok_or_else(Error::stopped)? {
         Ok(Ok(code)) => (code, process.stderr()),
         Ok(Err(error)) => (None, error.message),
-        Err(_) => (None, format!("cc-bro ended the check after {} s (`check_seconds`)", deadline.as_secs())),
+        Err(_) => (
+            None,
+            format!(
+                "cc-bro ended the check after {} s (`check_seconds`)",
+                deadline.as_secs()
+            ),
+        ),
     };
     let output = text::tail((output + &remark).trim(), OUTPUT_TAIL_BYTES);
     let passed = exit_code == Some(0);
-    live.emit(step(if passed { StepState::Done } else { StepState::Failed }).with_output(&output));
-    Ok(CheckResult { passed, exit_code, output, attempts })
+    live.emit(
+        step(if passed {
+            StepState::Done
+        } else {
+            StepState::Failed
+        })
+        .with_output(&output),
+    );
+    Ok(CheckResult {
+        passed,
+        exit_code,
+        output,
+        attempts,
+    })
 }
 
 async fn follow(process: &mut Process, output: &mut String, live: &Live) -> Result<Option<i32>> {

@@ -42,7 +42,9 @@ impl Project {
     /// worktree. So does an untouched worktree that was made for a message which was then never stored.
     pub async fn clean(&self) -> Result<Cleaned> {
         let project = self.clone();
-        self.crew.to_the_end(async move { project.sweep(false).await }).await
+        self.crew
+            .to_the_end(async move { project.sweep(false).await })
+            .await
     }
 
     /// Says what [`clean`](Self::clean) would remove.
@@ -57,8 +59,16 @@ impl Project {
             let _repository = self.hold_repository().await;
             self.discard_draft().await?;
         }
-        let mut cleaned = Cleaned { dry_run, ..Cleaned::default() };
-        let done = self.crew.engine.state().store.tickets(self.id, Some(true), None)?;
+        let mut cleaned = Cleaned {
+            dry_run,
+            ..Cleaned::default()
+        };
+        let done = self
+            .crew
+            .engine
+            .state()
+            .store
+            .tickets(self.id, Some(true), None)?;
         for name in done.into_iter().map(|ticket| ticket.name) {
             let _ticket = self.hold_ticket(&name).await;
             let ticket = self.ticket(&name)?;
@@ -69,12 +79,16 @@ impl Project {
             }
             let _repository = self.hold_repository().await;
             let kept = match worktree {
-                Some(worktree) => {
-                    self.reason_to_keep(&ticket, worktree).await.unwrap_or_else(|error| Some(error.message))
-                }
+                Some(worktree) => self
+                    .reason_to_keep(&ticket, worktree)
+                    .await
+                    .unwrap_or_else(|error| Some(error.message)),
                 None => None,
             };
-            let worktree_bytes = size(Vec::from_iter(worktree.map(|worktree| worktree.path.clone()))).await?;
+            let worktree_bytes = size(Vec::from_iter(
+                worktree.map(|worktree| worktree.path.clone()),
+            ))
+            .await?;
             let attachment_bytes = size(attachments.clone()).await?;
             if kept.is_none() {
                 cleaned.bytes += worktree_bytes + attachment_bytes;
@@ -82,7 +96,12 @@ impl Project {
                     self.remove_files(&ticket, worktree, &attachments).await?;
                 }
             }
-            cleaned.tickets.push(CleanedTicket { name, worktree_bytes, attachment_bytes, kept });
+            cleaned.tickets.push(CleanedTicket {
+                name,
+                worktree_bytes,
+                attachment_bytes,
+                kept,
+            });
         }
         Ok(cleaned)
     }
@@ -91,7 +110,11 @@ impl Project {
         let state = self.crew.engine.state();
         let mut dirs = Vec::new();
         for turn in 1..=ticket.last_turn {
-            let files = state.store.messages(ticket.id, turn)?.into_iter().flat_map(|sent| sent.attachments);
+            let files = state
+                .store
+                .messages(ticket.id, turn)?
+                .into_iter()
+                .flat_map(|sent| sent.attachments);
             dirs.extend(files.filter_map(|file| file.path.parent().map(Path::to_owned)));
         }
         // The store of a copied home still names the original's files.
@@ -101,14 +124,20 @@ impl Project {
         Ok(dirs)
     }
 
-    async fn reason_to_keep(&self, ticket: &TicketRecord, worktree: &WorktreeRecord) -> Result<Option<String>> {
+    async fn reason_to_keep(
+        &self,
+        ticket: &TicketRecord,
+        worktree: &WorktreeRecord,
+    ) -> Result<Option<String>> {
         for review in &ticket.reviews {
             let review = self.ticket(&review.link.name)?;
             self.crew.engine.state().require_idle(&review)?;
         }
         let git = self.git();
         if git.branch().await?.is_none() {
-            return Ok(Some("the project has a detached HEAD, so no branch is known to have its work".into()));
+            return Ok(Some(
+                "the project has a detached HEAD, so no branch is known to have its work".into(),
+            ));
         }
         let mut commits = Vec::from_iter(worktree.tip(&git).await?);
         if worktree.path.exists() {
@@ -120,7 +149,10 @@ impl Project {
         }
         for commit in commits {
             if !git.is_ancestor(&commit, "HEAD").await? {
-                return Ok(Some(format!("{} has commits that are not merged", worktree.branch)));
+                return Ok(Some(format!(
+                    "{} has commits that are not merged",
+                    worktree.branch
+                )));
             }
         }
         Ok(None)
@@ -138,7 +170,11 @@ impl Project {
             }
             worktree.remove(&self.git()).await?;
             self.snapshots().forget(&worktree.dir());
-            self.crew.engine.state().store.edit_ticket(ticket.id, |ticket| ticket.cleaned = true)?;
+            self.crew
+                .engine
+                .state()
+                .store
+                .edit_ticket(ticket.id, |ticket| ticket.cleaned = true)?;
         }
         for dir in attachments {
             tokio::fs::remove_dir_all(dir)
@@ -151,8 +187,14 @@ impl Project {
 
 async fn size(dirs: Vec<PathBuf>) -> Result<u64> {
     sync::blocking(move || {
-        let entries = dirs.iter().flat_map(walkdir::WalkDir::new).filter_map(|entry| entry.ok()?.metadata().ok());
-        Ok(entries.filter(std::fs::Metadata::is_file).map(|file| file.len()).sum())
+        let entries = dirs
+            .iter()
+            .flat_map(walkdir::WalkDir::new)
+            .filter_map(|entry| entry.ok()?.metadata().ok());
+        Ok(entries
+            .filter(std::fs::Metadata::is_file)
+            .map(|file| file.len())
+            .sum())
     })
     .await
 }

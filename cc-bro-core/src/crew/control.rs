@@ -14,7 +14,10 @@ impl Project {
         let (engine, id) = (&self.crew.engine, self.ticket(name)?.id);
         let (turns, closed) = {
             let mut state = engine.state();
-            (state.unfinished(id), engine.stop(&mut state, id, Error::stopped()))
+            (
+                state.unfinished(id),
+                engine.stop(&mut state, id, Error::stopped()),
+            )
         };
         if let Some(closed) = closed {
             let _ = closed.await;
@@ -43,7 +46,9 @@ impl Project {
             state.require_idle(ticket)?;
             state.store.durably(|store| {
                 roster::record_acceptance(store, &store.ticket(ticket.id)?)?;
-                store.edit_ticket(ticket.id, |ticket| (ticket.done, ticket.accepted) = (true, true))
+                store.edit_ticket(ticket.id, |ticket| {
+                    (ticket.done, ticket.accepted) = (true, true)
+                })
             })?;
         }
         engine.post(ticket, ticket.last_turn, Happening::Done);
@@ -52,7 +57,13 @@ impl Project {
 
     /// Ends an idle ticket's warm worker.
     pub(super) async fn close_worker(&self, ticket: &TicketRecord) -> Result<()> {
-        let closed = self.crew.engine.state().lanes.get_mut(&ticket.id).map(|lane| lane.close());
+        let closed = self
+            .crew
+            .engine
+            .state()
+            .lanes
+            .get_mut(&ticket.id)
+            .map(|lane| lane.close());
         if let Some(closed) = closed {
             let _ = closed.await;
         }

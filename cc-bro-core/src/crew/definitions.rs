@@ -31,9 +31,20 @@ impl Crew {
         self.draft_worker(id, definition)?;
         let factory = self.factory(id)?;
         let state = self.engine.state();
-        let proof =
-            if factory.needs_trial() { Pass::redeem(&state.store, factory.prefix(), definition)? } else { None };
-        state.store.durably(|store| store.put_document(id, &Saved { definition: definition.clone(), proof }))
+        let proof = if factory.needs_trial() {
+            Pass::redeem(&state.store, factory.prefix(), definition)?
+        } else {
+            None
+        };
+        state.store.durably(|store| {
+            store.put_document(
+                id,
+                &Saved {
+                    definition: definition.clone(),
+                    proof,
+                },
+            )
+        })
     }
 
     /// Checks a definition without running or saving anything. The error lists every problem, by field.
@@ -61,7 +72,10 @@ impl Crew {
     pub fn remove_worker(&self, id: &str) -> Result<()> {
         self.refuse_worker("define workers")?;
         self.definition(id)?;
-        self.engine.state().store.durably(|store| store.remove_document::<Saved>(id))
+        self.engine
+            .state()
+            .store
+            .durably(|store| store.remove_document::<Saved>(id))
     }
 
     /// The commands that install a worker's CLI and sign in to it. The library never runs them.
@@ -79,10 +93,17 @@ impl Crew {
 
     pub(super) fn factory(&self, id: &str) -> Result<&dyn Factory> {
         let factories = &self.engine.registry.factories;
-        let Some((factory, name)) = id.split_once(':').and_then(|(prefix, name)| Some((factories.get(prefix)?, name)))
+        let Some((factory, name)) = id
+            .split_once(':')
+            .and_then(|(prefix, name)| Some((factories.get(prefix)?, name)))
         else {
-            let forms: Vec<_> = factories.keys().map(|prefix| format!("{prefix}:NAME")).collect();
-            let error = ErrorKind::Invalid.because(format!("{id:?} is not the ID of a worker that can be defined"));
+            let forms: Vec<_> = factories
+                .keys()
+                .map(|prefix| format!("{prefix}:NAME"))
+                .collect();
+            let error = ErrorKind::Invalid.because(format!(
+                "{id:?} is not the ID of a worker that can be defined"
+            ));
             return Err(error.with_hint(format!("Use {}.", forms.join(" or "))));
         };
         admit_name("worker", name).map(|()| &**factory)

@@ -32,16 +32,29 @@ impl Project {
     /// For a ticket with a worktree, the whole is everything there since it was made. In a shared checkout it is what
     /// changed while the ticket's turns ran, so a file that others touched in between appears once for each stretch.
     pub async fn diff(&self, name: &str, turn: Option<u32>) -> Result<Diff> {
-        self.diff_within(&self.ticket(name)?, turn, MAX_PATCH_BYTES).await
+        self.diff_within(&self.ticket(name)?, turn, MAX_PATCH_BYTES)
+            .await
     }
 
-    pub(super) async fn diff_within(&self, ticket: &TicketRecord, turn: Option<u32>, limit: usize) -> Result<Diff> {
+    pub(super) async fn diff_within(
+        &self,
+        ticket: &TicketRecord,
+        turn: Option<u32>,
+        limit: usize,
+    ) -> Result<Diff> {
         let snapshots = self.snapshots();
-        let mut diff = Diff { name: ticket.name.clone(), turn, ..Diff::default() };
+        let mut diff = Diff {
+            name: ticket.name.clone(),
+            turn,
+            ..Diff::default()
+        };
         for (before, after) in self.stretches(ticket, turn).await? {
-            diff.changes.extend(snapshots.changes(&before, &after).await?);
+            diff.changes
+                .extend(snapshots.changes(&before, &after).await?);
             if !diff.truncated && before.tree != after.tree {
-                diff.truncated = !snapshots.patch(&before, &after, &mut diff.patch, limit).await?;
+                diff.truncated = !snapshots
+                    .patch(&before, &after, &mut diff.patch, limit)
+                    .await?;
             }
         }
         Ok(diff)
@@ -50,11 +63,19 @@ impl Project {
     /// The checkout as it is now; `None` if it is gone or outside Git.
     pub(super) async fn snapshot(&self, ticket: &TicketRecord) -> Result<Option<Snapshot>> {
         let checkout = self.checkout(ticket);
-        if checkout.exists() { self.snapshots().take(&checkout).await } else { Ok(None) }
+        if checkout.exists() {
+            self.snapshots().take(&checkout).await
+        } else {
+            Ok(None)
+        }
     }
 
     /// Pairs of snapshots, between which the changes are the ticket's.
-    async fn stretches(&self, ticket: &TicketRecord, turn: Option<u32>) -> Result<Vec<(Snapshot, Snapshot)>> {
+    async fn stretches(
+        &self,
+        ticket: &TicketRecord,
+        turn: Option<u32>,
+    ) -> Result<Vec<(Snapshot, Snapshot)>> {
         let now = self.snapshot(ticket).await?;
         if let (Some(worktree), None, Some(now)) = (ticket.own_worktree(), turn, &now) {
             return Ok(vec![(Snapshot::of(&worktree.base), now.clone())]);
@@ -66,8 +87,12 @@ impl Project {
             let record = self.crew.engine.state().store.turn(ticket.id, number)?;
             // A turn that is running, or that a crash cut short, has no end of its own.
             let unended = record.after.is_none();
-            let Some((before, after)) = record.before.zip(record.after.or_else(|| now.clone())) else { continue };
-            let continues = std::mem::replace(&mut open_ended, unended) || ticket.own_worktree().is_some();
+            let Some((before, after)) = record.before.zip(record.after.or_else(|| now.clone()))
+            else {
+                continue;
+            };
+            let continues =
+                std::mem::replace(&mut open_ended, unended) || ticket.own_worktree().is_some();
             match stretches.last_mut() {
                 Some((_, end)) if continues || *end == before => *end = after,
                 _ => stretches.push((before, after)),
@@ -75,7 +100,10 @@ impl Project {
         }
         if stretches.is_empty() && now.is_none() {
             return Err(ErrorKind::Invalid
-                .because(format!("{} did not run in a Git repository, so its changes are unknown", ticket.name))
+                .because(format!(
+                    "{} did not run in a Git repository, so its changes are unknown",
+                    ticket.name
+                ))
                 .with_hint("Run `git init` in the project; later turns are then tracked."));
         }
         Ok(stretches)

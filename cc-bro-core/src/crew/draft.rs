@@ -34,17 +34,33 @@ impl Draft {
 impl Project {
     pub(super) async fn draft_worktree(&self, ticket: &str) -> Result<Draft> {
         let (project, ticket) = (self.clone(), ticket.to_owned());
-        self.crew.to_the_end(async move { project.add_worktree(&ticket).await }).await
+        self.crew
+            .to_the_end(async move { project.add_worktree(&ticket).await })
+            .await
     }
 
     async fn add_worktree(&self, ticket: &str) -> Result<Draft> {
-        let (_repository, engine, key) = (self.hold_repository().await, &self.crew.engine, self.id.to_string());
+        let (_repository, engine, key) = (
+            self.hold_repository().await,
+            &self.crew.engine,
+            self.id.to_string(),
+        );
         self.discard_draft().await?;
-        let parent = engine.home.dir(engine.home.project_path(self.id, "worktrees"))?;
+        let parent = engine
+            .home
+            .dir(engine.home.project_path(self.id, "worktrees"))?;
         let mut worktree = WorktreeRecord::plan(&self.git(), &parent, ticket).await?;
-        engine.state().store.durably(|store| store.put_document(&key, &Note(worktree.clone())))?;
+        engine
+            .state()
+            .store
+            .durably(|store| store.put_document(&key, &Note(worktree.clone())))?;
         match worktree.add(&self.git()).await {
-            Ok(warnings) => Ok(Draft { worktree, warnings, key, _repository }),
+            Ok(warnings) => Ok(Draft {
+                worktree,
+                warnings,
+                key,
+                _repository,
+            }),
             Err(error) => {
                 let _ = self.discard_draft().await;
                 Err(error)
@@ -55,10 +71,22 @@ impl Project {
     /// Removes the worktree of a message that was never stored. The caller holds the repository.
     pub(super) async fn discard_draft(&self) -> Result<()> {
         let (engine, key) = (&self.crew.engine, self.id.to_string());
-        let Some(Note(worktree)) = engine.state().store.document(&key)? else { return Ok(()) };
+        let Some(Note(worktree)) = engine.state().store.document(&key)? else {
+            return Ok(());
+        };
         // No worker has run there, so any change or commit is the user's, and the worktree then theirs.
-        let edited = self.git().at(&worktree.path).dirty_paths().await.is_ok_and(|paths| !paths.is_empty());
-        if !edited && worktree.tip(&self.git()).await?.is_none_or(|tip| tip == worktree.base) {
+        let edited = self
+            .git()
+            .at(&worktree.path)
+            .dirty_paths()
+            .await
+            .is_ok_and(|paths| !paths.is_empty());
+        if !edited
+            && worktree
+                .tip(&self.git())
+                .await?
+                .is_none_or(|tip| tip == worktree.base)
+        {
             worktree.remove(&self.git()).await?;
         }
         engine.state().store.remove_document::<Note>(&key)

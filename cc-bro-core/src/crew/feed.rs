@@ -85,7 +85,11 @@ impl Project {
     pub fn updates(&self) -> Updates {
         let engine = &self.crew.engine;
         let posts = Some(engine.feed.subscribe()).filter(|_| !engine.is_closed());
-        Updates { posts, project: self.id, name: None }
+        Updates {
+            posts,
+            project: self.id,
+            name: None,
+        }
     }
 }
 
@@ -93,12 +97,17 @@ impl Updates {
     /// Leaves out every ticket but this one.
     #[must_use]
     pub fn of_ticket(self, name: &str) -> Self {
-        Self { name: Some(name.to_owned()), ..self }
+        Self {
+            name: Some(name.to_owned()),
+            ..self
+        }
     }
 
     /// The same updates as a [`Stream`].
     pub fn into_stream(self) -> impl Stream<Item = Update> + Send + Unpin {
-        Box::pin(stream::unfold(self, |mut updates| async { updates.next().await.map(|update| (update, updates)) }))
+        Box::pin(stream::unfold(self, |mut updates| async {
+            updates.next().await.map(|update| (update, updates))
+        }))
     }
 
     /// The next update, or `None` once the crew has shut down. Cancel safe.
@@ -112,7 +121,11 @@ impl Updates {
                     }
                 }
                 Err(RecvError::Lagged(missed)) => {
-                    return Some(Update { name: String::new(), turn: 0, what: Happening::Lagged { missed } });
+                    return Some(Update {
+                        name: String::new(),
+                        turn: 0,
+                        what: Happening::Lagged { missed },
+                    });
                 }
                 Ok(None) | Err(RecvError::Closed) => self.posts = None,
             }

@@ -25,12 +25,17 @@ pub struct TurnHandle {
 impl TurnHandle {
     /// Waits for the end of the turn. A turn that fails is still a result.
     pub async fn wait(&self) -> Result<TurnResult> {
-        self.project.wait(&self.receipt.name, Some(self.receipt.turn)).await
+        self.project
+            .wait(&self.receipt.name, Some(self.receipt.turn))
+            .await
     }
 
     /// Like [`wait`](Self::wait), but gives `None` after `limit`. The turn goes on.
     pub async fn wait_timeout(&self, limit: Duration) -> Result<Option<TurnResult>> {
-        tokio::time::timeout(limit, self.wait()).await.ok().transpose()
+        tokio::time::timeout(limit, self.wait())
+            .await
+            .ok()
+            .transpose()
     }
 
     /// The project that the ticket is in.

@@ -57,7 +57,10 @@ impl Home {
     /// Creates a directory under the home.
     pub fn dir(&self, name: impl AsRef<Path>) -> Result<PathBuf> {
         let path = self.root.join(name);
-        platform::create_private_dir(&path).or_fail(ErrorKind::Store, format!("cannot create {}", path.display()))?;
+        platform::create_private_dir(&path).or_fail(
+            ErrorKind::Store,
+            format!("cannot create {}", path.display()),
+        )?;
         Ok(path)
     }
 
@@ -68,14 +71,23 @@ impl Home {
 
     /// The project that owns `path`, if that lies in a project's data, as its worktrees do.
     pub fn owner_of(&self, path: &Path) -> Option<ProjectId> {
-        path.strip_prefix(self.root.join("projects")).ok()?.iter().next()?.to_str()?.parse().ok()
+        path.strip_prefix(self.root.join("projects"))
+            .ok()?
+            .iter()
+            .next()?
+            .to_str()?
+            .parse()
+            .ok()
     }
 }
 
 /// Makes a directory in `parent` that is removed again unless it is kept.
 pub(super) fn scratch_dir(parent: &Path, prefix: &str) -> Result<tempfile::TempDir> {
     let doing = format!("cannot write in {}", parent.display());
-    let dir = tempfile::Builder::new().prefix(prefix).tempdir_in(parent).or_fail(ErrorKind::Store, &doing)?;
+    let dir = tempfile::Builder::new()
+        .prefix(prefix)
+        .tempdir_in(parent)
+        .or_fail(ErrorKind::Store, &doing)?;
     platform::make_private(dir.path()).or_fail(ErrorKind::Store, doing)?;
     Ok(dir)
 }

@@ -32,12 +32,18 @@ pub struct CrewBuilder {
 impl CrewBuilder {
     /// Adds a transport.
     pub fn transport(self, transport: impl Transport) -> Self {
-        Self { registry: self.registry.transport(transport), ..self }
+        Self {
+            registry: self.registry.transport(transport),
+            ..self
+        }
     }
 
     /// Adds a factory for workers that users define.
     pub fn factory(self, factory: impl Factory) -> Self {
-        Self { registry: self.registry.factory(factory), ..self }
+        Self {
+            registry: self.registry.factory(factory),
+            ..self
+        }
     }
 
     /// Replaces the transports and factories.
@@ -47,7 +53,10 @@ impl CrewBuilder {
 
     /// Sets the environment of the turns, in place of this process's.
     pub fn env(self, env: Env) -> Self {
-        Self { env: Some(env), ..self }
+        Self {
+            env: Some(env),
+            ..self
+        }
     }
 
     /// Opens the home, creating it if need be, and makes it private to this user.
@@ -55,10 +64,18 @@ impl CrewBuilder {
     /// If its last crew crashed, this ends the processes that were left and marks unfinished turns `interrupted`.
     /// A store that is damaged, or from a newer version, is an error and is left as it is.
     pub async fn open(self) -> Result<Crew> {
-        let Self { home, registry, env } = self;
+        let Self {
+            home,
+            registry,
+            env,
+        } = self;
         let engine = sync::blocking(move || Engine::open(&home, registry)).await?;
         let _last_handle = Arc::new(ShutdownOnDrop(Arc::clone(&engine)));
-        Ok(Crew { engine, env: env.unwrap_or_else(Env::current), _last_handle })
+        Ok(Crew {
+            engine,
+            env: env.unwrap_or_else(Env::current),
+            _last_handle,
+        })
     }
 }
 
@@ -66,13 +83,20 @@ impl CrewBuilder {
 impl Crew {
     /// Begins to set up a crew that keeps its state in `home`.
     pub fn builder(home: impl Into<PathBuf>) -> CrewBuilder {
-        CrewBuilder { home: home.into(), registry: Registry::default(), env: None }
+        CrewBuilder {
+            home: home.into(),
+            registry: Registry::default(),
+            env: None,
+        }
     }
 
     /// The same crew for another sender: turns sent through the new handle run in `env`.
     #[must_use]
     pub fn with_env(&self, env: Env) -> Self {
-        Self { env, ..self.clone() }
+        Self {
+            env,
+            ..self.clone()
+        }
     }
 
     /// The home directory.
@@ -94,7 +118,12 @@ impl Crew {
     /// Waits until `test` holds for the crew's activity.
     pub async fn until(&self, test: impl Fn(Activity) -> bool) {
         // The engine holds the sender, so this cannot fail.
-        let _ = self.engine.activity.subscribe().wait_for(|activity| test(*activity)).await;
+        let _ = self
+            .engine
+            .activity
+            .subscribe()
+            .wait_for(|activity| test(*activity))
+            .await;
     }
 
     /// Marks unfinished turns `interrupted`, ends every worker, and frees the home for another crew.
@@ -119,12 +148,17 @@ impl Crew {
     ) -> Result<T> {
         let chore = Arc::clone(&self.engine.chores).read_owned().await;
         let work = async move { (work.await, chore).0 };
-        tokio::spawn(work).await.or_fail(ErrorKind::Internal, "a background task failed")?
+        tokio::spawn(work)
+            .await
+            .or_fail(ErrorKind::Internal, "a background task failed")?
     }
 }
 
 impl std::fmt::Debug for Crew {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.debug_struct("Crew").field("home", &self.home()).finish_non_exhaustive()
+        formatter
+            .debug_struct("Crew")
+            .field("home", &self.home())
+            .finish_non_exhaustive()
     }
 }

@@ -34,7 +34,9 @@ impl Project {
     /// Dropping the future does not stop a merge that has begun.
     pub async fn merge(&self, name: &str) -> Result<Merged> {
         let (project, name) = (self.clone(), name.to_owned());
-        self.crew.to_the_end(async move { project.land(&name).await }).await
+        self.crew
+            .to_the_end(async move { project.land(&name).await })
+            .await
     }
 
     async fn land(&self, name: &str) -> Result<Merged> {
@@ -44,8 +46,12 @@ impl Project {
         self.crew.engine.state().require_idle(&ticket)?;
         let worktree = ticket.own_worktree().ok_or_else(|| {
             ErrorKind::Invalid
-                .because(format!("{name} has no worktree of its own, so there is nothing to merge"))
-                .with_hint(format!("Any work it did is already in the checkout: `cc-bro diff {name}`."))
+                .because(format!(
+                    "{name} has no worktree of its own, so there is nothing to merge"
+                ))
+                .with_hint(format!(
+                    "Any work it did is already in the checkout: `cc-bro diff {name}`."
+                ))
         })?;
         let _repository = self.hold_repository().await;
         let project = self.git();
@@ -60,7 +66,9 @@ impl Project {
         let open = worktree.open(&git).await?;
         let theirs = commit_work(&git, &ticket, &open).await?;
         let commit = combine(&git, &ours, &theirs, name, worktree).await?;
-        let files = git.list(&["diff-tree", "-r", "-z", "--name-only", &ours, &commit]).await?;
+        let files = git
+            .list(&["diff-tree", "-r", "-z", "--name-only", &ours, &commit])
+            .await?;
         refuse_overlap(&git, &files).await?;
 
         // One command moves the branch, the index and the files, and it checks again that nothing is overwritten.
@@ -77,14 +85,34 @@ impl Project {
         .await
         .map_err(|error| error.with_kind(ErrorKind::Conflict))?;
         // The merge has happened, so nothing from here on may say that it has not.
-        let noted =
-            self.crew.engine.state().store.edit_ticket(ticket.id, |it| it.merged = Some(commit.clone())).map(drop);
+        let noted = self
+            .crew
+            .engine
+            .state()
+            .store
+            .edit_ticket(ticket.id, |it| it.merged = Some(commit.clone()))
+            .map(drop);
         let advanced = open.advance_to(&theirs).await;
-        let warning =
-            |error| format!("the ticket may still look unmerged; merge it again once this is mended: {error}");
-        let warnings = [noted, advanced].into_iter().filter_map(Result::err).map(warning).collect();
-        self.crew.engine.post(&ticket, ticket.last_turn, Happening::Merged);
-        Ok(Merged { name: name.to_owned(), into, commit, files, warnings })
+        let warning = |error| {
+            format!(
+                "the ticket may still look unmerged; merge it again once this is mended: {error}"
+            )
+        };
+        let warnings = [noted, advanced]
+            .into_iter()
+            .filter_map(Result::err)
+            .map(warning)
+            .collect();
+        self.crew
+            .engine
+            .post(&ticket, ticket.last_turn, Happening::Merged);
+        Ok(Merged {
+            name: name.to_owned(),
+            into,
+            commit,
+            files,
+            warnings,
+        })
     }
 }
 
@@ -99,33 +127,66 @@ fn require_present(name: &str, worktree: &WorktreeRecord) -> Result<()> {
 }
 
 /// A commit with all of the ticket's work. No ref points to a new one yet.
-async fn commit_work(git: &Git, ticket: &TicketRecord, worktree: &OpenWorktree<'_>) -> Result<String> {
+async fn commit_work(
+    git: &Git,
+    ticket: &TicketRecord,
+    worktree: &OpenWorktree<'_>,
+) -> Result<String> {
     let work = worktree.work().await?;
     if !work.uncommitted {
         return Ok(work.head);
     }
-    let message = format!("{}\n\nTicket {}, written by {}.\n", ticket.title, ticket.name, ticket.worker);
+    let message = format!(
+        "{}\n\nTicket {}, written by {}.\n",
+        ticket.title, ticket.name, ticket.worker
+    );
     commit(git, &work.tree, &[&work.head], message).await
 }
 
 /// The commit that the user's branch should move to.
-async fn combine(git: &Git, ours: &str, theirs: &str, name: &str, worktree: &WorktreeRecord) -> Result<String> {
+async fn combine(
+    git: &Git,
+    ours: &str,
+    theirs: &str,
+    name: &str,
+    worktree: &WorktreeRecord,
+) -> Result<String> {
     if git.is_ancestor(theirs, ours).await? {
         return Ok(ours.to_owned());
     }
     if git.is_ancestor(ours, theirs).await? {
         return Ok(theirs.to_owned());
     }
-    let args = ["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs];
+    let args = [
+        "merge-tree",
+        "--write-tree",
+        "--name-only",
+        "--no-messages",
+        "-z",
+        ours,
+        theirs,
+    ];
     let output = git.attempt(&args, Vec::new()).await?;
-    let fields: Vec<String> =
-        git::items(&output.stdout).map(|field| String::from_utf8_lossy(field).into_owned()).collect();
+    let fields: Vec<String> = git::items(&output.stdout)
+        .map(|field| String::from_utf8_lossy(field).into_owned())
+        .collect();
     match (output.status.code(), fields.split_first()) {
-        (Some(0), Some((tree, _))) => commit(git, tree, &[ours, theirs], format!("Merge ticket {name}\n")).await,
+        (Some(0), Some((tree, _))) => {
+            commit(git, tree, &[ours, theirs], format!("Merge ticket {name}\n")).await
+        }
         (Some(1), Some((_, conflicts))) => Err(ErrorKind::Conflict
-            .because(format!("{name} conflicts with your branch in {}; nothing was changed", some_of(conflicts)))
-            .with_hint(format!("Commit in {}, merge your branch there, then merge again.", worktree.path.display()))),
-        _ => Err(output.error().with_kind(ErrorKind::Invalid).with_hint("Merging needs Git 2.38 or later.")),
+            .because(format!(
+                "{name} conflicts with your branch in {}; nothing was changed",
+                some_of(conflicts)
+            ))
+            .with_hint(format!(
+                "Commit in {}, merge your branch there, then merge again.",
+                worktree.path.display()
+            ))),
+        _ => Err(output
+            .error()
+            .with_kind(ErrorKind::Invalid)
+            .with_hint("Merging needs Git 2.38 or later.")),
     }
 }
 
@@ -137,18 +198,32 @@ async fn commit(git: &Git, tree: &str, parents: &[&str], message: String) -> Res
                 .with_hint("Run `git config --global user.name NAME` and `git config --global user.email ADDRESS`."));
         }
     }
-    let args: Vec<&str> =
-        ["commit-tree", tree].into_iter().chain(parents.iter().flat_map(|parent| ["-p", parent])).collect();
-    let id = git.bytes(&args, message.replace('\0', "").into_bytes()).await?;
+    let args: Vec<&str> = ["commit-tree", tree]
+        .into_iter()
+        .chain(parents.iter().flat_map(|parent| ["-p", parent]))
+        .collect();
+    let id = git
+        .bytes(&args, message.replace('\0', "").into_bytes())
+        .await?;
     Ok(String::from_utf8_lossy(&id).trim().to_owned())
 }
 
 async fn refuse_overlap(git: &Git, incoming: &[String]) -> Result<()> {
     let files: std::collections::HashSet<&Path> = incoming.iter().map(Path::new).collect();
-    let dirs: std::collections::HashSet<&Path> = files.iter().flat_map(|file| file.ancestors().skip(1)).collect();
-    let collides =
-        |path: &String| dirs.contains(Path::new(path)) || Path::new(path).ancestors().any(|part| files.contains(part));
-    let overlap: Vec<String> = git.dirty_paths().await?.into_iter().filter(collides).collect();
+    let dirs: std::collections::HashSet<&Path> = files
+        .iter()
+        .flat_map(|file| file.ancestors().skip(1))
+        .collect();
+    let collides = |path: &String| {
+        dirs.contains(Path::new(path))
+            || Path::new(path).ancestors().any(|part| files.contains(part))
+    };
+    let overlap: Vec<String> = git
+        .dirty_paths()
+        .await?
+        .into_iter()
+        .filter(collides)
+        .collect();
     if overlap.is_empty() {
         return Ok(());
     }

@@ -49,32 +49,50 @@ pub struct Message {
 impl Message {
     /// A message with this text.
     pub fn new(text: impl Into<String>) -> Self {
-        Self { text: text.into(), ..Self::default() }
+        Self {
+            text: text.into(),
+            ..Self::default()
+        }
     }
 
     /// Chooses the worker of a new ticket.
     pub fn worker(self, worker: impl Into<String>) -> Self {
-        Self { worker: Some(worker.into()), ..self }
+        Self {
+            worker: Some(worker.into()),
+            ..self
+        }
     }
 
     /// Chooses the model.
     pub fn model(self, model: impl Into<String>) -> Self {
-        Self { model: Some(model.into()), ..self }
+        Self {
+            model: Some(model.into()),
+            ..self
+        }
     }
 
     /// Chooses the effort.
     pub fn effort(self, effort: impl Into<String>) -> Self {
-        Self { effort: Some(effort.into()), ..self }
+        Self {
+            effort: Some(effort.into()),
+            ..self
+        }
     }
 
     /// Chooses the access level.
     pub fn access(self, access: Access) -> Self {
-        Self { access: Some(access), ..self }
+        Self {
+            access: Some(access),
+            ..self
+        }
     }
 
     /// Sets the ticket's title.
     pub fn title(self, title: impl Into<String>) -> Self {
-        Self { title: Some(title.into()), ..self }
+        Self {
+            title: Some(title.into()),
+            ..self
+        }
     }
 
     /// Attaches a file.
@@ -85,27 +103,42 @@ impl Message {
 
     /// Gives a new ticket its own branch and worktree, from the committed `HEAD`. A follow-up may not ask for one.
     pub fn worktree(self) -> Self {
-        Self { worktree: true, ..self }
+        Self {
+            worktree: true,
+            ..self
+        }
     }
 
     /// Waits for the running turn instead of joining it.
     pub fn queue(self) -> Self {
-        Self { queue: true, ..self }
+        Self {
+            queue: true,
+            ..self
+        }
     }
 
     /// Runs a shell command in the checkout after the reply. It runs the worker's code with the sender's rights.
     pub fn check(self, command: impl Into<String>) -> Self {
-        Self { check: Some(command.into()), ..self }
+        Self {
+            check: Some(command.into()),
+            ..self
+        }
     }
 
     /// Sends a failed check's output back to the worker, at most this many times.
     pub fn fix(self, rounds: u32) -> Self {
-        Self { fix: rounds, ..self }
+        Self {
+            fix: rounds,
+            ..self
+        }
     }
 
     /// Requires an answer that fits this JSON Schema. Read it with [`TurnResult::answer_as`](super::TurnResult::answer_as).
     pub fn schema(self, schema: Value) -> Self {
-        Self { schema: Some(schema), ..self }
+        Self {
+            schema: Some(schema),
+            ..self
+        }
     }
 }
 

@@ -71,8 +71,8 @@ pub use message::Message;
 pub use notes::Note;
 pub use project::Project;
 pub use report::{
-    Activity, Delivery, Entry, Lines, Receipt, SentMessage, Ticket, TicketList, TicketState, TicketSummary, TurnResult,
-    TurnStatus, Verdict, Worktree,
+    Activity, Delivery, Entry, Lines, Receipt, SentMessage, Ticket, TicketList, TicketState,
+    TicketSummary, TurnResult, TurnStatus, Verdict, Worktree,
 };
 pub use review::ReviewLink;
 pub use settings::{Config, Setting, SettingSource};

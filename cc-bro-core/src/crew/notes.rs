@@ -37,7 +37,10 @@ impl Project {
         self.crew.engine.worker(worker)?;
         let text = text.trim();
         let add = |proposals: &mut Proposals| {
-            if text.is_empty() || text.len() > MAX_NOTE_BYTES || proposals.open.len() >= MAX_PROPOSALS {
+            if text.is_empty()
+                || text.len() > MAX_NOTE_BYTES
+                || proposals.open.len() >= MAX_PROPOSALS
+            {
                 return Err(ErrorKind::Invalid
                     .because(format!(
                         "a note has 1 to {MAX_NOTE_BYTES} bytes, and at most {MAX_PROPOSALS} may be waiting"
@@ -45,16 +48,29 @@ impl Project {
                     .with_hint("Write a sentence or two. `cc-bro notes` lists those that wait."));
             }
             proposals.last_id += 1;
-            let note = Note { id: proposals.last_id, worker: worker.to_owned(), text: text.to_owned() };
+            let note = Note {
+                id: proposals.last_id,
+                worker: worker.to_owned(),
+                text: text.to_owned(),
+            };
             proposals.open.push(note.clone());
             Ok(note)
         };
-        self.crew.engine.state().store.durably(|store| store.edit_document(&self.id.to_string(), add))
+        self.crew
+            .engine
+            .state()
+            .store
+            .durably(|store| store.edit_document(&self.id.to_string(), add))
     }
 
     /// The notes that wait for a decision.
     pub fn proposed_notes(&self) -> Result<Vec<Note>> {
-        let proposals: Option<Proposals> = self.crew.engine.state().store.document(&self.id.to_string())?;
+        let proposals: Option<Proposals> = self
+            .crew
+            .engine
+            .state()
+            .store
+            .document(&self.id.to_string())?;
         Ok(proposals.unwrap_or_default().open)
     }
 
@@ -62,8 +78,12 @@ impl Project {
     pub fn accept_note(&self, id: u32) -> Result<Note> {
         let note = self.proposed_note(id)?;
         let earlier = self.settings()?.of_worker(&note.worker, "note");
-        let text = earlier.map_or_else(|| note.text.clone(), |earlier| format!("{earlier}\n{}", note.text));
-        self.config().set(&format!("workers.{}.note", note.worker), text)?;
+        let text = earlier.map_or_else(
+            || note.text.clone(),
+            |earlier| format!("{earlier}\n{}", note.text),
+        );
+        self.config()
+            .set(&format!("workers.{}.note", note.worker), text)?;
         self.dismiss_note(id)
     }
 
@@ -71,15 +91,24 @@ impl Project {
     pub fn dismiss_note(&self, id: u32) -> Result<Note> {
         self.crew.refuse_worker("decide on notes")?;
         let note = self.proposed_note(id)?;
-        self.crew.engine.state().store.edit_document(&self.id.to_string(), |proposals: &mut Proposals| {
-            proposals.open.retain(|open| open.id != id);
-            Ok(note)
-        })
+        self.crew.engine.state().store.edit_document(
+            &self.id.to_string(),
+            |proposals: &mut Proposals| {
+                proposals.open.retain(|open| open.id != id);
+                Ok(note)
+            },
+        )
     }
 
     fn proposed_note(&self, id: u32) -> Result<Note> {
-        let missing =
-            || ErrorKind::NotFound.because(format!("no note {id} is waiting")).with_hint("Run `cc-bro notes`.");
-        self.proposed_notes()?.into_iter().find(|note| note.id == id).ok_or_else(missing)
+        let missing = || {
+            ErrorKind::NotFound
+                .because(format!("no note {id} is waiting"))
+                .with_hint("Run `cc-bro notes`.")
+        };
+        self.proposed_notes()?
+            .into_iter()
+            .find(|note| note.id == id)
+            .ok_or_else(missing)
     }
 }

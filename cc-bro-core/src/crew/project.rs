@@ -32,19 +32,35 @@ impl Crew {
         let mut changes = self.config().admit([("allow".to_owned(), json!(allow))])?;
         let _one_at_a_time = self.engine.locks.hold("projects").await;
         let nested = |project: &Project| {
-            root.ancestors().take_while(|dir| dir.starts_with(&project.root) && *dir != project.root).any(git::is_top)
+            root.ancestors()
+                .take_while(|dir| dir.starts_with(&project.root) && *dir != project.root)
+                .any(git::is_top)
         };
         let project = match self.find(&root)?.filter(|project| !nested(project)) {
             Some(project) => project,
             None => {
-                let id = self.engine.state().store.durably(|store| store.put_project(None, utf8(&root)?))?;
-                Project { crew: self.clone(), id, root }
+                let id = self
+                    .engine
+                    .state()
+                    .store
+                    .durably(|store| store.put_project(None, utf8(&root)?))?;
+                Project {
+                    crew: self.clone(),
+                    id,
+                    root,
+                }
             }
         };
-        if project.settings()?.default_worker.as_ref().is_some_and(|id| !allow.contains(id)) {
+        if project
+            .settings()?
+            .default_worker
+            .as_ref()
+            .is_some_and(|id| !allow.contains(id))
+        {
             changes.push(("default_worker".to_owned(), json!(null)));
         }
-        self.engine.change_settings(|store| settings::write(store, project.id, changes))?;
+        self.engine
+            .change_settings(|store| settings::write(store, project.id, changes))?;
         project.probe_ahead(&allow).await;
         Ok(project)
     }
@@ -55,17 +71,35 @@ impl Crew {
         if let Some(project) = self.find(&dir)? {
             return Ok(project);
         }
-        let vanished = self.projects()?.into_iter().rfind(|project| !project.root.exists());
-        let moved = vanished.map(|old| format!(" If you moved it here: `cc-bro init --moved-from {:?}`.", old.root));
+        let vanished = self
+            .projects()?
+            .into_iter()
+            .rfind(|project| !project.root.exists());
+        let moved = vanished.map(|old| {
+            format!(
+                " If you moved it here: `cc-bro init --moved-from {:?}`.",
+                old.root
+            )
+        });
         Err(ErrorKind::NotFound
             .because(format!("{} is not in a cc-bro project", dir.display()))
-            .with_hint(format!("Run `cc-bro init` in the project's top directory.{}", moved.unwrap_or_default())))
+            .with_hint(format!(
+                "Run `cc-bro init` in the project's top directory.{}",
+                moved.unwrap_or_default()
+            )))
     }
 
     /// Every project, in order of path.
     pub fn projects(&self) -> Result<Vec<Project>> {
         let projects = self.engine.state().store.projects()?;
-        Ok(projects.into_iter().map(|(id, root)| Project { crew: self.clone(), id, root }).collect())
+        Ok(projects
+            .into_iter()
+            .map(|(id, root)| Project {
+                crew: self.clone(),
+                id,
+                root,
+            })
+            .collect())
     }
 
     /// Records that the project which was at `from` is now at `to`, with its tickets, settings and worktrees.
@@ -75,16 +109,31 @@ impl Crew {
         let _one_at_a_time = self.engine.locks.hold("projects").await;
         let projects = self.projects()?;
         if projects.iter().any(|project| project.root == root) {
-            let error = ErrorKind::Invalid.because(format!("{} is already a project", root.display()));
-            return Err(error.with_hint("Move the directory to a path that is not, and run this there."));
+            let error =
+                ErrorKind::Invalid.because(format!("{} is already a project", root.display()));
+            return Err(
+                error.with_hint("Move the directory to a path that is not, and run this there.")
+            );
         }
         let Some(old) = projects.iter().find(|project| project.root == from) else {
-            let known = nearest(&from.to_string_lossy(), projects.iter().filter_map(|project| project.root.to_str()));
-            let error = ErrorKind::NotFound.because(format!("there was no project at {}{known}", from.display()));
-            return Err(error.with_hint("Give the path that it had, and use the same home (`CC_BRO_HOME`) as then."));
+            let known = nearest(
+                &from.to_string_lossy(),
+                projects.iter().filter_map(|project| project.root.to_str()),
+            );
+            let error = ErrorKind::NotFound
+                .because(format!("there was no project at {}{known}", from.display()));
+            return Err(error.with_hint(
+                "Give the path that it had, and use the same home (`CC_BRO_HOME`) as then.",
+            ));
         };
-        self.engine.state().store.durably(|store| store.put_project(Some(old.id), utf8(&root)?))?;
-        let project = Project { root, ..old.clone() };
+        self.engine
+            .state()
+            .store
+            .durably(|store| store.put_project(Some(old.id), utf8(&root)?))?;
+        let project = Project {
+            root,
+            ..old.clone()
+        };
         let tickets = self.engine.state().store.tickets(project.id, None, None)?;
         for worktree in tickets.iter().filter_map(TicketRecord::own_worktree) {
             worktree.repair(&project.git()).await?;
@@ -97,7 +146,8 @@ impl Crew {
 
     fn find(&self, dir: &Path) -> Result<Option<Project>> {
         let owner = self.engine.home.owner_of(dir);
-        let holds = |project: &Project| owner.map_or(dir.starts_with(&project.root), |id| id == project.id);
+        let holds =
+            |project: &Project| owner.map_or(dir.starts_with(&project.root), |id| id == project.id);
         // In order of path, the innermost project comes last.
         Ok(self.projects()?.into_iter().rfind(holds))
     }
@@ -133,17 +183,28 @@ impl Project {
 
     /// The directory in which a ticket's worker runs.
     pub(super) fn checkout(&self, ticket: &TicketRecord) -> PathBuf {
-        ticket.worktree.as_ref().map_or_else(|| self.root.clone(), git::WorktreeRecord::dir)
+        ticket
+            .worktree
+            .as_ref()
+            .map_or_else(|| self.root.clone(), git::WorktreeRecord::dir)
     }
 
     /// Keeps messages, merges and clean-ups of one ticket from interleaving.
     pub(super) async fn hold_ticket(&self, name: &str) -> OwnedMutexGuard<()> {
-        self.crew.engine.locks.hold(format!("ticket {} {name}", self.id)).await
+        self.crew
+            .engine
+            .locks
+            .hold(format!("ticket {} {name}", self.id))
+            .await
     }
 
     /// Git does not expect two commands to add, remove or merge worktrees at once.
     pub(super) async fn hold_repository(&self) -> OwnedMutexGuard<()> {
-        self.crew.engine.locks.hold(format!("repository {}", self.id)).await
+        self.crew
+            .engine
+            .locks
+            .hold(format!("repository {}", self.id))
+            .await
     }
 
     pub(super) fn ticket(&self, name: &str) -> Result<TicketRecord> {
@@ -159,25 +220,40 @@ impl Project {
             "`cc-bro ls --all` lists them."
         };
         Err(ErrorKind::NotFound
-            .because(format!("there is no ticket {name:?} in this project{similar}"))
+            .because(format!(
+                "there is no ticket {name:?} in this project{similar}"
+            ))
             .with_hint(hint))
     }
 }
 
 fn canonical(dir: &Path) -> Result<PathBuf> {
     dir.canonicalize()
-        .or_fail(ErrorKind::NotFound, format!("cannot find {}", dir.display()))
+        .or_fail(
+            ErrorKind::NotFound,
+            format!("cannot find {}", dir.display()),
+        )
         .with_hint("Go to the project's directory, and run the command there.")
 }
 
 /// The directory itself has gone, or is another by now, so only what is above it can be resolved.
 fn formerly_canonical(dir: &Path) -> PathBuf {
-    let resolved = || Some(std::path::absolute(dir).ok()?.parent()?.canonicalize().ok()?.join(dir.file_name()?));
+    let resolved = || {
+        Some(
+            std::path::absolute(dir)
+                .ok()?
+                .parent()?
+                .canonicalize()
+                .ok()?
+                .join(dir.file_name()?),
+        )
+    };
     resolved().unwrap_or_else(|| dir.to_owned())
 }
 
 /// Workers' protocols are JSON, which has no way to name any other path.
 fn utf8(path: &Path) -> Result<&str> {
     let error = || ErrorKind::Invalid.because(format!("{} is not valid UTF-8", path.display()));
-    path.to_str().ok_or_else(|| error().with_hint("Rename the directory."))
+    path.to_str()
+        .ok_or_else(|| error().with_hint("Rename the directory."))
 }

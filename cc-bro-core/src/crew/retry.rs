@@ -38,11 +38,19 @@ impl Project {
             old.result.retried_as = Some(ticket.last_turn);
             store.put_turn(ticket.id, &old).map(|()| job)
         };
-        let jobs: Vec<Job> =
-            state.store.durably(|store| unanswered.into_iter().map(|turn| repeat(store, turn)).collect())?;
-        jobs.into_iter().for_each(|job| engine.enqueue(&mut state, &ticket, job));
+        let jobs: Vec<Job> = state.store.durably(|store| {
+            unanswered
+                .into_iter()
+                .map(|turn| repeat(store, turn))
+                .collect()
+        })?;
+        jobs.into_iter()
+            .for_each(|job| engine.enqueue(&mut state, &ticket, job));
         let reason = wait_reason(&state, &ticket, "it follows the other repeated turns");
-        Ok(TurnHandle { receipt: receipt(&ticket, &settings, reason), project: self.clone() })
+        Ok(TurnHandle {
+            receipt: receipt(&ticket, &settings, reason),
+            project: self.clone(),
+        })
     }
 
     fn unanswered(&self, ticket: &TicketRecord) -> Result<Vec<Unanswered>> {
@@ -51,14 +59,22 @@ impl Project {
         let mut unanswered = Vec::new();
         for number in (1..=ticket.last_turn).rev() {
             match state.store.turn(ticket.id, number)? {
-                turn if turn.result.status == TurnStatus::Completed || turn.result.retried_as.is_some() => break,
+                turn if turn.result.status == TurnStatus::Completed
+                    || turn.result.retried_as.is_some() =>
+                {
+                    break;
+                }
                 turn => unanswered.insert(0, (turn, state.store.messages(ticket.id, number)?)),
             }
         }
         if unanswered.is_empty() {
             return Err(ErrorKind::Invalid
-                .because(format!("the last turn of {name} completed, so there is nothing to retry"))
-                .with_hint(format!("Send a follow-up with `cc-bro say {name} MESSAGE`.")));
+                .because(format!(
+                    "the last turn of {name} completed, so there is nothing to retry"
+                ))
+                .with_hint(format!(
+                    "Send a follow-up with `cc-bro say {name} MESSAGE`."
+                )));
         }
         Ok(unanswered)
     }
@@ -71,10 +87,23 @@ impl Project {
         settings: &Settings,
     ) -> Result<()> {
         settings.admit(&ticket.worker, turn.plan.choice.access)?;
-        let worker = self.crew.engine.worker_as(&ticket.worker, turn.plan.definition.clone())?;
+        let worker = self
+            .crew
+            .engine
+            .worker_as(&ticket.worker, turn.plan.definition.clone())?;
         let files = messages.first().map_or(&[][..], |sent| &sent.attachments);
-        let wish = Wish { model: None, effort: None, has_files: !files.is_empty() };
-        let chosen = self.choose(&worker, wish, &turn.plan.choice, settings).await?;
-        if files.is_empty() { Ok(()) } else { self.admit_attachments(&worker, &chosen, files).await }
+        let wish = Wish {
+            model: None,
+            effort: None,
+            has_files: !files.is_empty(),
+        };
+        let chosen = self
+            .choose(&worker, wish, &turn.plan.choice, settings)
+            .await?;
+        if files.is_empty() {
+            Ok(())
+        } else {
+            self.admit_attachments(&worker, &chosen, files).await
+        }
     }
 }

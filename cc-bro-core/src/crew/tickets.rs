@@ -4,7 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use super::engine::State;
 use super::store::TicketRecord;
-use super::{Entry, Project, Ticket, TicketList, TicketState, TicketSummary, TurnResult, TurnStatus, git, review};
+use super::{
+    Entry, Project, Ticket, TicketList, TicketState, TicketSummary, TurnResult, TurnStatus, git,
+    review,
+};
 use crate::{ErrorKind, Event, Result};
 
 /// Which tickets to list. The default is the newest 250 that are not done.
@@ -20,22 +23,34 @@ pub struct ListQuery {
 
 impl Default for ListQuery {
     fn default() -> Self {
-        Self { done: Some(false), limit: Some(250) }
+        Self {
+            done: Some(false),
+            limit: Some(250),
+        }
     }
 }
 
 impl ListQuery {
     /// Every ticket.
-    pub const ALL: Self = Self { done: None, limit: None };
+    pub const ALL: Self = Self {
+        done: None,
+        limit: None,
+    };
 
     /// Only tickets that are, or are not, done.
     pub fn done(self, done: bool) -> Self {
-        Self { done: Some(done), ..self }
+        Self {
+            done: Some(done),
+            ..self
+        }
     }
 
     /// At most this many.
     pub fn limit(self, limit: usize) -> Self {
-        Self { limit: Some(limit), ..self }
+        Self {
+            limit: Some(limit),
+            ..self
+        }
     }
 }
 
@@ -44,11 +59,17 @@ impl Project {
     /// Lists tickets, the one with the newest message first.
     pub fn list(&self, query: ListQuery) -> Result<TicketList> {
         let state = self.crew.engine.state();
-        let mut records = state.store.tickets(self.id, query.done, query.limit.map(|limit| limit.saturating_add(1)))?;
+        let mut records = state.store.tickets(
+            self.id,
+            query.done,
+            query.limit.map(|limit| limit.saturating_add(1)),
+        )?;
         let more = query.limit.is_some_and(|limit| records.len() > limit);
         records.truncate(query.limit.unwrap_or(usize::MAX));
-        let tickets =
-            records.into_iter().map(|ticket| summarize(&state, &state.as_it_stands(ticket))).collect::<Result<_>>()?;
+        let tickets = records
+            .into_iter()
+            .map(|ticket| summarize(&state, &state.as_it_stands(ticket)))
+            .collect::<Result<_>>()?;
         Ok(TicketList { tickets, more })
     }
 
@@ -65,7 +86,11 @@ impl Project {
     /// A turn as it stands now; without a number, the last one accepted.
     pub fn turn(&self, name: &str, turn: Option<u32>) -> Result<TurnResult> {
         let ticket = self.ticket(name)?;
-        result(&self.crew.engine.state(), &ticket, turn_number(&ticket, turn)?)
+        result(
+            &self.crew.engine.state(),
+            &ticket,
+            turn_number(&ticket, turn)?,
+        )
     }
 
     /// Waits for the end of a turn; without a number, of the last one accepted. Cancel safe.
@@ -87,12 +112,18 @@ impl Project {
         loop {
             {
                 let state = self.crew.engine.state();
-                let ended = turns.iter().find(|(number, ticket)| !state.unfinished(ticket.id).contains(number));
+                let ended = turns
+                    .iter()
+                    .find(|(number, ticket)| !state.unfinished(ticket.id).contains(number));
                 if let Some((number, ticket)) = ended {
                     return result(&state, ticket, *number);
                 }
                 // While the store fails, none of them would ever start.
-                if turns.iter().all(|(number, ticket)| state.running(ticket.id).is_none_or(|it| it.number != *number)) {
+                if turns.iter().all(|(number, ticket)| {
+                    state
+                        .running(ticket.id)
+                        .is_none_or(|it| it.number != *number)
+                }) {
                     state.outbox.require_flushed()?;
                 }
             }
@@ -112,7 +143,8 @@ impl Project {
             if whole {
                 let (mut entries, dropped) = state.store.entries(ticket.id, number)?;
                 drop_echo(&mut entries, turn.reply.as_deref());
-                (turn.steps, turn.steps_dropped) = (Some(entries), (dropped > 0).then_some(dropped));
+                (turn.steps, turn.steps_dropped) =
+                    (Some(entries), (dropped > 0).then_some(dropped));
                 turn.messages = Some(state.store.messages(ticket.id, number)?);
             }
             Ok(turn)
@@ -123,8 +155,14 @@ impl Project {
             effort: ticket.choice.effort.clone(),
             access: ticket.choice.access,
             worktree: ticket.own_worktree().map(git::WorktreeRecord::public),
-            reviews: ticket.reviews.iter().map(|review| review.link.clone()).collect(),
-            turns: (if whole { 1 } else { ticket.last_turn }..=ticket.last_turn).map(read).collect::<Result<_>>()?,
+            reviews: ticket
+                .reviews
+                .iter()
+                .map(|review| review.link.clone())
+                .collect(),
+            turns: (if whole { 1 } else { ticket.last_turn }..=ticket.last_turn)
+                .map(read)
+                .collect::<Result<_>>()?,
         })
     }
 }
@@ -142,10 +180,20 @@ pub(super) fn turn_number(ticket: &TicketRecord, wanted: Option<u32>) -> Result<
 fn result(state: &State, ticket: &TicketRecord, number: u32) -> Result<TurnResult> {
     let (mut result, stored) = match state.outbox.result(ticket.id, number) {
         Some(result) => (result.clone(), state.outbox.require_flushed()),
-        None => (state.store.turn(ticket.id, number)?.result, state.store.require_in_place()),
+        None => (
+            state.store.turn(ticket.id, number)?.result,
+            state.store.require_in_place(),
+        ),
     };
-    result.warnings.extend(stored.err().map(|error| format!("this result is not safely stored yet: {error}")));
-    if state.running(ticket.id).is_some_and(|running| running.number == number) {
+    result.warnings.extend(
+        stored
+            .err()
+            .map(|error| format!("this result is not safely stored yet: {error}")),
+    );
+    if state
+        .running(ticket.id)
+        .is_some_and(|running| running.number == number)
+    {
         result.status = TurnStatus::Running;
     }
     if !result.status.is_finished() {
@@ -156,18 +204,25 @@ fn result(state: &State, ticket: &TicketRecord, number: u32) -> Result<TurnResul
 
 /// The model's last message is usually the reply, which the result already has.
 fn drop_echo(entries: &mut Vec<Entry>, reply: Option<&str>) {
-    let last = entries.iter().enumerate().rev().find_map(|(index, entry)| match &entry.event {
-        Event::Text { text } => Some((index, text.trim().trim_end_matches('…'))),
-        _ => None,
-    });
-    if let Some((index, _)) = last.filter(|(_, text)| reply.is_some_and(|reply| reply.trim().starts_with(text))) {
+    let last = entries
+        .iter()
+        .enumerate()
+        .rev()
+        .find_map(|(index, entry)| match &entry.event {
+            Event::Text { text } => Some((index, text.trim().trim_end_matches('…'))),
+            _ => None,
+        });
+    if let Some((index, _)) =
+        last.filter(|(_, text)| reply.is_some_and(|reply| reply.trim().starts_with(text)))
+    {
         entries.remove(index);
     }
 }
 
 pub(super) fn summarize(state: &State, ticket: &TicketRecord) -> Result<TicketSummary> {
     let running = state.running(ticket.id);
-    let milliseconds = |time: std::time::Duration| u64::try_from(time.as_millis()).unwrap_or(u64::MAX);
+    let milliseconds =
+        |time: std::time::Duration| u64::try_from(time.as_millis()).unwrap_or(u64::MAX);
     Ok(TicketSummary {
         name: ticket.name.clone(),
         worker: ticket.worker.clone(),
@@ -184,7 +239,9 @@ pub(super) fn summarize(state: &State, ticket: &TicketRecord) -> Result<TicketSu
         title: ticket.title.clone(),
         model: ticket.choice.model.clone(),
         updated_at: ticket.updated_at,
-        elapsed_ms: running.map(|running| milliseconds(running.started.elapsed())).or(ticket.ending.duration_ms),
+        elapsed_ms: running
+            .map(|running| milliseconds(running.started.elapsed()))
+            .or(ticket.ending.duration_ms),
         quiet_ms: running.map(|running| milliseconds(running.remote.quiet_for())),
         step: running.and_then(|running| running.step.clone()),
         lines: ticket.lines,

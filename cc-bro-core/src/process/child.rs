@@ -38,7 +38,11 @@ impl Exit {
     }
 
     pub async fn status(&mut self) -> Option<ExitStatus> {
-        self.0.wait_for(Option::is_some).await.ok()?.map(|(status, _)| status)
+        self.0
+            .wait_for(Option::is_some)
+            .await
+            .ok()?
+            .map(|(status, _)| status)
     }
 }
 
@@ -65,17 +69,31 @@ pub struct Process {
 }
 
 impl Process {
-    pub(super) fn adopt(mut child: Child, program: String, marker: String, host: Host) -> Result<Self> {
-        let (Some(pid), Some(stdin), Some(stdout), Some(stderr)) =
-            (child.id(), child.stdin.take(), child.stdout.take(), child.stderr.take())
-        else {
+    pub(super) fn adopt(
+        mut child: Child,
+        program: String,
+        marker: String,
+        host: Host,
+    ) -> Result<Self> {
+        let (Some(pid), Some(stdin), Some(stdout), Some(stderr)) = (
+            child.id(),
+            child.stdin.take(),
+            child.stdout.take(),
+            child.stderr.take(),
+        ) else {
             return Err(ErrorKind::Internal.because("a new child process has no pipes"));
         };
         let (exited, exit) = watch::channel(None);
         let exit = Exit(exit);
         host.scope.adopt(pid, exit.clone());
         tokio::spawn(async move {
-            exited.send_replace(child.wait().await.ok().map(|status| (status, platform::is_orphaned_group(pid))))
+            exited.send_replace(
+                child
+                    .wait()
+                    .await
+                    .ok()
+                    .map(|status| (status, platform::is_orphaned_group(pid))),
+            )
         });
         let (sender, queue) = mpsc::unbounded_channel();
         tokio::spawn(write_all(queue, stdin));
@@ -170,11 +188,18 @@ impl Process {
     /// Waits for the program to exit. Read stdout to its end first, or it may never do so.
     pub async fn finish(&mut self) -> Result<Output> {
         let status = self.exit.status().await;
-        let status = status.ok_or_else(|| ErrorKind::Internal.because(format!("lost track of `{}`", self.program)))?;
+        let status = status.ok_or_else(|| {
+            ErrorKind::Internal.because(format!("lost track of `{}`", self.program))
+        })?;
         if !self.stderr_reader.is_finished() {
             let _ = timeout(LINGER, &mut self.stderr_reader).await;
         }
-        Ok(Output { program: self.program.clone(), status, stdout: Vec::new(), stderr: self.stderr() })
+        Ok(Output {
+            program: self.program.clone(),
+            status,
+            stdout: Vec::new(),
+            stderr: self.stderr(),
+        })
     }
 
     /// Gives the program `grace` to exit by itself, then ends it and everything that it started.
@@ -188,7 +213,11 @@ impl Process {
     async fn unexpected_end(&mut self) -> Error {
         match timeout(tree::GRACE, self.finish()).await {
             Ok(output) => output.map_or_else(|error| error, |output| output.error()),
-            Err(_) => ErrorKind::Protocol.because(format!("`{}` closed its output: {}", self.program, self.stderr())),
+            Err(_) => ErrorKind::Protocol.because(format!(
+                "`{}` closed its output: {}",
+                self.program,
+                self.stderr()
+            )),
         }
     }
 
@@ -201,7 +230,12 @@ impl Process {
         let exited = !self.exit.is_pending();
         let abandoned = async {
             self.exit.status().await;
-            tokio::time::sleep_until(*self.abandon_at.get_or_insert_with(|| Instant::now() + LINGER)).await;
+            tokio::time::sleep_until(
+                *self
+                    .abandon_at
+                    .get_or_insert_with(|| Instant::now() + LINGER),
+            )
+            .await;
         };
         let count = tokio::select! {
             biased;

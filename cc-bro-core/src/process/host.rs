@@ -43,11 +43,20 @@ pub(super) struct Scope {
 
 impl Scope {
     fn new(marker: String) -> Arc<Self> {
-        Arc::new(Self { marker, issued: AtomicU64::new(0), used: AtomicBool::new(false), children: Mutex::default() })
+        Arc::new(Self {
+            marker,
+            issued: AtomicU64::new(0),
+            used: AtomicBool::new(false),
+            children: Mutex::default(),
+        })
     }
 
     pub(super) fn next_marker(&self) -> String {
-        format!("{}.{}", self.marker, self.issued.fetch_add(1, Ordering::Relaxed))
+        format!(
+            "{}.{}",
+            self.marker,
+            self.issued.fetch_add(1, Ordering::Relaxed)
+        )
     }
 
     pub(super) fn adopt(&self, pid: u32, exit: Exit) {
@@ -104,7 +113,12 @@ impl Host {
     pub fn new(env: Env, dir: impl AsRef<Path>, data: impl AsRef<Path>) -> Self {
         let absolute = |path: &Path| std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
         let scope = Scope::new(uuid::Uuid::new_v4().simple().to_string());
-        Self { env, dir: absolute(dir.as_ref()), data: absolute(data.as_ref()), scope }
+        Self {
+            env,
+            dir: absolute(dir.as_ref()),
+            data: absolute(data.as_ref()),
+            scope,
+        }
     }
 
     /// A host whose launches are marked within `marker`, so that a later process can find them.
@@ -116,7 +130,10 @@ impl Host {
 
     /// The same place, with processes of its own.
     pub(crate) fn branch(&self) -> Self {
-        Self { scope: Scope::new(self.scope.next_marker()), ..self.clone() }
+        Self {
+            scope: Scope::new(self.scope.next_marker()),
+            ..self.clone()
+        }
     }
 
     #[cfg(feature = "conformance")]
@@ -137,29 +154,38 @@ impl Host {
     /// A path under the user's home directory, or the value of `variable` where that is set.
     pub fn config_dir(&self, variable: &str, under_home: &str) -> PathBuf {
         let default = || Path::new(self.env.get("HOME").unwrap_or_default()).join(under_home);
-        self.env.get(variable).map_or_else(default, |path| self.dir.join(path))
+        self.env
+            .get(variable)
+            .map_or_else(default, |path| self.dir.join(path))
     }
 
     /// Creates a private, lasting directory for a transport's own files.
     pub fn data_dir(&self, name: &str) -> Result<PathBuf> {
         let path = self.data.join(name);
-        platform::create_private_dir(&path).or_fail(ErrorKind::Store, format!("cannot create {}", path.display()))?;
+        platform::create_private_dir(&path).or_fail(
+            ErrorKind::Store,
+            format!("cannot create {}", path.display()),
+        )?;
         Ok(path)
     }
 
     /// Claims a session for a CLI that would let two processes write to it at once.
     pub fn lock_session(&self, id: &str) -> Result<SessionLock> {
         let path = self.data_dir("locks")?.join(digest(id));
-        let file =
-            platform::open_private(&path).or_fail(ErrorKind::Store, format!("cannot open {}", path.display()))?;
-        file.try_lock().or_fail(ErrorKind::Busy, format!("session {id} is open in another process"))?;
+        let file = platform::open_private(&path)
+            .or_fail(ErrorKind::Store, format!("cannot open {}", path.display()))?;
+        file.try_lock().or_fail(
+            ErrorKind::Busy,
+            format!("session {id} is open in another process"),
+        )?;
         Ok(SessionLock { _file: file })
     }
 
     /// Finds a program on the environment's `PATH`.
     pub fn find(&self, program: &str) -> Result<PathBuf> {
-        which::which_in(program, self.env.get("PATH"), &self.dir)
-            .map_err(|_| ErrorKind::NotInstalled.because(format!("`{program}` is not installed, or not on PATH")))
+        which::which_in(program, self.env.get("PATH"), &self.dir).map_err(|_| {
+            ErrorKind::NotInstalled.because(format!("`{program}` is not installed, or not on PATH"))
+        })
     }
 
     /// Begins to describe a launch of `program`. No shell is involved.
@@ -171,7 +197,9 @@ impl Host {
     pub async fn end_processes(&self) {
         if self.scope.used.load(Ordering::SeqCst) {
             end_tree(self.scope.marker.clone(), self.scope.running()).await;
-            self.scope.used.store(!self.scope.running().is_empty(), Ordering::SeqCst);
+            self.scope
+                .used
+                .store(!self.scope.running().is_empty(), Ordering::SeqCst);
         }
     }
 

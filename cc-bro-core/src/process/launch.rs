@@ -20,7 +20,13 @@ pub struct Launch {
 
 impl Launch {
     pub(super) fn new(host: Host, program: &str) -> Self {
-        Self { dir: host.dir().to_owned(), host, program: program.to_owned(), args: Vec::new(), env: Vec::new() }
+        Self {
+            dir: host.dir().to_owned(),
+            host,
+            program: program.to_owned(),
+            args: Vec::new(),
+            env: Vec::new(),
+        }
     }
 
     /// Adds an argument.
@@ -59,8 +65,16 @@ impl Launch {
         let marker = self.host.scope.next_marker();
         let mut command = tokio::process::Command::new(self.host.find(&self.program)?);
         command.args(&self.args).current_dir(&self.dir);
-        command.env_clear().envs(self.host.env().inherited()).envs(self.env).env("PWD", &self.dir).env(MARKER, &marker);
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .env_clear()
+            .envs(self.host.env().inherited())
+            .envs(self.env)
+            .env("PWD", &self.dir)
+            .env(MARKER, &marker);
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         platform::isolate(&mut command);
         let doing = format!("cannot start `{}` in {}", self.program, self.dir.display());
         let child = command.spawn().or_fail(ErrorKind::WorkerFailed, doing)?;
@@ -77,6 +91,9 @@ impl Launch {
         let mut process = self.spawn()?;
         process.send_last(stdin);
         let stdout = process.read_to_end().await?;
-        Ok(Output { stdout, ..process.finish().await? })
+        Ok(Output {
+            stdout,
+            ..process.finish().await?
+        })
     }
 }

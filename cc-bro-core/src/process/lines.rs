@@ -10,7 +10,10 @@ pub(crate) fn admit_output(bytes: usize) -> Result<()> {
     if bytes <= MAX_OUTPUT_BYTES {
         return Ok(());
     }
-    Err(ErrorKind::Protocol.because(format!("the program printed over {} MiB in one piece", MAX_OUTPUT_BYTES >> 20)))
+    Err(ErrorKind::Protocol.because(format!(
+        "the program printed over {} MiB in one piece",
+        MAX_OUTPUT_BYTES >> 20
+    )))
 }
 
 /// Bytes that were read and not yet handed out.
@@ -47,7 +50,9 @@ impl LineBuffer {
 
     /// Everything that is left.
     pub fn take_rest(&mut self) -> Vec<u8> {
-        let Self { mut bytes, start, .. } = std::mem::take(self);
+        let Self {
+            mut bytes, start, ..
+        } = std::mem::take(self);
         bytes.drain(..start);
         bytes
     }

@@ -68,7 +68,11 @@ pub struct Peer {
 impl Peer {
     /// Speaks JSON-RPC with `process`.
     pub fn new(process: Process) -> Self {
-        Self { process, last_id: 0, backlog: VecDeque::new() }
+        Self {
+            process,
+            last_id: 0,
+            backlog: VecDeque::new(),
+        }
     }
 
     /// Whether the program has yet to exit.
@@ -84,7 +88,11 @@ impl Peer {
     /// Sends a request, and returns the ID that its response will carry.
     pub fn request(&mut self, method: &str, params: Value) -> u64 {
         self.last_id += 1;
-        self.send(json!({"id": self.last_id, "method": method}), "params", params);
+        self.send(
+            json!({"id": self.last_id, "method": method}),
+            "params",
+            params,
+        );
         self.last_id
     }
 
@@ -100,7 +108,11 @@ impl Peer {
 
     /// Answers a request with "method not found".
     pub fn refuse(&self, id: Value) {
-        self.send(json!({"id": id}), "error", json!({"code": -32601, "message": "cc-bro does not offer this method"}));
+        self.send(
+            json!({"id": id}),
+            "error",
+            json!({"code": -32601, "message": "cc-bro does not offer this method"}),
+        );
     }
 
     /// Sends a request and waits for its response. The outer error means that the connection broke.
@@ -114,7 +126,8 @@ impl Peer {
                 Incoming::Response { id, result } if id == sent => return Ok(result),
                 Incoming::Request { id, .. } => self.refuse(id),
                 other => {
-                    self.backlog.drain(..(self.backlog.len() + 1).saturating_sub(BACKLOG));
+                    self.backlog
+                        .drain(..(self.backlog.len() + 1).saturating_sub(BACKLOG));
                     self.backlog.push_back(other);
                 }
             }
@@ -151,7 +164,9 @@ impl Peer {
 
 /// Both sides number their requests from 0, so only `method` tells a request from a response.
 fn classify(message: Value) -> Option<Incoming> {
-    let Value::Object(mut fields) = message else { return None };
+    let Value::Object(mut fields) = message else {
+        return None;
+    };
     let params = fields.remove("params").unwrap_or_default();
     Some(match (fields.remove("method"), fields.remove("id")) {
         (Some(Value::String(method)), None) => Incoming::Notification { method, params },
@@ -161,16 +176,26 @@ fn classify(message: Value) -> Option<Incoming> {
                 Some(error) => Err(rpc_error(error)),
                 None => Ok(fields.remove("result")?),
             };
-            Incoming::Response { id: id?.as_u64()?, result }
+            Incoming::Response {
+                id: id?.as_u64()?,
+                result,
+            }
         }
     })
 }
 
 fn rpc_error(error: &Value) -> RpcError {
-    let message = match (json::at(error, "/message"), json::at(error, "/data/details")) {
+    let message = match (
+        json::at(error, "/message"),
+        json::at(error, "/data/details"),
+    ) {
         (message, "") => message.to_owned(),
         (message, details) => format!("{message}: {details}"),
     };
     let code = error["code"].as_i64().unwrap_or_default();
-    RpcError { code, message: text::head(&message, 4000), data: error["data"].clone() }
+    RpcError {
+        code,
+        message: text::head(&message, 4000),
+        data: error["data"].clone(),
+    }
 }

@@ -24,42 +24,62 @@ fn all_processes() -> Arc<Table> {
     let asked = Instant::now();
     let mut latest = lock(&LATEST);
     latest.take_if(|(began, _)| *began <= asked);
-    Arc::clone(&latest.get_or_insert_with(|| (Instant::now(), Arc::new(platform::processes(None)))).1)
+    Arc::clone(
+        &latest
+            .get_or_insert_with(|| (Instant::now(), Arc::new(platform::processes(None))))
+            .1,
+    )
 }
 
 /// Markers are dotted paths: `a.1.2` lies within `a.1`, and `a.12` does not.
 fn within(marker: &str, scope: &str) -> bool {
-    marker.strip_prefix(scope).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+    marker
+        .strip_prefix(scope)
+        .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
 }
 
 /// The processes marked within `scope`, the groups led by `leaders`, those already `known`, and all their descendants.
 fn members(table: &Table, scope: &str, leaders: &[u32], known: &Members) -> Members {
     let claimed = |pid: u32, process: &Running| {
-        process.marker.as_deref().is_some_and(|marker| within(marker, scope))
-            || leaders.iter().any(|leader| *leader == pid || Some(*leader) == process.group)
+        process
+            .marker
+            .as_deref()
+            .is_some_and(|marker| within(marker, scope))
+            || leaders
+                .iter()
+                .any(|leader| *leader == pid || Some(*leader) == process.group)
             || known.get(&pid) == Some(&process.started)
     };
     let belongs = |pid: u32| {
-        let lineage = std::iter::successors(Some(pid), |pid| table.get(pid)?.parent).take(table.len());
+        let lineage =
+            std::iter::successors(Some(pid), |pid| table.get(pid)?.parent).take(table.len());
         // Walking stops at this process: a marker that it inherited says nothing about what it started.
         let mut lineage = lineage.take_while(|pid| *pid != std::process::id());
         lineage.any(|pid| table.get(&pid).is_some_and(|process| claimed(pid, process)))
     };
-    table.iter().filter(|(pid, _)| belongs(**pid)).map(|(pid, process)| (*pid, process.started)).collect()
+    table
+        .iter()
+        .filter(|(pid, _)| belongs(**pid))
+        .map(|(pid, process)| (*pid, process.started))
+        .collect()
 }
 
 /// The processes of `scope` that are running now.
 #[cfg(feature = "conformance")]
 pub(crate) fn survivors(scope: &str) -> Vec<u32> {
-    members(&all_processes(), scope, &[], &Members::new()).into_keys().collect()
+    members(&all_processes(), scope, &[], &Members::new())
+        .into_keys()
+        .collect()
 }
 
 /// The [`MARKER`](super::MARKER) of the nearest ancestor of this process that has one: the sign of running in a worker.
 pub fn inherited_marker() -> Option<String> {
     let look_up = |pid: u32| platform::processes(Some(&[pid])).remove(&pid);
-    std::iter::successors(look_up(std::process::id()), |process| look_up(process.parent?))
-        .take(64)
-        .find_map(|process| process.marker)
+    std::iter::successors(look_up(std::process::id()), |process| {
+        look_up(process.parent?)
+    })
+    .take(64)
+    .find_map(|process| process.marker)
 }
 
 /// Asks the processes of `scope` to end, kills those left after `grace`, and blocks until they are gone.
@@ -73,7 +93,9 @@ pub(crate) fn end(scope: &str, leaders: &[u32], grace: Duration) {
             return;
         }
         let force = start.elapsed() >= grace;
-        known.keys().for_each(|pid| platform::end_process(*pid, force));
+        known
+            .keys()
+            .for_each(|pid| platform::end_process(*pid, force));
         await_exit(&known, start + if force { PATIENCE } else { grace });
     }
 }
@@ -98,7 +120,12 @@ mod tests {
         let process = |pid: u32, parent: u32, marker: Option<&str>| {
             (
                 base + pid,
-                Running { started: 7, parent: Some(base + parent), group: None, marker: marker.map(Into::into) },
+                Running {
+                    started: 7,
+                    parent: Some(base + parent),
+                    group: None,
+                    marker: marker.map(Into::into),
+                },
             )
         };
         let table = HashMap::from([
@@ -108,6 +135,9 @@ mod tests {
             process(4, 0, None),
         ]);
         let reused_id = Members::from([(base + 4, 6)]);
-        assert_eq!(members(&table, "a.1", &[], &reused_id), Members::from([(base + 1, 7), (base + 2, 7)]));
+        assert_eq!(
+            members(&table, "a.1", &[], &reused_id),
+            Members::from([(base + 1, 7), (base + 2, 7)])
+        );
     }
 }

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use super::{Setup, Template};
 use crate::{Access, ErrorKind, Modality, Result};
 
-pub(super) const PLACEHOLDERS: [&str; 9] =
-    ["prompt", "session", "model", "effort", "cwd", "home", "files", "file", "fileDir"];
+pub(super) const PLACEHOLDERS: [&str; 9] = [
+    "prompt", "session", "model", "effort", "cwd", "home", "files", "file", "fileDir",
+];
 
 /// The placeholders that any pattern may use.
 pub(super) const EVERYWHERE: [&str; 3] = ["cwd", "home", "files"];
@@ -55,10 +56,16 @@ impl Values {
         let (mut filled, mut rest) = (String::new(), pattern);
         while let Some((before, after)) = rest.split_once('{') {
             filled += before;
-            match PLACEHOLDERS.iter().find_map(|name| Some((*name, after.strip_prefix(name)?.strip_prefix('}')?))) {
+            match PLACEHOLDERS
+                .iter()
+                .find_map(|name| Some((*name, after.strip_prefix(name)?.strip_prefix('}')?)))
+            {
                 Some((name, tail)) => {
-                    let unset =
-                        || ErrorKind::Invalid.because(format!("the template uses {{{name}}}, and no {name} is chosen"));
+                    let unset = || {
+                        ErrorKind::Invalid.because(format!(
+                            "the template uses {{{name}}}, and no {name} is chosen"
+                        ))
+                    };
                     filled += self.value(name, file).ok_or_else(unset)?;
                     rest = tail;
                 }
@@ -86,7 +93,10 @@ impl Values {
     }
 
     fn fill_all(&self, patterns: &[String], file: Option<&Path>) -> Result<Vec<String>> {
-        patterns.iter().map(|pattern| self.fill(pattern, file)).collect()
+        patterns
+            .iter()
+            .map(|pattern| self.fill(pattern, file))
+            .collect()
     }
 }
 
@@ -97,27 +107,48 @@ impl Setup {
     }
 
     /// Added options go before any `--`, after which they would not be options.
-    fn expand_with(&self, patterns: &[String], options: Vec<String>, values: &Values) -> Result<Invocation> {
+    fn expand_with(
+        &self,
+        patterns: &[String],
+        options: Vec<String>,
+        values: &Values,
+    ) -> Result<Invocation> {
         let level = match (values.access, self.access.get(&values.access)) {
             (Access::ReadOnly, None) => {
                 return Err(ErrorKind::NotAllowed.because("the definition has no read-only form"));
             }
             (_, level) => level.or(self.access.get(&Access::Edit)),
         };
-        let (flags, operands) =
-            patterns.split_at(patterns.iter().position(|arg| arg == "--").unwrap_or(patterns.len()));
+        let (flags, operands) = patterns.split_at(
+            patterns
+                .iter()
+                .position(|arg| arg == "--")
+                .unwrap_or(patterns.len()),
+        );
         let mut args = values.fill_all(flags, None)?;
-        for (arg, _) in
-            args.iter_mut().zip(flags).filter(|(arg, pattern)| pattern.starts_with("{prompt}") && arg.starts_with('-'))
+        for (arg, _) in args
+            .iter_mut()
+            .zip(flags)
+            .filter(|(arg, pattern)| pattern.starts_with("{prompt}") && arg.starts_with('-'))
         {
             arg.insert(0, ' ');
         }
         args.extend(values.fill_all(level.map_or(&[], |level| &level.args), None)?);
         args.extend(options);
         args.extend(values.fill_all(operands, None)?);
-        let env = self.env.iter().chain(level.iter().flat_map(|level| &level.env));
-        let env = env.map(|(name, pattern)| Ok((name.clone(), values.fill(pattern, None)?))).collect::<Result<_>>()?;
-        Ok(Invocation { program: self.command.clone(), args, env, stdin: String::new() })
+        let env = self
+            .env
+            .iter()
+            .chain(level.iter().flat_map(|level| &level.env));
+        let env = env
+            .map(|(name, pattern)| Ok((name.clone(), values.fill(pattern, None)?)))
+            .collect::<Result<_>>()?;
+        Ok(Invocation {
+            program: self.command.clone(),
+            args,
+            env,
+            stdin: String::new(),
+        })
     }
 }
 
@@ -131,19 +162,34 @@ impl Template {
         if self.guard_slash && values.prompt.starts_with('/') {
             values.prompt.insert(0, ' ');
         }
-        for (patterns, chosen) in [(&self.model_args, &values.model), (&self.effort_args, &values.effort)] {
-            options.extend(if chosen.is_some() { values.fill_all(patterns, None)? } else { Vec::new() });
+        for (patterns, chosen) in [
+            (&self.model_args, &values.model),
+            (&self.effort_args, &values.effort),
+        ] {
+            options.extend(if chosen.is_some() {
+                values.fill_all(patterns, None)?
+            } else {
+                Vec::new()
+            });
         }
         for (kind, file) in std::mem::take(&mut values.attachments) {
             let route = self.routes.iter().find(|route| route.kind == kind);
-            let route = route
-                .ok_or_else(|| ErrorKind::UnsupportedInput.because(format!("the template has no route for {kind}")))?;
+            let route = route.ok_or_else(|| {
+                ErrorKind::UnsupportedInput.because(format!("the template has no route for {kind}"))
+            })?;
             options.extend(values.fill_all(&route.args, Some(&file))?);
             if !route.prompt.is_empty() {
                 values.prompt += &format!("\n{}", values.fill(&route.prompt, Some(&file))?);
             }
         }
-        let args = if values.session.is_some() { &self.resume_args } else { &self.new_args };
-        Ok(Invocation { stdin: values.fill(&self.stdin, None)?, ..self.setup.expand_with(args, options, &values)? })
+        let args = if values.session.is_some() {
+            &self.resume_args
+        } else {
+            &self.new_args
+        };
+        Ok(Invocation {
+            stdin: values.fill(&self.stdin, None)?,
+            ..self.setup.expand_with(args, options, &values)?
+        })
     }
 }

@@ -51,7 +51,10 @@ impl Matches {
     }
 
     fn settle(&mut self, selector: &Selector) -> Option<&str> {
-        let found = self.pending.rsplit_terminator('\0').find_map(|candidate| selector.resolve(candidate));
+        let found = self
+            .pending
+            .rsplit_terminator('\0')
+            .find_map(|candidate| selector.resolve(candidate));
         self.latest = found.map(Into::into).or(self.latest.take());
         self.pending.clear();
         self.latest.as_deref()
@@ -61,11 +64,20 @@ impl Matches {
 impl Template {
     /// Begins to read one call's output.
     pub fn extractor(&self) -> Extractor<'_> {
-        Extractor { template: self, output: Vec::new(), matches: Default::default() }
+        Extractor {
+            template: self,
+            output: Vec::new(),
+            matches: Default::default(),
+        }
     }
 
     fn selectors(&self) -> [Option<&Selector>; 4] {
-        [Some(&self.reply), Some(&self.session), self.error.as_ref(), self.finished.as_ref()]
+        [
+            Some(&self.reply),
+            Some(&self.session),
+            self.error.as_ref(),
+            self.finished.as_ref(),
+        ]
     }
 }
 
@@ -85,21 +97,30 @@ impl Extractor<'_> {
         let output = std::mem::take(&mut self.output);
         let [reply, session, error, finished] = if self.template.format == Format::Text {
             let output = text::plain(&output);
-            self.template.selectors().map(|selector| selector?.capture(&output))
+            self.template
+                .selectors()
+                .map(|selector| selector?.capture(&output))
         } else {
             self.read_json(&output)?;
             let selectors = self.template.selectors();
-            let values = [0, 1, 2, 3].map(|index| json::parse(self.matches[index].settle(selectors[index]?)?).ok());
+            let values = [0, 1, 2, 3]
+                .map(|index| json::parse(self.matches[index].settle(selectors[index]?)?).ok());
             if let Some(other) = values[0].as_ref().filter(|reply| !reply.is_string()) {
                 let found = text::head(&other.to_string(), 200);
-                return Err(ErrorKind::Protocol.because(format!("the reply selector found {found}, which is not text")));
+                return Err(ErrorKind::Protocol.because(format!(
+                    "the reply selector found {found}, which is not text"
+                )));
             }
             values.map(|value| match value? {
                 Value::String(text) => Some(text),
                 other => Some(other.to_string()),
             })
         };
-        let expected = self.template.finished.as_ref().and_then(|selector| selector.equals.as_ref());
+        let expected = self
+            .template
+            .finished
+            .as_ref()
+            .and_then(|selector| selector.equals.as_ref());
         Ok(Extracted {
             reply,
             session: session.map(|id| id.trim().to_owned()),
@@ -110,17 +131,24 @@ impl Extractor<'_> {
 
     fn read_json(&mut self, bytes: &[u8]) -> Result<()> {
         let json = match std::str::from_utf8(bytes) {
-            Ok(clean) if memchr::memchr(0x1b, bytes).is_none() => Cow::Borrowed(clean.trim_start_matches('\u{feff}')),
+            Ok(clean) if memchr::memchr(0x1b, bytes).is_none() => {
+                Cow::Borrowed(clean.trim_start_matches('\u{feff}'))
+            }
             _ => Cow::Owned(text::plain(bytes)),
         };
         if json.trim_ascii().is_empty() {
             return Ok(());
         }
         let document = Document::parse(&json).map_err(|error| {
-            ErrorKind::Protocol.because(format!("the output is not JSON ({error}): {}", text::head(json.trim(), 500)))
+            ErrorKind::Protocol.because(format!(
+                "the output is not JSON ({error}): {}",
+                text::head(json.trim(), 500)
+            ))
         })?;
         for (selector, matches) in self.template.selectors().into_iter().zip(&mut self.matches) {
-            if let Some((selector, candidate)) = selector.and_then(|it| Some((it, it.candidate(&document)?))) {
+            if let Some((selector, candidate)) =
+                selector.and_then(|it| Some((it, it.candidate(&document)?)))
+            {
                 matches.add(selector, &candidate);
             }
         }

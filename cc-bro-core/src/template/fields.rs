@@ -22,8 +22,12 @@ pub(super) struct Fields<'a> {
 
 impl<'a> Fields<'a> {
     pub fn root(object: &'a Value) -> Self {
-        let mut fields =
-            Self { object, path: String::new(), known: vec!["$schema", "description"], problems: Vec::new() };
+        let mut fields = Self {
+            object,
+            path: String::new(),
+            known: vec!["$schema", "description"],
+            problems: Vec::new(),
+        };
         if object.is_object() && object.to_string().len() <= MAX_BYTES {
             find_credentials(object, "", &mut fields.problems);
         } else {
@@ -34,11 +38,18 @@ impl<'a> Fields<'a> {
     }
 
     pub fn problem(&mut self, key: &str, message: impl Into<String>) {
-        self.problems.push(Problem { field: format!("{}{key}", self.path), message: message.into() });
+        self.problems.push(Problem {
+            field: format!("{}{key}", self.path),
+            message: message.into(),
+        });
     }
 
     pub fn keys(&self) -> Vec<&'a str> {
-        self.object.as_object().into_iter().flat_map(|object| object.keys().map(String::as_str)).collect()
+        self.object
+            .as_object()
+            .into_iter()
+            .flat_map(|object| object.keys().map(String::as_str))
+            .collect()
     }
 
     pub fn get(&mut self, key: &'a str) -> Option<&'a Value> {
@@ -56,7 +67,9 @@ impl<'a> Fields<'a> {
 
     /// An optional field, which must be what `expected` describes.
     pub fn typed<T: DeserializeOwned>(&mut self, key: &'a str, expected: &str) -> Option<T> {
-        T::deserialize(self.get(key)?).inspect_err(|_| self.problem(key, format!("must be {expected}"))).ok()
+        T::deserialize(self.get(key)?)
+            .inspect_err(|_| self.problem(key, format!("must be {expected}")))
+            .ok()
     }
 
     /// An optional string that may use these placeholders, and those that work everywhere.
@@ -68,7 +81,9 @@ impl<'a> Fields<'a> {
 
     /// An optional list of such strings.
     pub fn patterns(&mut self, key: &'a str, allowed: &[&str]) -> Vec<String> {
-        let patterns: Vec<String> = self.typed(key, "an array of strings, one for each argument").unwrap_or_default();
+        let patterns: Vec<String> = self
+            .typed(key, "an array of strings, one for each argument")
+            .unwrap_or_default();
         for (index, pattern) in patterns.iter().enumerate() {
             self.check_pattern(&format!("{key}[{index}]"), pattern, allowed);
         }
@@ -81,12 +96,22 @@ impl<'a> Fields<'a> {
         self.within(key, object, read)
     }
 
-    pub fn within<T>(&mut self, key: &str, object: &'a Value, read: impl FnOnce(&mut Self) -> T) -> Option<T> {
+    pub fn within<T>(
+        &mut self,
+        key: &str,
+        object: &'a Value,
+        read: impl FnOnce(&mut Self) -> T,
+    ) -> Option<T> {
         if !object.is_object() {
             self.problem(key, "must be an object");
             return None;
         }
-        let mut inner = Self { object, path: format!("{}{key}.", self.path), known: Vec::new(), problems: Vec::new() };
+        let mut inner = Self {
+            object,
+            path: format!("{}{key}.", self.path),
+            known: Vec::new(),
+            problems: Vec::new(),
+        };
         let value = read(&mut inner);
         self.problems.extend(inner.into_problems());
         Some(value)
@@ -97,8 +122,10 @@ impl<'a> Fields<'a> {
         if problems.is_empty() {
             return Ok(());
         }
-        let list: String =
-            problems.iter().map(|problem| format!("\n  {}: {}", problem.field, problem.message)).collect();
+        let list: String = problems
+            .iter()
+            .map(|problem| format!("\n  {}: {}", problem.field, problem.message))
+            .collect();
         let mut error = ErrorKind::Invalid.because(format!("the definition is not valid:{list}"));
         error.problems = problems;
         Err(error
@@ -109,7 +136,10 @@ impl<'a> Fields<'a> {
         let known = std::mem::take(&mut self.known);
         for key in self.keys().into_iter().filter(|key| !known.contains(key)) {
             let guess = near_miss(key, &known).map(|meant| format!("; did you mean {meant}?"));
-            self.problem(key, format!("is not a known key{}", guess.unwrap_or_default()));
+            self.problem(
+                key,
+                format!("is not a known key{}", guess.unwrap_or_default()),
+            );
         }
         self.problems
     }
@@ -123,10 +153,13 @@ impl<'a> Fields<'a> {
         for (_, [dollar, name]) in BRACED.captures_iter(pattern).map(|found| found.extract()) {
             match near_miss(name.trim(), &PLACEHOLDERS) {
                 _ if allowed.contains(&name) || EVERYWHERE.contains(&name) => {}
-                Some(exact) if exact == name => self.problem(key, format!("cannot use {{{name}}} here")),
-                Some(meant) if dollar.is_empty() => {
-                    self.problem(key, format!("{{{name}}} is not a placeholder; did you mean {{{meant}}}?"))
+                Some(exact) if exact == name => {
+                    self.problem(key, format!("cannot use {{{name}}} here"))
                 }
+                Some(meant) if dollar.is_empty() => self.problem(
+                    key,
+                    format!("{{{name}}} is not a placeholder; did you mean {{{meant}}}?"),
+                ),
                 _ => {}
             }
         }
@@ -136,7 +169,9 @@ impl<'a> Fields<'a> {
 fn near_miss<'k>(word: &str, known: &[&'k str]) -> Option<&'k str> {
     let word = text::head(word, 40).to_lowercase();
     let distance = |candidate: &str| strsim::damerau_levenshtein(&word, &candidate.to_lowercase());
-    let near = known.iter().filter(|candidate| distance(candidate) <= if candidate.len() > 5 { 2 } else { 1 });
+    let near = known
+        .iter()
+        .filter(|candidate| distance(candidate) <= if candidate.len() > 5 { 2 } else { 1 });
     near.min_by_key(|candidate| distance(candidate)).copied()
 }
 
@@ -153,13 +188,22 @@ fn find_credentials(value: &Value, path: &str, problems: &mut Vec<Problem>) {
         Regex::new(&format!("(?-u){}", shapes.join("|"))).expect("a valid regex")
     });
     let mut suspect = |name: &str, item: &Value, field: String| {
-        let names_secret = ["apikey", "accesskey", "token", "secret", "password", "passwd"]
-            .iter()
-            .any(|end| name.replace(['-', '_'], "").to_lowercase().ends_with(end));
+        let names_secret = [
+            "apikey",
+            "accesskey",
+            "token",
+            "secret",
+            "password",
+            "passwd",
+        ]
+        .iter()
+        .any(|end| name.replace(['-', '_'], "").to_lowercase().ends_with(end));
         let is_literal = |text: &str| text.len() >= 4 && !text.starts_with(['-', '{']);
         match item.as_str() {
             Some(text) if (names_secret && is_literal(text)) || TOKEN.is_match(text) => {
-                let message = "looks like a credential; keep it in your environment or the CLI's own login".to_owned();
+                let message =
+                    "looks like a credential; keep it in your environment or the CLI's own login"
+                        .to_owned();
                 problems.push(Problem { field, message });
             }
             Some(_) => {}
@@ -168,13 +212,20 @@ fn find_credentials(value: &Value, path: &str, problems: &mut Vec<Problem>) {
     };
     match value {
         Value::Object(object) => {
-            object
-                .iter()
-                .for_each(|(key, item)| suspect(key, item, format!("{path}.{key}").trim_start_matches('.').to_owned()));
+            object.iter().for_each(|(key, item)| {
+                suspect(
+                    key,
+                    item,
+                    format!("{path}.{key}").trim_start_matches('.').to_owned(),
+                )
+            });
         }
         Value::Array(items) => {
-            let flags =
-                std::iter::once(None).chain(items.iter().map(|item| item.as_str().filter(|it| it.starts_with('-'))));
+            let flags = std::iter::once(None).chain(
+                items
+                    .iter()
+                    .map(|item| item.as_str().filter(|it| it.starts_with('-'))),
+            );
             for (index, (flag, item)) in flags.zip(items).enumerate() {
                 suspect(flag.unwrap_or_default(), item, format!("{path}[{index}]"));
             }

@@ -78,8 +78,15 @@ impl Template {
         let setup = Setup::read(&mut fields);
         fields.require(&["newArgs", "resumeArgs", "format", "reply", "session"]);
         let format = fields.typed("format", "\"json\", \"jsonl\" or \"text\"");
-        let mut selector = |key| fields.nested(key, |inner| Selector::read(inner, format, key == "finished")).flatten();
-        let [reply, session, error, finished] = ["reply", "session", "error", "finished"].map(&mut selector);
+        let mut selector = |key| {
+            fields
+                .nested(key, |inner| {
+                    Selector::read(inner, format, key == "finished")
+                })
+                .flatten()
+        };
+        let [reply, session, error, finished] =
+            ["reply", "session", "error", "finished"].map(&mut selector);
         let template = Self {
             setup,
             new_args: fields.patterns("newArgs", NEW),
@@ -87,8 +94,12 @@ impl Template {
             model_args: fields.patterns("modelArgs", &["model"]),
             effort_args: fields.patterns("effortArgs", &["effort"]),
             stdin: fields.pattern("stdin", NEW),
-            guard_slash: fields.typed("guardSlash", "true or false").unwrap_or_default(),
-            routes: fields.nested("attachments", read_routes).unwrap_or_default(),
+            guard_slash: fields
+                .typed("guardSlash", "true or false")
+                .unwrap_or_default(),
+            routes: fields
+                .nested("attachments", read_routes)
+                .unwrap_or_default(),
             format: format.unwrap_or_default(),
             reply: reply.unwrap_or_default(),
             session: session.unwrap_or_default(),
@@ -100,11 +111,25 @@ impl Template {
             ("newArgs", &template.new_args, "{prompt}", !by_stdin),
             ("resumeArgs", &template.resume_args, "{prompt}", !by_stdin),
             ("resumeArgs", &template.resume_args, "{session}", true),
-            ("modelArgs", &template.model_args, "{model}", !template.model_args.is_empty()),
-            ("effortArgs", &template.effort_args, "{effort}", !template.effort_args.is_empty()),
+            (
+                "modelArgs",
+                &template.model_args,
+                "{model}",
+                !template.model_args.is_empty(),
+            ),
+            (
+                "effortArgs",
+                &template.effort_args,
+                "{effort}",
+                !template.effort_args.is_empty(),
+            ),
         ] {
             if applies && json[key].is_array() && !args.iter().any(|arg| arg.contains(needed)) {
-                let or_stdin = if needed == "{prompt}" { ", unless stdin does" } else { "" };
+                let or_stdin = if needed == "{prompt}" {
+                    ", unless stdin does"
+                } else {
+                    ""
+                };
                 fields.problem(key, format!("must contain {needed}{or_stdin}"));
             }
         }
@@ -118,15 +143,33 @@ impl Template {
 
     /// What a worker made from this template can do.
     pub fn describe(&self, id: &str) -> Descriptor {
-        let args = || [&self.new_args, &self.resume_args, &self.model_args, &self.effort_args].into_iter().flatten();
-        let uses = |placeholder| args().chain([&self.stdin]).any(|pattern| pattern.contains(placeholder));
-        let copies = args().map(|arg| arg.matches("{prompt}").count()).max().unwrap_or(0);
+        let args = || {
+            [
+                &self.new_args,
+                &self.resume_args,
+                &self.model_args,
+                &self.effort_args,
+            ]
+            .into_iter()
+            .flatten()
+        };
+        let uses = |placeholder| {
+            args()
+                .chain([&self.stdin])
+                .any(|pattern| pattern.contains(placeholder))
+        };
+        let copies = args()
+            .map(|arg| arg.matches("{prompt}").count())
+            .max()
+            .unwrap_or(0);
         let mut worker = self.setup.describe(id);
         (worker.takes_model, worker.takes_effort) = (uses("{model}"), uses("{effort}"));
         worker.max_argument_bytes = MAX_ARGUMENT_BYTES.checked_div(copies);
         worker.unproven = self.routes.iter().map(|route| route.kind).collect();
         // A trial sends a PNG. JPEG is the one other format that every vision API takes.
-        worker.formats = ["image/png", "image/jpeg", "application/pdf"].map(String::from).into();
+        worker.formats = ["image/png", "image/jpeg", "application/pdf"]
+            .map(String::from)
+            .into();
         worker
     }
 }
@@ -135,12 +178,24 @@ fn read_routes(fields: &mut Fields) -> Vec<Route> {
     let read = |kind: Modality| {
         fields.nested(kind.name(), |fields| {
             let names = &["file", "fileDir"];
-            let route = Route { kind, args: fields.patterns("args", names), prompt: fields.pattern("prompt", names) };
-            if !route.args.iter().chain([&route.prompt]).any(|pattern| pattern.contains("{file}")) {
+            let route = Route {
+                kind,
+                args: fields.patterns("args", names),
+                prompt: fields.pattern("prompt", names),
+            };
+            if !route
+                .args
+                .iter()
+                .chain([&route.prompt])
+                .any(|pattern| pattern.contains("{file}"))
+            {
                 fields.problem("args", "must contain {file}, unless prompt does");
             }
             route
         })
     };
-    [Modality::Image, Modality::Pdf].into_iter().filter_map(read).collect()
+    [Modality::Image, Modality::Pdf]
+        .into_iter()
+        .filter_map(read)
+        .collect()
 }

@@ -46,24 +46,36 @@ impl Selector {
         let mut selector = Self::default();
         if compares {
             fields.require(&["equals"]);
-            selector.equals =
-                fields.get("equals").map(|value| value.as_str().map_or_else(|| value.to_string(), Into::into));
+            selector.equals = fields
+                .get("equals")
+                .map(|value| value.as_str().map_or_else(|| value.to_string(), Into::into));
         }
-        if format.map_or_else(|| fields.keys().contains(&"regex"), |format| format == Format::Text) {
+        if format.map_or_else(
+            || fields.keys().contains(&"regex"),
+            |format| format == Format::Text,
+        ) {
             fields.require(&["regex"]);
             let source: String = fields.typed("regex", "a string")?;
             match regex::RegexBuilder::new(&source).multi_line(true).build() {
                 Ok(regex) if regex.captures_len() > 1 => selector.regex = Some(regex),
                 Ok(_) => fields.problem("regex", "needs a capture group, such as (.+)"),
-                Err(error) => fields.problem("regex", error.to_string().lines().last().unwrap_or_default()),
+                Err(error) => fields.problem(
+                    "regex",
+                    error.to_string().lines().last().unwrap_or_default(),
+                ),
             }
             return Some(selector);
         }
         fields.require(&["path"]);
-        let conditions: serde_json::Map<String, Value> =
-            fields.typed("when", "an object of paths and values").unwrap_or_default();
+        let conditions: serde_json::Map<String, Value> = fields
+            .typed("when", "an object of paths and values")
+            .unwrap_or_default();
         let path: Option<String> = fields.typed("path", "a string");
-        let mut parse = |key: &str, source: &str| Path::parse(source).inspect_err(|why| fields.problem(key, why)).ok();
+        let mut parse = |key: &str, source: &str| {
+            Path::parse(source)
+                .inspect_err(|why| fields.problem(key, why))
+                .ok()
+        };
         selector.when = conditions
             .into_iter()
             .filter_map(|(path, value)| Some((parse(&format!("when.{path}"), &path)?, value)))
@@ -75,24 +87,44 @@ impl Selector {
     /// The part of a matching document in which the value may be. Most are outdated before anyone needs to look.
     pub fn candidate<'a>(&self, document: &Document<'a>) -> Option<Cow<'a, str>> {
         let holds = |(path, expected): &(Path, Value)| {
-            path.enter(document)
-                .is_some_and(|part| path.descend(&part).is_some_and(|found| is_json_of(found, expected)))
+            path.enter(document).is_some_and(|part| {
+                path.descend(&part)
+                    .is_some_and(|found| is_json_of(found, expected))
+            })
         };
-        self.when.iter().all(holds).then(|| self.path.as_ref()?.enter(document)).flatten()
+        self.when
+            .iter()
+            .all(holds)
+            .then(|| self.path.as_ref()?.enter(document))
+            .flatten()
     }
 
     /// The JSON of the value in a candidate, unless it is missing or null.
     pub fn resolve<'a>(&self, candidate: &'a str) -> Option<&'a str> {
-        self.path.as_ref()?.descend(candidate).filter(|json| *json != "null")
+        self.path
+            .as_ref()?
+            .descend(candidate)
+            .filter(|json| *json != "null")
     }
 
     pub fn capture(&self, output: &str) -> Option<String> {
-        Some(self.regex.as_ref()?.captures(output)?.get(1)?.as_str().to_owned())
+        Some(
+            self.regex
+                .as_ref()?
+                .captures(output)?
+                .get(1)?
+                .as_str()
+                .to_owned(),
+        )
     }
 }
 
 fn is_json_of(json: &str, expected: &Value) -> bool {
-    match (json.strip_prefix('"').and_then(|quoted| quoted.strip_suffix('"')), expected) {
+    match (
+        json.strip_prefix('"')
+            .and_then(|quoted| quoted.strip_suffix('"')),
+        expected,
+    ) {
         (Some(plain), Value::String(expected)) if !plain.contains('\\') => plain == expected,
         _ => json::parse(json).is_ok_and(|found| found == *expected),
     }
@@ -125,8 +157,12 @@ impl Path {
     }
 
     fn descend<'a>(&self, part: &'a str) -> Option<&'a str> {
-        let Self::Dotted(keys) = self else { return Some(part) };
-        keys.iter().skip(1).try_fold(part, |json, key| serde_json::from_str::<Members>(json).ok()?.get(key))
+        let Self::Dotted(keys) = self else {
+            return Some(part);
+        };
+        keys.iter().skip(1).try_fold(part, |json, key| {
+            serde_json::from_str::<Members>(json).ok()?.get(key)
+        })
     }
 
     /// A dotted path's first step, or the last match of a query.
@@ -134,8 +170,17 @@ impl Path {
         match self {
             Self::Dotted(keys) => document.members.get(keys.first()?).map(Cow::Borrowed),
             Self::Query(query) => {
-                let tree = document.tree.get_or_init(|| json::parse(document.json).unwrap_or_default());
-                Some(jsonpath_rust::query::js_path_process(query, tree).ok()?.pop()?.val().to_string().into())
+                let tree = document
+                    .tree
+                    .get_or_init(|| json::parse(document.json).unwrap_or_default());
+                Some(
+                    jsonpath_rust::query::js_path_process(query, tree)
+                        .ok()?
+                        .pop()?
+                        .val()
+                        .to_string()
+                        .into(),
+                )
             }
         }
     }
@@ -150,7 +195,11 @@ pub(super) struct Document<'a> {
 
 impl<'a> Document<'a> {
     pub fn parse(json: &'a str) -> serde_json::Result<Self> {
-        Ok(Self { json, members: serde_json::from_str(json)?, tree: std::cell::OnceCell::new() })
+        Ok(Self {
+            json,
+            members: serde_json::from_str(json)?,
+            tree: std::cell::OnceCell::new(),
+        })
     }
 }
 
@@ -159,7 +208,11 @@ struct Members<'a>(Vec<(Cow<'a, str>, &'a str)>);
 
 impl<'a> Members<'a> {
     fn get(&self, key: &str) -> Option<&'a str> {
-        self.0.iter().rev().find(|(name, _)| name == key).map(|(_, json)| *json)
+        self.0
+            .iter()
+            .rev()
+            .find(|(name, _)| name == key)
+            .map(|(_, json)| *json)
     }
 }
 

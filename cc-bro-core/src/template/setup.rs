@@ -58,7 +58,10 @@ impl Setup {
         match command.as_deref() {
             Some(path) if path.starts_with('/') => {}
             Some(name) if name.is_empty() || name.contains(['/', ' ', '{', '\0']) => {
-                fields.problem("command", "must be an absolute path or one name on PATH, without arguments");
+                fields.problem(
+                    "command",
+                    "must be an absolute path or one name on PATH, without arguments",
+                );
             }
             _ => {}
         }
@@ -69,7 +72,9 @@ impl Setup {
             access: fields.nested("access", read_levels).unwrap_or_default(),
             models: read_models(fields),
             config_files: fields.patterns("configFiles", &[]),
-            version_args: fields.typed("versionArgs", "an array of strings").unwrap_or_default(),
+            version_args: fields
+                .typed("versionArgs", "an array of strings")
+                .unwrap_or_default(),
             actions: fields.nested("actions", read_actions).unwrap_or_default(),
         }
     }
@@ -96,49 +101,79 @@ fn read_files(fields: &mut Fields) -> BTreeMap<String, String> {
         if name.is_empty() || name.starts_with('.') || name.contains(['/', '\\', '\0']) {
             fields.problem(name, "must be a plain file name");
         }
-        files.insert(name.to_owned(), fields.typed(name, "the file's text").unwrap_or_default());
+        files.insert(
+            name.to_owned(),
+            fields.typed(name, "the file's text").unwrap_or_default(),
+        );
     }
     files
 }
 
 fn read_levels(fields: &mut Fields) -> BTreeMap<Access, Level> {
     let read = |(access, key)| {
-        let level = fields.nested(key, |fields| Level { args: fields.patterns("args", &[]), env: read_env(fields) })?;
+        let level = fields.nested(key, |fields| Level {
+            args: fields.patterns("args", &[]),
+            env: read_env(fields),
+        })?;
         if access == Access::ReadOnly && level.args.is_empty() && level.env.is_empty() {
-            fields.problem(key, "must have the args or env that keep the CLI from writing");
+            fields.problem(
+                key,
+                "must have the args or env that keep the CLI from writing",
+            );
         }
         Some((access, level))
     };
-    Access::ALL.into_iter().zip(["read-only", "edit", "full"]).filter_map(read).collect()
+    Access::ALL
+        .into_iter()
+        .zip(["read-only", "edit", "full"])
+        .filter_map(read)
+        .collect()
 }
 
 fn read_models(fields: &mut Fields) -> Vec<Model> {
-    let Some(list) = fields.get("models") else { return Vec::new() };
+    let Some(list) = fields.get("models") else {
+        return Vec::new();
+    };
     if !list.is_array() {
         fields.problem("models", "must be an array of objects");
     }
     let read = |fields: &mut Fields| {
         fields.require(&["id"]);
-        let inputs: Option<Vec<Modality>> = fields.typed("inputs", "an array of text, image, audio, video and pdf");
+        let inputs: Option<Vec<Modality>> =
+            fields.typed("inputs", "an array of text, image, audio, video and pdf");
         Model {
             any_effort: fields.get("efforts").is_none(),
             default: fields.typed("default", "true or false").unwrap_or_default(),
-            efforts: fields.typed("efforts", "an array of strings").unwrap_or_default(),
-            inputs: inputs.map_or(InputSupport::unknown_media(), |media| InputSupport::text_and(&media)),
+            efforts: fields
+                .typed("efforts", "an array of strings")
+                .unwrap_or_default(),
+            inputs: inputs.map_or(InputSupport::unknown_media(), |media| {
+                InputSupport::text_and(&media)
+            }),
             ..Model::new(fields.typed::<String>("id", "a string").unwrap_or_default())
         }
     };
     let items = crate::json::items(list).iter().enumerate();
-    items.filter_map(|(index, model)| fields.within(&format!("models[{index}]"), model, read)).collect()
+    items
+        .filter_map(|(index, model)| fields.within(&format!("models[{index}]"), model, read))
+        .collect()
 }
 
 fn read_actions(fields: &mut Fields) -> Actions {
     let [login, install, upgrade] = ["login", "install", "upgrade"].map(|key| {
-        let command: Option<Vec<String>> = fields.typed(key, "an array that begins with an executable");
-        if command.as_ref().is_some_and(|command| command.first().is_none_or(String::is_empty)) {
+        let command: Option<Vec<String>> =
+            fields.typed(key, "an array that begins with an executable");
+        if command
+            .as_ref()
+            .is_some_and(|command| command.first().is_none_or(String::is_empty))
+        {
             fields.problem(key, "must begin with an executable");
         }
         command.unwrap_or_default()
     });
-    Actions { login, install, upgrade }
+    Actions {
+        login,
+        install,
+        upgrade,
+    }
 }

@@ -16,7 +16,9 @@ fn definition(changes: Value) -> Value {
         "reply": {"path": "reply"},
         "session": {"path": "session_id"}
     });
-    json.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+    json.as_object_mut()
+        .unwrap()
+        .extend(changes.as_object().unwrap().clone());
     json
 }
 
@@ -29,27 +31,52 @@ fn args(template: &Template, values: Values) -> Vec<String> {
 }
 
 fn prompt(text: &str) -> Values {
-    Values { prompt: text.into(), ..Values::default() }
+    Values {
+        prompt: text.into(),
+        ..Values::default()
+    }
 }
 
 fn extract(template: &Template, output: &str) -> Result<Extracted> {
     let mut extractor = template.extractor();
-    output.split('\n').try_for_each(|line| extractor.feed(line.as_bytes()))?;
+    output
+        .split('\n')
+        .try_for_each(|line| extractor.feed(line.as_bytes()))?;
     extractor.finish()
 }
 
 fn found(reply: &str, session: &str) -> Result<Extracted> {
-    Ok(Extracted { reply: Some(reply.into()), session: Some(session.into()), ..Extracted::default() })
+    Ok(Extracted {
+        reply: Some(reply.into()),
+        session: Some(session.into()),
+        ..Extracted::default()
+    })
 }
 
 #[test]
 fn model_and_effort_are_added_only_when_chosen_and_before_a_double_dash() {
-    let chosen = Values { model: Some("m".into()), session: Some("s".into()), ..prompt("hi") };
-    assert_eq!(args(&template(json!({})), prompt("hi")), ["--json", "--prompt", "hi"]);
-    assert_eq!(args(&template(json!({})), chosen), ["--json", "--resume", "s", "--prompt", "hi", "--model", "m"]);
+    let chosen = Values {
+        model: Some("m".into()),
+        session: Some("s".into()),
+        ..prompt("hi")
+    };
+    assert_eq!(
+        args(&template(json!({})), prompt("hi")),
+        ["--json", "--prompt", "hi"]
+    );
+    assert_eq!(
+        args(&template(json!({})), chosen),
+        ["--json", "--resume", "s", "--prompt", "hi", "--model", "m"]
+    );
     let dashed = template(json!({"newArgs": ["run", "--", "{prompt}"]}));
     assert_eq!(
-        args(&dashed, Values { effort: Some("e".into()), ..prompt("-x") }),
+        args(
+            &dashed,
+            Values {
+                effort: Some("e".into()),
+                ..prompt("-x")
+            }
+        ),
         ["run", "--effort", "e", "--", "-x"]
     );
 }
@@ -57,26 +84,60 @@ fn model_and_effort_are_added_only_when_chosen_and_before_a_double_dash() {
 #[test]
 fn a_prompt_gets_a_space_only_where_it_could_act() {
     assert_eq!(args(&template(json!({})), prompt("--help"))[2], " --help");
-    assert_eq!(args(&template(json!({"newArgs": ["--prompt={prompt}"]})), prompt("--help")), ["--prompt=--help"]);
+    assert_eq!(
+        args(
+            &template(json!({"newArgs": ["--prompt={prompt}"]})),
+            prompt("--help")
+        ),
+        ["--prompt=--help"]
+    );
     assert_eq!(args(&template(json!({})), prompt("/init"))[2], "/init");
-    assert_eq!(args(&template(json!({"guardSlash": true})), prompt("/init"))[2], " /init");
+    assert_eq!(
+        args(&template(json!({"guardSlash": true})), prompt("/init"))[2],
+        " /init"
+    );
 }
 
 #[test]
 fn other_braces_are_literal() {
-    let inline = template(json!({"newArgs": [r#"{"a":{"dir":"{cwd}"}}"#, "{print}", "${HOME}{}", "{prompt}"]}));
-    let values = Values { cwd: "/w".into(), ..prompt("x") };
-    assert_eq!(args(&inline, values), [r#"{"a":{"dir":"/w"}}"#, "{print}", "${HOME}{}", "x"]);
+    let inline = template(
+        json!({"newArgs": [r#"{"a":{"dir":"{cwd}"}}"#, "{print}", "${HOME}{}", "{prompt}"]}),
+    );
+    let values = Values {
+        cwd: "/w".into(),
+        ..prompt("x")
+    };
+    assert_eq!(
+        args(&inline, values),
+        [r#"{"a":{"dir":"/w"}}"#, "{print}", "${HOME}{}", "x"]
+    );
 }
 
 #[test]
 fn access_levels_add_arguments_and_read_only_is_never_assumed() {
     let levels = template(json!({"access": {"edit": {"args": ["-w"], "env": {"MODE": "w"}}}}));
-    let full = levels.expand(&Values { access: Access::Full, ..prompt("x") }).unwrap();
-    assert_eq!((full.args.last().unwrap().as_str(), full.env), ("-w", vec![("MODE".into(), "w".into())]));
-    assert_eq!(levels.describe("custom:a").access, [Access::Edit, Access::Full]);
+    let full = levels
+        .expand(&Values {
+            access: Access::Full,
+            ..prompt("x")
+        })
+        .unwrap();
     assert_eq!(
-        levels.expand(&Values { access: Access::ReadOnly, ..prompt("x") }).unwrap_err().kind,
+        (full.args.last().unwrap().as_str(), full.env),
+        ("-w", vec![("MODE".into(), "w".into())])
+    );
+    assert_eq!(
+        levels.describe("custom:a").access,
+        [Access::Edit, Access::Full]
+    );
+    assert_eq!(
+        levels
+            .expand(&Values {
+                access: Access::ReadOnly,
+                ..prompt("x")
+            })
+            .unwrap_err()
+            .kind,
         ErrorKind::NotAllowed
     );
 }
@@ -95,12 +156,19 @@ fn every_problem_is_reported_by_field_without_the_secret() {
         "modleArgs": []
     })))
     .unwrap_err();
-    let mut fields: Vec<_> = error.problems.iter().map(|problem| problem.field.as_str()).collect();
+    let mut fields: Vec<_> = error
+        .problems
+        .iter()
+        .map(|problem| problem.field.as_str())
+        .collect();
     fields.sort_unstable();
     let expected = "actions.login command env.KEY files.../x modleArgs newArgs newArgs[0] newArgs[1] newArgs[3] \
                     reply.path reply.wen resumeArgs session.path session.regex";
     assert_eq!(fields.join(" "), expected);
-    assert!(error.message.contains("did you mean {prompt}?") && error.message.contains("did you mean modelArgs?"));
+    assert!(
+        error.message.contains("did you mean {prompt}?")
+            && error.message.contains("did you mean modelArgs?")
+    );
     assert!(!error.message.contains("hunter2") && !error.message.contains("sk-abc"));
 }
 
@@ -116,38 +184,61 @@ fn jsonl_takes_the_latest_event_that_matches() {
         \x1b[32m{\"type\":\"item.completed\",\"item\":{\"type\":\"agent_message\",\"text\":\"last\"}}\x1b[0m\n\
         {\"type\":\"item.completed\",\"item\":{\"type\":\"reasoning\",\"text\":\"no\"}}";
     assert_eq!(extract(&codex, output), found("last", "t"));
-    assert_eq!(extract(&codex, "Loading...").unwrap_err().kind, ErrorKind::Protocol);
+    assert_eq!(
+        extract(&codex, "Loading...").unwrap_err().kind,
+        ErrorKind::Protocol
+    );
 }
 
 #[test]
 fn a_value_outlasts_any_number_of_later_events_that_lack_it() {
     let nested = template(json!({"format": "jsonl", "reply": {"path": "a.text"}}));
-    let output =
-        r#"{"session_id": "s", "a": {"text": "kept"}}"#.to_owned() + &"\n{\"a\": {\"text\": null}}".repeat(10_000);
+    let output = r#"{"session_id": "s", "a": {"text": "kept"}}"#.to_owned()
+        + &"\n{\"a\": {\"text\": null}}".repeat(10_000);
     assert_eq!(extract(&nested, &output), found("kept", "s"));
 }
 
 #[test]
 fn json_takes_indexes_and_jsonpath() {
-    let paths = template(json!({"reply": {"path": "$.parts[?@.kind == 'text'].body"}, "session": {"path": "ids.1"}}));
+    let paths = template(
+        json!({"reply": {"path": "$.parts[?@.kind == 'text'].body"}, "session": {"path": "ids.1"}}),
+    );
     let output = "{\n \"ids\": [1, 42],\n \"parts\": [{\"kind\": \"text\", \"body\": \"hi\"}, {\"kind\": \"tool\", \"body\": \"no\"}]\n}";
     assert_eq!(extract(&paths, output), found("hi", "42"));
-    assert_eq!(extract(&template(json!({})), r#"{"reply": {"a": 1}}"#).unwrap_err().kind, ErrorKind::Protocol);
+    assert_eq!(
+        extract(&template(json!({})), r#"{"reply": {"a": 1}}"#)
+            .unwrap_err()
+            .kind,
+        ErrorKind::Protocol
+    );
 }
 
 #[test]
 fn text_takes_the_first_capture_group() {
-    let text =
-        template(json!({"format": "text", "reply": {"regex": "Reply: (.+)"}, "session": {"regex": "Session: (.+)"}}));
-    assert_eq!(extract(&text, "\x1b[1mSession:\x1b[0m s1\r\n\r\nReply: é done\r\n"), found("é done", "s1"));
+    let text = template(
+        json!({"format": "text", "reply": {"regex": "Reply: (.+)"}, "session": {"regex": "Session: (.+)"}}),
+    );
+    assert_eq!(
+        extract(&text, "\x1b[1mSession:\x1b[0m s1\r\n\r\nReply: é done\r\n"),
+        found("é done", "s1")
+    );
 }
 
 #[test]
 fn error_and_finished_are_read() {
-    let strict = template(json!({"error": {"path": "error"}, "finished": {"path": "reason", "equals": "stop"}}));
-    let read = |output| extract(&strict, output).map(|it| (it.error, it.cut_short)).unwrap();
+    let strict = template(
+        json!({"error": {"path": "error"}, "finished": {"path": "reason", "equals": "stop"}}),
+    );
+    let read = |output| {
+        extract(&strict, output)
+            .map(|it| (it.error, it.cut_short))
+            .unwrap()
+    };
     assert_eq!(read(r#"{"error": null, "reason": "stop"}"#), (None, None));
-    assert_eq!(read(r#"{"error": "no", "reason": "tool"}"#), (Some("no".into()), Some("tool".into())));
+    assert_eq!(
+        read(r#"{"error": "no", "reason": "tool"}"#),
+        (Some("no".into()), Some("tool".into()))
+    );
 }
 
 proptest! {

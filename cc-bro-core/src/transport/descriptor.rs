@@ -96,43 +96,69 @@ impl Descriptor {
 
     /// It reports steps and usage.
     pub fn with_steps(self) -> Self {
-        Self { level: Level::Native, ..self }
+        Self {
+            level: Level::Native,
+            ..self
+        }
     }
 
     /// A follow-up can join a running turn.
     pub fn with_steering(self) -> Self {
-        Self { steering: true, ..self }
+        Self {
+            steering: true,
+            ..self
+        }
     }
 
     /// It applies [`SessionSpec::model`](super::SessionSpec#structfield.model).
     pub fn with_models(self) -> Self {
-        Self { takes_model: true, ..self }
+        Self {
+            takes_model: true,
+            ..self
+        }
     }
 
     /// It applies [`SessionSpec::effort`](super::SessionSpec#structfield.effort).
     pub fn with_efforts(self) -> Self {
-        Self { takes_effort: true, ..self }
+        Self {
+            takes_effort: true,
+            ..self
+        }
     }
 
     /// Each provider is a worker of its own.
     pub fn with_providers(self) -> Self {
-        Self { per_provider: true, ..self }
+        Self {
+            per_provider: true,
+            ..self
+        }
     }
 
     /// The CLI enforces read-only access.
     pub fn with_read_only(self) -> Self {
-        Self { access: Access::ALL.into(), ..self }
+        Self {
+            access: Access::ALL.into(),
+            ..self
+        }
     }
 
     /// Under `Edit`, a sandbox keeps commands from writing outside the checkout.
     pub fn with_sandbox(self) -> Self {
-        Self { confined: true, ..self }
+        Self {
+            confined: true,
+            ..self
+        }
     }
 
     /// It carries text and files of these MIME types to a model, and nothing else.
     pub fn with_formats(self, formats: &[&str]) -> Self {
-        let carried = |kind| (kind == Modality::Text || formats.iter().any(|mime| is_of(mime, kind))).into();
-        Self { inputs: InputSupport::from_fn(carried), formats: owned(formats), ..self }
+        let carried =
+            |kind| (kind == Modality::Text || formats.iter().any(|mime| is_of(mime, kind))).into();
+        Self {
+            inputs: InputSupport::from_fn(carried),
+            formats: owned(formats),
+            ..self
+        }
     }
 
     /// The CLI's own program, with these arguments, signs in.
@@ -150,7 +176,10 @@ impl Descriptor {
 
     /// The transport's tests run against this version of the CLI.
     pub fn with_tested_version(self, version: &str) -> Self {
-        Self { tested_version: Some(version.to_owned()), ..self }
+        Self {
+            tested_version: Some(version.to_owned()),
+            ..self
+        }
     }
 
     pub(crate) fn admit_access(&self, access: Access) -> Result<()> {
@@ -163,17 +192,31 @@ impl Descriptor {
     }
 
     pub(crate) fn admit_choice(&self, model: Option<&str>, effort: Option<&str>) -> Result<()> {
-        let ignored = [("model", model, self.takes_model), ("effort", effort, self.takes_effort)];
-        match ignored.into_iter().find(|(_, chosen, taken)| chosen.is_some() && !taken) {
+        let ignored = [
+            ("model", model, self.takes_model),
+            ("effort", effort, self.takes_effort),
+        ];
+        match ignored
+            .into_iter()
+            .find(|(_, chosen, taken)| chosen.is_some() && !taken)
+        {
             None => Ok(()),
             Some((what, ..)) => Err(ErrorKind::Invalid
-                .because(format!("{} has no way to be given a choice of {what}", self.id))
-                .with_hint(format!("Leave out `--{what}`, or give its template `{what}Args`."))),
+                .because(format!(
+                    "{} has no way to be given a choice of {what}",
+                    self.id
+                ))
+                .with_hint(format!(
+                    "Leave out `--{what}`, or give its template `{what}Args`."
+                ))),
         }
     }
 
     pub(crate) fn admit_argument(&self, text: &str) -> Result<()> {
-        let Some(limit) = self.max_argument_bytes.filter(|limit| text.len() > *limit || text.contains('\0')) else {
+        let Some(limit) = self
+            .max_argument_bytes
+            .filter(|limit| text.len() > *limit || text.contains('\0'))
+        else {
             return Ok(());
         };
         let (id, size) = (&self.id, text.len());
@@ -192,9 +235,17 @@ impl Descriptor {
             Support::Unknown => format!("the {id} transport is not known to carry {kind} input"),
             Support::Yes if self.formats.contains(&file.mime) => return Ok(()),
             Support::Yes => {
-                let working: Vec<_> =
-                    self.formats.iter().map(String::as_str).filter(|mime| is_of(mime, kind)).collect();
-                format!("{id} would silently drop {}; it forwards {}", file.mime, working.join(", "))
+                let working: Vec<_> = self
+                    .formats
+                    .iter()
+                    .map(String::as_str)
+                    .filter(|mime| is_of(mime, kind))
+                    .collect();
+                format!(
+                    "{id} would silently drop {}; it forwards {}",
+                    file.mime,
+                    working.join(", ")
+                )
             }
         };
         Err(ErrorKind::UnsupportedInput.because(format!("cannot attach {}: {cause}", file.name)))

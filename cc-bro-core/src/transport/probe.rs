@@ -84,19 +84,35 @@ impl Variant {
     /// assert_eq!((&*variant.family, variant.effort.as_deref(), &*variant.flavor), ("acme-2", Some("xhigh"), "fast"));
     /// ```
     pub fn parse(id: &str) -> Self {
-        const EFFORTS: [&str; 8] = ["extra-high", "none", "minimal", "low", "medium", "high", "xhigh", "max"];
+        const EFFORTS: [&str; 8] = [
+            "extra-high",
+            "none",
+            "minimal",
+            "low",
+            "medium",
+            "high",
+            "xhigh",
+            "max",
+        ];
         let (mut family, mut effort, mut flavors) = (id, None, Vec::new());
         loop {
-            let split = |word: &&'static str| Some((family.strip_suffix(word)?.strip_suffix('-')?, *word));
+            let split =
+                |word: &&'static str| Some((family.strip_suffix(word)?.strip_suffix('-')?, *word));
             if let Some((rest, flavor)) = ["fast", "thinking"].iter().find_map(split) {
                 flavors.push(flavor);
                 family = rest;
-            } else if let Some((rest, word)) = EFFORTS.iter().find_map(split).filter(|_| effort.is_none()) {
+            } else if let Some((rest, word)) =
+                EFFORTS.iter().find_map(split).filter(|_| effort.is_none())
+            {
                 effort = Some(word.replace("extra-", "x"));
                 family = rest;
             } else {
                 flavors.sort_unstable();
-                return Self { family: family.to_owned(), effort, flavor: flavors.join("-") };
+                return Self {
+                    family: family.to_owned(),
+                    effort,
+                    flavor: flavors.join("-"),
+                };
             }
         }
     }
@@ -105,12 +121,18 @@ impl Variant {
 impl Model {
     /// A model of which only the ID is known.
     pub fn new(id: impl Into<String>) -> Self {
-        Self { id: id.into(), ..Self::default() }
+        Self {
+            id: id.into(),
+            ..Self::default()
+        }
     }
 
     /// A model whose ID has its effort or speed built in. See [`Variant::parse`].
     pub fn variant(id: &str) -> Self {
-        Self { variant: Some(Variant::parse(id)), ..Self::new(id) }
+        Self {
+            variant: Some(Variant::parse(id)),
+            ..Self::new(id)
+        }
     }
 }
 
@@ -122,26 +144,46 @@ impl Probe {
         host.end_processes().await;
         outcome.unwrap_or_else(|_| {
             let program = transport.describe().program;
-            Err(ErrorKind::Stalled.because(format!("`{program}` did not answer within {} s", DEADLINE.as_secs())))
+            Err(ErrorKind::Stalled.because(format!(
+                "`{program}` did not answer within {} s",
+                DEADLINE.as_secs()
+            )))
         })
     }
 
     /// What the CLI says that a model takes. For a default that it does not name: what all its models agree on.
     pub(crate) fn inputs_of(&self, id: Option<&str>) -> InputSupport {
         let id = id.or_else(|| self.default_model());
-        let candidates = self.models.iter().filter(|model| id.is_none_or(|id| model.id == id));
-        candidates.map(|model| model.inputs).reduce(|all, one| all.combine(one, Support::agree)).unwrap_or_default()
+        let candidates = self
+            .models
+            .iter()
+            .filter(|model| id.is_none_or(|id| model.id == id));
+        candidates
+            .map(|model| model.inputs)
+            .reduce(|all, one| all.combine(one, Support::agree))
+            .unwrap_or_default()
     }
 
     pub(crate) fn default_model(&self) -> Option<&str> {
-        self.models.iter().find(|model| model.default).map(|model| model.id.as_str())
+        self.models
+            .iter()
+            .find(|model| model.default)
+            .map(|model| model.id.as_str())
     }
 
     /// Marks `id` as the default model, adding it if the CLI did not list it.
     pub fn set_default(&mut self, id: &str) {
         if !self.models.iter().any(|model| model.id == id) {
-            self.models.insert(0, Model { any_effort: true, ..Model::new(id) });
+            self.models.insert(
+                0,
+                Model {
+                    any_effort: true,
+                    ..Model::new(id)
+                },
+            );
         }
-        self.models.iter_mut().for_each(|model| model.default = model.id == id);
+        self.models
+            .iter_mut()
+            .for_each(|model| model.default = model.id == id);
     }
 }

@@ -38,24 +38,32 @@ pub struct Registry {
 impl Registry {
     /// Adds a transport.
     pub fn transport(mut self, transport: impl Transport) -> Self {
-        self.transports.insert(transport.describe().id, Arc::new(transport));
+        self.transports
+            .insert(transport.describe().id, Arc::new(transport));
         self
     }
 
     /// Adds a factory.
     pub fn factory(mut self, factory: impl Factory) -> Self {
-        self.factories.insert(factory.prefix().to_owned(), Arc::new(factory));
+        self.factories
+            .insert(factory.prefix().to_owned(), Arc::new(factory));
         self
     }
 
     /// The IDs of the transports and the prefixes of the factories.
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.transports.keys().chain(self.factories.keys()).map(String::as_str)
+        self.transports
+            .keys()
+            .chain(self.factories.keys())
+            .map(String::as_str)
     }
 
     /// The ready definitions of the factory with this prefix.
     pub fn presets(&self, prefix: &str) -> BTreeMap<String, Value> {
-        self.factories.get(prefix).map(|factory| factory.presets()).unwrap_or_default()
+        self.factories
+            .get(prefix)
+            .map(|factory| factory.presets())
+            .unwrap_or_default()
     }
 }
 

@@ -32,22 +32,37 @@ pub struct SessionSpec {
 impl SessionSpec {
     /// A new conversation with `edit` access and the CLI's default model.
     pub fn new(host: Host) -> Self {
-        Self { host, resume: None, model: None, effort: None, access: Access::default() }
+        Self {
+            host,
+            resume: None,
+            model: None,
+            effort: None,
+            access: Access::default(),
+        }
     }
 
     /// Continues a conversation.
     pub fn resume(self, session: impl Into<String>) -> Self {
-        Self { resume: Some(session.into()), ..self }
+        Self {
+            resume: Some(session.into()),
+            ..self
+        }
     }
 
     /// Chooses the model.
     pub fn model(self, model: impl Into<String>) -> Self {
-        Self { model: Some(model.into()), ..self }
+        Self {
+            model: Some(model.into()),
+            ..self
+        }
     }
 
     /// Chooses the effort.
     pub fn effort(self, effort: impl Into<String>) -> Self {
-        Self { effort: Some(effort.into()), ..self }
+        Self {
+            effort: Some(effort.into()),
+            ..self
+        }
     }
 
     /// Chooses the access level.

@@ -46,27 +46,46 @@ fn main() {
             models.remove(&id);
         }
     }
-    let today = jiff::tz::Offset::UTC.to_datetime(jiff::Timestamp::now()).date();
-    let lines: Vec<String> =
-        models.iter().map(|(id, facts)| format!("{}: {}", json!(id), entry(id, facts, today))).collect();
+    let today = jiff::tz::Offset::UTC
+        .to_datetime(jiff::Timestamp::now())
+        .date();
+    let lines: Vec<String> = models
+        .iter()
+        .map(|(id, facts)| format!("{}: {}", json!(id), entry(id, facts, today)))
+        .collect();
     let path = tools::workspace().join("cc-bro-core/data/catalog.json");
-    std::fs::write(&path, format!("{{\"models\": {{\n{}\n}}}}\n", lines.join(",\n"))).unwrap();
+    std::fs::write(
+        &path,
+        format!("{{\"models\": {{\n{}\n}}}}\n", lines.join(",\n")),
+    )
+    .unwrap();
     println!("{} models in {}", lines.len(), path.display());
 }
 
 /// These tables can name only some kinds of input, so their silence on the others is not a no.
 fn listed(names: &Value, expressible: &[Modality]) -> InputSupport {
     InputSupport::from_fn(|kind| {
-        if expressible.contains(&kind) { InputSupport::listed(names).get(kind) } else { Support::Unknown }
+        if expressible.contains(&kind) {
+            InputSupport::listed(names).get(kind)
+        } else {
+            Support::Unknown
+        }
     })
 }
 
 fn from_pi(source: &str) -> BTreeMap<String, Facts> {
     let mut models = BTreeMap::new();
     for (table, _, maker) in MAKERS {
-        let file = tools::modules("pi").join(format!("@earendil-works/pi-ai/dist/providers/data/{table}.json"));
-        let table: BTreeMap<String, BTreeMap<String, Value>> = cc_bro_core::text_file::read_json(&file).unwrap();
-        for (_, row) in table.values().flatten().filter(|(key, _)| key.starts_with("chat:")) {
+        let file = tools::modules("pi").join(format!(
+            "@earendil-works/pi-ai/dist/providers/data/{table}.json"
+        ));
+        let table: BTreeMap<String, BTreeMap<String, Value>> =
+            cc_bro_core::text_file::read_json(&file).unwrap();
+        for (_, row) in table
+            .values()
+            .flatten()
+            .filter(|(key, _)| key.starts_with("chat:"))
+        {
             let facts = Facts {
                 maker,
                 inputs: listed(&row["input"], &[Modality::Text, Modality::Image]),
@@ -85,11 +104,22 @@ fn from_pi(source: &str) -> BTreeMap<String, Facts> {
 
 /// Codex's context windows are a subscription's, not the API's, so they are left to the probe.
 fn add_codex(models: &mut BTreeMap<String, Facts>, world: &World) {
-    let (table, source): (Value, _) =
-        (world.sh("codex debug models --bundled").parse().unwrap(), world.sh("codex --version"));
-    for row in items(&table["models"]).iter().filter(|row| row["visibility"] == "list") {
-        let facts = models.entry(at(row, "/slug").to_owned()).or_insert(Facts { maker: "OpenAI", ..Facts::default() });
-        let inputs = listed(&row["input_modalities"], &[Modality::Text, Modality::Image, Modality::Audio]);
+    let (table, source): (Value, _) = (
+        world.sh("codex debug models --bundled").parse().unwrap(),
+        world.sh("codex --version"),
+    );
+    for row in items(&table["models"])
+        .iter()
+        .filter(|row| row["visibility"] == "list")
+    {
+        let facts = models.entry(at(row, "/slug").to_owned()).or_insert(Facts {
+            maker: "OpenAI",
+            ..Facts::default()
+        });
+        let inputs = listed(
+            &row["input_modalities"],
+            &[Modality::Text, Modality::Image, Modality::Audio],
+        );
         facts.inputs = facts.inputs.combine(inputs, Support::or);
         facts.reasons |= !items(&row["supported_reasoning_levels"]).is_empty();
         facts.sources.push(source.clone());
@@ -98,37 +128,67 @@ fn add_codex(models: &mut BTreeMap<String, Facts>, world: &World) {
 
 fn add_opencode(models: &mut BTreeMap<String, Facts>, world: &mut World) {
     std::fs::remove_file(world.path("home/.config/opencode/opencode.json")).unwrap();
-    MAKERS.iter().for_each(|(_, variable, _)| world.set(variable, "none"));
+    MAKERS
+        .iter()
+        .for_each(|(_, variable, _)| world.set(variable, "none"));
     let opencode = Acp::new("acp:opencode", &AcpAgents.presets()["opencode"]).unwrap();
-    let probe = tokio::runtime::Runtime::new().unwrap().block_on(opencode.probe(&world.spec().host)).unwrap();
+    let probe = tokio::runtime::Runtime::new()
+        .unwrap()
+        .block_on(opencode.probe(&world.spec().host))
+        .unwrap();
     for model in probe.models {
-        let of_maker = model.id.split_once('/').filter(|(provider, _)| MAKERS.iter().any(|(it, ..)| it == provider));
+        let of_maker = model
+            .id
+            .split_once('/')
+            .filter(|(provider, _)| MAKERS.iter().any(|(it, ..)| it == provider));
         if let Some(facts) = of_maker.and_then(|(_, id)| models.get_mut(id)) {
             facts.inputs = facts.inputs.combine(model.inputs, Support::or);
-            facts.sources.push(format!("opencode {}", probe.version.as_ref().unwrap()));
+            facts
+                .sources
+                .push(format!("opencode {}", probe.version.as_ref().unwrap()));
         }
     }
 }
 
 fn entry(id: &str, facts: &Facts, today: jiff::civil::Date) -> Value {
-    let tier = facts
-        .price
-        .map(|price| [(5.0, "low"), (25.0, "medium")].iter().find(|(top, _)| price <= *top).map_or("high", |it| it.1));
+    let tier = facts.price.map(|price| {
+        [(5.0, "low"), (25.0, "medium")]
+            .iter()
+            .find(|(top, _)| price <= *top)
+            .map_or("high", |it| it.1)
+    });
     // Inputs and limits stay out of the sentence: through a given CLI they may be less than the model's own.
-    let kind = if facts.reasons { "reasoning" } else { "non-reasoning" };
+    let kind = if facts.reasons {
+        "reasoning"
+    } else {
+        "non-reasoning"
+    };
     let mut summary = format!("A {kind} model from {}", facts.maker);
-    summary.extend(facts.price.map(|price| format!(", at ${price} a million API output tokens")));
+    summary.extend(
+        facts
+            .price
+            .map(|price| format!(", at ${price} a million API output tokens")),
+    );
     // `gpt-6.1-sol` is version 6.1 of the line `gpt-#-sol`.
-    let numbered =
-        Regex::new(r"^(\D+)(\d{1,2}(?:[.-]\d{1,2})?)(\D*)$").unwrap().captures(id).map(|found| found.extract().1);
-    let version = numbered
-        .map(|[_, number, _]| number.split(['.', '-']).map(|part| part.parse::<u32>().unwrap()).collect::<Vec<_>>());
+    let numbered = Regex::new(r"^(\D+)(\d{1,2}(?:[.-]\d{1,2})?)(\D*)$")
+        .unwrap()
+        .captures(id)
+        .map(|found| found.extract().1);
+    let version = numbered.map(|[_, number, _]| {
+        number
+            .split(['.', '-'])
+            .map(|part| part.parse::<u32>().unwrap())
+            .collect::<Vec<_>>()
+    });
     let mut entry = json!({
         "summary": summary + ".", "aliases": (!facts.aliases.is_empty()).then_some(&facts.aliases), "input": facts.inputs,
         "context_tokens": facts.context, "max_output_tokens": facts.output, "output_price": facts.price, "price_tier": tier,
         "line": numbered.map(|[before, _, after]| format!("{before}#{after}")), "version": version,
         "as_of": today, "source": facts.sources.join(", "),
     });
-    entry.as_object_mut().unwrap().retain(|_, value| !value.is_null());
+    entry
+        .as_object_mut()
+        .unwrap()
+        .retain(|_, value| !value.is_null());
     entry
 }

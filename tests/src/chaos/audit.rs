@@ -18,7 +18,12 @@ const WORKER_DESCRIPTORS: usize = 5;
 
 fn tags<'a>(prompts: impl Iterator<Item = &'a str>) -> Vec<Tag> {
     let read = |prompt: &str| {
-        let (ticket, serial) = prompt.split_once('<')?.1.split_once('>')?.0.split_once('/')?;
+        let (ticket, serial) = prompt
+            .split_once('<')?
+            .1
+            .split_once('>')?
+            .0
+            .split_once('/')?;
         ticket.parse().ok().zip(serial.parse().ok())
     };
     prompts.filter_map(read).collect()
@@ -27,7 +32,9 @@ fn tags<'a>(prompts: impl Iterator<Item = &'a str>) -> Vec<Tag> {
 /// A variable in a process's environment.
 fn variable(pid: u32, name: &str) -> Option<String> {
     let environment = std::fs::read_to_string(format!("/proc/{pid}/environ")).ok()?;
-    environment.split('\0').find_map(|entry| Some(entry.strip_prefix(name)?.strip_prefix('=')?.to_owned()))
+    environment
+        .split('\0')
+        .find_map(|entry| Some(entry.strip_prefix(name)?.strip_prefix('=')?.to_owned()))
 }
 
 impl Run {
@@ -35,10 +42,18 @@ impl Run {
     pub(super) fn audit_round(&self, round: usize, doomed: &[u32]) -> usize {
         let tickets = self.settle();
         self.audit_messages(|(_, serial)| serial / MESSAGES == round);
-        let completed = tickets.iter().filter(|ticket| ticket["status"] == "completed");
-        self.audit_leaks(&completed.map(|ticket| at(ticket, "/name")).collect(), doomed);
+        let completed = tickets
+            .iter()
+            .filter(|ticket| ticket["status"] == "completed");
+        self.audit_leaks(
+            &completed.map(|ticket| at(ticket, "/name")).collect(),
+            doomed,
+        );
         self.count("audits");
-        tickets.iter().map(|ticket| ticket["turn"].as_u64().unwrap() as usize).sum()
+        tickets
+            .iter()
+            .map(|ticket| ticket["turn"].as_u64().unwrap() as usize)
+            .sum()
     }
 
     /// Checks every message again, and that nothing at all is left once no worker may stay warm.
@@ -47,9 +62,21 @@ impl Run {
         self.world.ok("config set max_warm 0 --global");
         self.audit_leaks(&HashSet::new(), &[]);
         self.world.ok("config unset max_warm --global");
-        self.audit.lock().unwrap().counts.retain(|what, _| !what.starts_with("turns"));
-        for turn in self.settle().iter().flat_map(|ticket| self.turns(at(ticket, "/name"))) {
-            self.count(&format!("turns {} {}", at(&turn, "/status"), at(&turn, "/error/kind")));
+        self.audit
+            .lock()
+            .unwrap()
+            .counts
+            .retain(|what, _| !what.starts_with("turns"));
+        for turn in self
+            .settle()
+            .iter()
+            .flat_map(|ticket| self.turns(at(ticket, "/name")))
+        {
+            self.count(&format!(
+                "turns {} {}",
+                at(&turn, "/status"),
+                at(&turn, "/error/kind")
+            ));
         }
     }
 
@@ -57,7 +84,12 @@ impl Run {
     fn settle(&self) -> Vec<Value> {
         let list = || items(&self.world.ok("ls")["tickets"]).to_vec();
         for ticket in list().iter().filter(|ticket| ticket["state"] != "review") {
-            if self.world.run(&format!("wait {} --timeout 60", at(ticket, "/name"))).code == 3 {
+            if self
+                .world
+                .run(&format!("wait {} --timeout 60", at(ticket, "/name")))
+                .code
+                == 3
+            {
                 self.violation(format!("stuck: {ticket}"));
             }
         }
@@ -70,9 +102,21 @@ impl Run {
 
     fn audit_messages(&self, is_due: impl Fn(&Tag) -> bool) {
         let ((conversations, times), mut histories) = (self.conversations(), HashMap::new());
-        for (tag, number) in self.acknowledged.lock().unwrap().iter().filter(|(tag, _)| is_due(tag)) {
-            let turn = &histories.entry(tag.0).or_insert_with(|| self.turns(&format!("t{}", tag.0)))[number - 1];
-            let texts = || items(&turn["messages"]).iter().map(|sent| at(sent, "/text"));
+        for (tag, number) in self
+            .acknowledged
+            .lock()
+            .unwrap()
+            .iter()
+            .filter(|(tag, _)| is_due(tag))
+        {
+            let turn = &histories
+                .entry(tag.0)
+                .or_insert_with(|| self.turns(&format!("t{}", tag.0)))[number - 1];
+            let texts = || {
+                items(&turn["messages"])
+                    .iter()
+                    .map(|sent| at(sent, "/text"))
+            };
             let last = texts().next_back().unwrap_or_default();
             let echoed = at(turn, "/reply") == format!("echo: {last}") || last.contains("[[run");
             let ended_well = if turn["status"] == "completed" {
@@ -84,26 +128,46 @@ impl Run {
                 self.violation(format!("lost: {tag:?} in {turn}"));
             }
         }
-        times.iter().filter(|(_, times)| **times > 1).for_each(|(tag, _)| self.violation(format!("doubled: {tag:?}")));
-        let disordered = conversations.iter().filter(|tags| !tags.is_sorted_by(|a, b| a.0 == b.0 && a.1 < b.1));
+        times
+            .iter()
+            .filter(|(_, times)| **times > 1)
+            .for_each(|(tag, _)| self.violation(format!("doubled: {tag:?}")));
+        let disordered = conversations
+            .iter()
+            .filter(|tags| !tags.is_sorted_by(|a, b| a.0 == b.0 && a.1 < b.1));
         disordered.for_each(|tags| self.violation(format!("out of order: {tags:?}")));
     }
 
     /// Each conversation as its model saw it. A real CLI sends the whole of it with every request.
     fn conversations(&self) -> (Vec<Vec<Tag>>, HashMap<Tag, usize>) {
         let requests = self.world.model.requests();
-        let mut conversations: Vec<_> =
-            requests.iter().map(|request| tags(request.prompts.iter().map(String::as_str))).collect();
-        let fresh = requests.iter().filter(|request| request.tool_results.is_empty());
+        let mut conversations: Vec<_> = requests
+            .iter()
+            .map(|request| tags(request.prompts.iter().map(String::as_str)))
+            .collect();
+        let fresh = requests
+            .iter()
+            .filter(|request| request.tool_results.is_empty());
         let mut deliveries = tags(fresh.map(|request| request.prompt()));
-        let files = self.world.path("home/.stand-in").read_dir().unwrap().map(|file| file.unwrap().path());
+        let files = self
+            .world
+            .path("home/.stand-in")
+            .read_dir()
+            .unwrap()
+            .map(|file| file.unwrap().path());
         for file in files.filter(|file| !file.ends_with("launches")) {
             let memory = tags(self.world.read(file).lines());
             deliveries.extend(&memory);
             conversations.push(memory);
         }
-        let mut times: HashMap<_, usize> = conversations.iter().flatten().map(|tag| (*tag, 0)).collect();
-        deliveries.iter().for_each(|tag| *times.entry(*tag).or_default() += 1);
+        let mut times: HashMap<_, usize> = conversations
+            .iter()
+            .flatten()
+            .map(|tag| (*tag, 0))
+            .collect();
+        deliveries
+            .iter()
+            .for_each(|tag| *times.entry(*tag).or_default() += 1);
         (conversations, times)
     }
 
@@ -122,16 +186,25 @@ impl Run {
     fn find_leak(&self, warm: &HashSet<&str>, doomed: &[u32]) -> Result<(), String> {
         let mut launches = HashMap::new();
         for (pid, line) in self.world.workers() {
-            let [ticket, launch] = ["TICKET", MARKER].map(|name| variable(pid, name).unwrap_or_default());
+            let [ticket, launch] =
+                ["TICKET", MARKER].map(|name| variable(pid, name).unwrap_or_default());
             let is_only = *launches.entry(ticket.clone()).or_insert(launch.clone()) == launch;
             if !is_only || !warm.contains(ticket.as_str()) || doomed.contains(&pid) {
                 return Err(format!("`{line}` of {ticket:?}"));
             }
         }
-        let open = std::fs::read_dir(format!("/proc/{}/fd", self.world.runner())).unwrap().flatten();
-        let open: Vec<PathBuf> = open.filter_map(|entry| entry.path().read_link().ok()).collect();
+        let open = std::fs::read_dir(format!("/proc/{}/fd", self.world.runner()))
+            .unwrap()
+            .flatten();
+        let open: Vec<PathBuf> = open
+            .filter_map(|entry| entry.path().read_link().ok())
+            .collect();
         // A worker that was killed while idle keeps its descriptors until its next turn, or until it would have expired.
         let allowed = IDLE_DESCRIPTORS + WORKER_DESCRIPTORS * warm.len().min(16);
-        if open.len() <= allowed { Ok(()) } else { Err(format!("{open:?}")) }
+        if open.len() <= allowed {
+            Ok(())
+        } else {
+            Err(format!("{open:?}"))
+        }
     }
 }

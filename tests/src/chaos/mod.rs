@@ -16,11 +16,33 @@ use serde_json::json;
 use crate::{Ran, World};
 
 /// Ticket N belongs to worker N modulo ten: a fifth of them to the real CLIs.
-const WORKERS: [&str; 10] =
-    ["codex", "agy", "cursor-agent", "pi:local", "custom:toy", "agy", "agy", "cursor-agent", "custom:toy", "agy"];
-const STAND_IN_SCRIPTS: [&str; 7] =
-    ["[[sleep 0.2]]", "[[steps 20]]", "[[garbage]]", "[[half-line]]", "[[crash]]", "[[freeze]]", "[[fail]]"];
-const MODEL_SCRIPTS: [&str; 4] = ["[[sleep 0.2]]", "[[run sleep 0.2]]", "[[fail 400]]", "[[hold never]]"];
+const WORKERS: [&str; 10] = [
+    "codex",
+    "agy",
+    "cursor-agent",
+    "pi:local",
+    "custom:toy",
+    "agy",
+    "agy",
+    "cursor-agent",
+    "custom:toy",
+    "agy",
+];
+const STAND_IN_SCRIPTS: [&str; 7] = [
+    "[[sleep 0.2]]",
+    "[[steps 20]]",
+    "[[garbage]]",
+    "[[half-line]]",
+    "[[crash]]",
+    "[[freeze]]",
+    "[[fail]]",
+];
+const MODEL_SCRIPTS: [&str; 4] = [
+    "[[sleep 0.2]]",
+    "[[run sleep 0.2]]",
+    "[[fail 400]]",
+    "[[hold never]]",
+];
 const SENDERS: usize = 2;
 
 /// What each sender sends in a round. A round has one kill or freeze, and ends with an audit.
@@ -52,7 +74,12 @@ pub fn run(seed: u64, turns: usize, tickets: usize) -> Audit {
     world.allow_toy(json!({}));
     world.ok("init --allow codex,pi:local,agy,cursor-agent,custom:toy");
     world.sh("cc-bro config set stall_seconds 3 && cc-bro config set concurrency 16");
-    let run = Run { world, tickets, acknowledged: Mutex::default(), audit: Mutex::default() };
+    let run = Run {
+        world,
+        tickets,
+        acknowledged: Mutex::default(),
+        audit: Mutex::default(),
+    };
     let mut random = Rng::with_seed(seed);
     for round in 0.. {
         let doomed = std::thread::scope(|scope| {
@@ -76,7 +103,13 @@ pub fn run(seed: u64, turns: usize, tickets: usize) -> Audit {
 
 impl Run {
     fn count(&self, what: &str) {
-        *self.audit.lock().unwrap().counts.entry(what.to_owned()).or_default() += 1;
+        *self
+            .audit
+            .lock()
+            .unwrap()
+            .counts
+            .entry(what.to_owned())
+            .or_default() += 1;
     }
 
     fn violation(&self, what: String) {
@@ -89,15 +122,32 @@ impl Run {
         for serial in round * MESSAGES..(round + 1) * MESSAGES {
             // Staying on a ticket is what makes steers and queues.
             let stay = last.filter(|_| random.bool());
-            let ticket = *last.insert(stay.unwrap_or(random.usize(..self.tickets / SENDERS) * SENDERS + sender));
+            let ticket = *last
+                .insert(stay.unwrap_or(random.usize(..self.tickets / SENDERS) * SENDERS + sender));
             let worker = WORKERS[ticket % WORKERS.len()];
-            let scripts =
-                if matches!(worker, "codex" | "pi:local") { &MODEL_SCRIPTS[..] } else { &STAND_IN_SCRIPTS[..] };
-            let script = *random.choice(scripts).filter(|_| random.u8(..10) < 4).unwrap_or(&"");
-            self.count(&format!("sent: {}", if script.is_empty() { "plain" } else { script }));
-            let say = format!("--json say t{ticket} '<{ticket}/{serial}> {script}' --worker {worker} --bg");
+            let scripts = if matches!(worker, "codex" | "pi:local") {
+                &MODEL_SCRIPTS[..]
+            } else {
+                &STAND_IN_SCRIPTS[..]
+            };
+            let script = *random
+                .choice(scripts)
+                .filter(|_| random.u8(..10) < 4)
+                .unwrap_or(&"");
+            self.count(&format!(
+                "sent: {}",
+                if script.is_empty() { "plain" } else { script }
+            ));
+            let say = format!(
+                "--json say t{ticket} '<{ticket}/{serial}> {script}' --worker {worker} --bg"
+            );
             // The worker inherits this, which tells the audit whose each process is.
-            let mut client = self.world.command(&say).env("TICKET", format!("t{ticket}")).spawn().unwrap();
+            let mut client = self
+                .world
+                .command(&say)
+                .env("TICKET", format!("t{ticket}"))
+                .spawn()
+                .unwrap();
             std::thread::sleep(Duration::from_micros(random.u64(..6000)));
             if random.u8(..20) == 0 {
                 self.count("fault: client killed");
@@ -107,10 +157,16 @@ impl Run {
             if ran.code == 0 {
                 let receipt = ran.json(0);
                 self.count(&format!("receipt: {}", at(&receipt, "/outcome")));
-                self.acknowledged.lock().unwrap().push(((ticket, serial), receipt["turn"].as_u64().unwrap() as usize));
+                self.acknowledged
+                    .lock()
+                    .unwrap()
+                    .push(((ticket, serial), receipt["turn"].as_u64().unwrap() as usize));
             }
             match random.u8(..12) {
-                0 => self.count(&format!("fault: stop, exit {}", self.world.run(&format!("stop t{ticket}")).code)),
+                0 => self.count(&format!(
+                    "fault: stop, exit {}",
+                    self.world.run(&format!("stop t{ticket}")).code
+                )),
                 1..6 => drop(self.world.run(&format!("wait t{ticket} --timeout 0.4"))),
                 _ => {}
             }
@@ -120,14 +176,25 @@ impl Run {
     /// Kills or freezes one process. Returns the processes that the next command must end.
     fn sabotage(&self, random: &mut Rng) -> Vec<u32> {
         std::thread::sleep(Duration::from_millis(random.u64(..300)));
-        let workers = self.world.workers().into_iter().filter(|(_, line)| !line.is_empty() && !line.contains("git"));
+        let workers = self
+            .world
+            .workers()
+            .into_iter()
+            .filter(|(_, line)| !line.is_empty() && !line.contains("git"));
         let workers: Vec<u32> = workers.map(|(pid, _)| pid).collect();
         let (victims, signal, name, doomed) = match random.u8(..6) {
-            0 => (self.world.pids("runner --detached"), Signal::SIGKILL, "runner killed", workers),
+            0 => (
+                self.world.pids("runner --detached"),
+                Signal::SIGKILL,
+                "runner killed",
+                workers,
+            ),
             1 => (workers, Signal::SIGSTOP, "worker frozen", Vec::new()),
             _ => (workers, Signal::SIGKILL, "worker killed", Vec::new()),
         };
-        let Some(pid) = random.choice(victims) else { return Vec::new() };
+        let Some(pid) = random.choice(victims) else {
+            return Vec::new();
+        };
         self.world.signal(pid, signal);
         self.count(&format!("fault: {name}"));
         doomed

@@ -18,7 +18,15 @@ use serde_json::{Value, json};
 use crate::{World, tools};
 
 /// What can be fuzzed.
-pub const TARGETS: [&str; 7] = ["codex", "pi", "agy", "cursor-agent", "gemini", "template", "runner"];
+pub const TARGETS: [&str; 7] = [
+    "codex",
+    "pi",
+    "agy",
+    "cursor-agent",
+    "gemini",
+    "template",
+    "runner",
+];
 
 /// Fuzzes one target for at least `time` and 30 cases, and returns how many cases it tried. Panics on a finding.
 pub fn run(target: &str, seed: u64, time: Duration) -> usize {
@@ -28,7 +36,10 @@ pub fn run(target: &str, seed: u64, time: Duration) -> usize {
         "runner" => runner(),
         program => transport(program),
     };
-    (0..).take_while(|cases| *cases < 30 || start.elapsed() < time).map(|_| case(&mut random)).count()
+    (0..)
+        .take_while(|cases| *cases < 30 || start.elapsed() < time)
+        .map(|_| case(&mut random))
+        .count()
 }
 
 type Case = Box<dyn FnMut(&mut Rng)>;
@@ -41,10 +52,16 @@ fn transport(program: &str) -> Case {
         "agy" => Arc::new(cc_bro_transport_agy::Agy::default()),
         "cursor-agent" => Arc::new(cc_bro_transport_cursor::Cursor::default()),
         agent => cc_bro_transport_acp::AcpAgents
-            .build("acp:fuzzed", &cc_bro_transport_acp::AcpAgents.presets()[agent])
+            .build(
+                "acp:fuzzed",
+                &cc_bro_transport_acp::AcpAgents.presets()[agent],
+            )
             .unwrap(),
     };
-    let (world, runtime) = (World::with(&[program]), tokio::runtime::Runtime::new().unwrap());
+    let (world, runtime) = (
+        World::with(&[program]),
+        tokio::runtime::Runtime::new().unwrap(),
+    );
     let tape = world.path("tape").display().to_string();
     let version = "test \"$1\" = --version && echo 9.9.9 && exit";
     std::os::unix::fs::symlink(tools::program(program), world.path(program)).unwrap();
@@ -69,24 +86,45 @@ fn transport(program: &str) -> Case {
         world.read(&tape)
     };
     let story = "[[note Looking.]] [[run echo hi]] [[write a.txt x]] [[run false]] [[say Done.]]";
-    let originals = [(story, true), ("[[run echo hi]] [[fail 400]]", false), ("[[fail 401]]", false)].map(record);
-    let mutator = Mutator::new(originals.iter().flat_map(|tape| tape.lines()).filter_map(|line| line.parse().ok()));
+    let originals = [
+        (story, true),
+        ("[[run echo hi]] [[fail 400]]", false),
+        ("[[fail 401]]", false),
+    ]
+    .map(record);
+    let mutator = Mutator::new(
+        originals
+            .iter()
+            .flat_map(|tape| tape.lines())
+            .filter_map(|line| line.parse().ok()),
+    );
     world.script(program, &format!("{version}\nexec cat {tape}"));
     Box::new(move |random| {
         let mutant = mutator.lines(random.choice(&originals).unwrap(), random);
         world.write(&tape, &mutant);
-        let sound = turn(&world, "hi")
-            .is_ok_and(|outcome| outcome.is_ok() || outcome.is_err_and(|error| error.kind != ErrorKind::Internal));
-        assert!(sound, "a panic or a hang on:\n{}", String::from_utf8_lossy(&mutant));
+        let sound = turn(&world, "hi").is_ok_and(|outcome| {
+            outcome.is_ok() || outcome.is_err_and(|error| error.kind != ErrorKind::Internal)
+        });
+        assert!(
+            sound,
+            "a panic or a hang on:\n{}",
+            String::from_utf8_lossy(&mutant)
+        );
     })
 }
 
 fn templates() -> Case {
-    let mut seeds: Vec<Value> = cc_bro_transport_template::Templates.presets().into_values().collect();
+    let mut seeds: Vec<Value> = cc_bro_transport_template::Templates
+        .presets()
+        .into_values()
+        .collect();
     let simple = |format: &str, selector: Value| json!({"command": "x", "newArgs": ["{prompt}"], "resumeArgs": ["{session}", "--", "{prompt}"], "format": format, "reply": selector, "session": selector});
     seeds.extend([
         simple("text", json!({"regex": "text\":\"(.+)"})),
-        simple("jsonl", json!({"path": "$..item[?@.text != 'a'].text", "when": {"$.list[-1:]": 1}})),
+        simple(
+            "jsonl",
+            json!({"path": "$..item[?@.text != 'a'].text", "when": {"$.list[-1:]": 1}}),
+        ),
     ]);
     let events = [
         json!({"type": "thread.started", "thread_id": "t", "list": [1]}),
@@ -103,7 +141,9 @@ fn templates() -> Case {
             let _ = template.describe("custom:x");
             let _ = template.expand(&Values::default());
             let mut extractor = template.extractor();
-            lines.split(|byte| *byte == b'\n').for_each(|line| _ = extractor.feed(line));
+            lines
+                .split(|byte| *byte == b'\n')
+                .for_each(|line| _ = extractor.feed(line));
             extractor.finish()
         };
         assert!(
@@ -118,8 +158,14 @@ fn templates() -> Case {
 fn runner() -> Case {
     let world = World::allowing("agy");
     world.ok("say t hi");
-    let (env, pid): (Vec<_>, _) =
-        (world.env.iter().map(|(name, value)| json!([name.to_str(), value.to_str()])).collect(), world.runner());
+    let (env, pid): (Vec<_>, _) = (
+        world
+            .env
+            .iter()
+            .map(|(name, value)| json!([name.to_str(), value.to_str()]))
+            .collect(),
+        world.runner(),
+    );
     let calls = [
         json!({"say": {"name": "t", "message": {"text": "hi", "model": "gemini-3.8-flash", "effort": "low", "title": "T", "fix": 0, "schema": {"type": "string", "pattern": "a+"}}}}),
         json!({"wait": {"turns": [["t", 1]], "timeout": {"secs": 0, "nanos": 1}, "follow": true}}),
@@ -138,15 +184,31 @@ fn runner() -> Case {
     Box::new(move |random| {
         let ask = mutator.lines(&json!({"crew": random.choice(&calls)}).to_string(), random);
         let ask = ask.split(|byte| *byte == b'\n').next().unwrap();
-        let request =
-            [format!(r#"{{"dir":{},"env":{},"ask":"#, json!(world.dir), json!(env)).as_bytes(), ask, b"}\n"].concat();
-        let mut stream = std::os::unix::net::UnixStream::connect(world.home().join("runner.sock")).unwrap();
-        stream.set_read_timeout(Some(Duration::from_secs(60))).and_then(|()| stream.write_all(&request)).unwrap();
+        let request = [
+            format!(
+                r#"{{"dir":{},"env":{},"ask":"#,
+                json!(world.dir),
+                json!(env)
+            )
+            .as_bytes(),
+            ask,
+            b"}\n",
+        ]
+        .concat();
+        let mut stream =
+            std::os::unix::net::UnixStream::connect(world.home().join("runner.sock")).unwrap();
+        stream
+            .set_read_timeout(Some(Duration::from_secs(60)))
+            .and_then(|()| stream.write_all(&request))
+            .unwrap();
         let answer = std::io::read_to_string(stream).unwrap_or_default();
-        let sound = answer
-            .lines()
-            .last()
-            .is_some_and(|line| line.starts_with(['=', '!']) && !line.contains(r#""kind":"internal""#));
-        assert!(sound && world.runner() == pid, "{answer} for {}", String::from_utf8_lossy(ask));
+        let sound = answer.lines().last().is_some_and(|line| {
+            line.starts_with(['=', '!']) && !line.contains(r#""kind":"internal""#)
+        });
+        assert!(
+            sound && world.runner() == pid,
+            "{answer} for {}",
+            String::from_utf8_lossy(ask)
+        );
     })
 }

@@ -4,7 +4,8 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 
 /// Pieces that mean something to one parser or another, separated by `|`.
-const PIECES: &str = "|{|}|{prompt}|{file}|é😀|\0|-|$|$..[?(|[|(|.|/|:|\u{1b}[|\n|99999999999999999999";
+const PIECES: &str =
+    "|{|}|{prompt}|{file}|é😀|\0|-|$|$..[?(|[|(|.|/|:|\u{1b}[|\n|99999999999999999999";
 
 /// Every part of some documents. Putting one in another's place gives what a protocol could say, but not there.
 pub struct Mutator(Vec<Value>);
@@ -28,15 +29,22 @@ impl Mutator {
     }
 
     pub fn value(&self, value: &mut Value, random: &mut Rng) {
-        if let Some(child) = random.choice(children(value)).filter(|_| random.u8(..8) > 0) {
+        if let Some(child) = random
+            .choice(children(value))
+            .filter(|_| random.u8(..8) > 0)
+        {
             return self.value(child, random);
         }
         let extremes = json!([null, true, 0, -1, u64::MAX, i64::MAX, 1e308, [], {}]);
         *value = match (random.u8(..12), &mut *value) {
             (0..4, Value::String(text)) => {
-                let (start, end) = text.split_at(text.floor_char_boundary(random.usize(..=text.len())));
+                let (start, end) =
+                    text.split_at(text.floor_char_boundary(random.usize(..=text.len())));
                 let piece = random.choice(Vec::from_iter(PIECES.split('|'))).unwrap();
-                json!(format!("{start}{piece}{}", if random.bool() { end } else { "" }))
+                json!(format!(
+                    "{start}{piece}{}",
+                    if random.bool() { end } else { "" }
+                ))
             }
             (4, _) => json!("é".repeat(random.usize(..3000))),
             (5, old) => json!([old.take()]),
@@ -52,7 +60,10 @@ impl Mutator {
             match (random.u8(..12), serde_json::from_slice(&lines[index])) {
                 (0, _) => lines.swap(index, other),
                 (1, _) => lines.insert(other, lines[index].clone()),
-                (2, _) => random.choice(&mut lines[index]).into_iter().for_each(|byte| *byte ^= 0x85),
+                (2, _) => random
+                    .choice(&mut lines[index])
+                    .into_iter()
+                    .for_each(|byte| *byte ^= 0x85),
                 (_, Ok(mut value)) => {
                     self.value(&mut value, random);
                     lines[index] = value.to_string().into();

@@ -36,18 +36,32 @@ struct Shared {
 impl Model {
     /// Starts a server on a free port.
     pub fn start() -> Self {
-        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
+        let runtime = tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(1)
+            .enable_all()
+            .build()
+            .unwrap();
         let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
         listener.set_nonblocking(true).unwrap();
-        let (port, shared) = (listener.local_addr().unwrap().port(), Arc::<Shared>::default());
-        let app =
-            axum::Router::new().fallback(handle).layer(DefaultBodyLimit::disable()).with_state(Arc::clone(&shared));
+        let (port, shared) = (
+            listener.local_addr().unwrap().port(),
+            Arc::<Shared>::default(),
+        );
+        let app = axum::Router::new()
+            .fallback(handle)
+            .layer(DefaultBodyLimit::disable())
+            .with_state(Arc::clone(&shared));
         runtime.spawn(async move {
-            let listener =
-                tokio::net::TcpListener::from_std(listener).unwrap().tap_io(|stream| _ = stream.set_nodelay(true));
+            let listener = tokio::net::TcpListener::from_std(listener)
+                .unwrap()
+                .tap_io(|stream| _ = stream.set_nodelay(true));
             axum::serve(listener, app).await
         });
-        Self { port, shared, runtime: Some(runtime) }
+        Self {
+            port,
+            shared,
+            runtime: Some(runtime),
+        }
     }
 
     /// Every request so far, side calls such as titles aside.
@@ -57,7 +71,13 @@ impl Model {
 
     /// The latest request.
     pub fn last(&self) -> Request {
-        self.shared.requests.lock().unwrap().last().expect("the model got no request").clone()
+        self.shared
+            .requests
+            .lock()
+            .unwrap()
+            .last()
+            .expect("the model got no request")
+            .clone()
     }
 
     /// Forgets the requests so far.
@@ -68,17 +88,30 @@ impl Model {
     /// Waits for a request whose newest prompt holds `text`.
     #[track_caller]
     pub fn await_prompt(&self, text: &str) {
-        crate::eventually(text, || self.shared.requests.lock().unwrap().iter().any(|it| it.prompt().contains(text)));
+        crate::eventually(text, || {
+            self.shared
+                .requests
+                .lock()
+                .unwrap()
+                .iter()
+                .any(|it| it.prompt().contains(text))
+        });
     }
 
     /// Plays `script` for any prompt that holds `text`. The latest rule wins.
     pub fn when(&self, text: &str, script: &str) {
-        self.shared.rules.lock().unwrap().push((text.to_owned(), script.to_owned()));
+        self.shared
+            .rules
+            .lock()
+            .unwrap()
+            .push((text.to_owned(), script.to_owned()));
     }
 
     /// Lets `[[hold GATE]]` go on, now and from now on.
     pub fn open(&self, gate: &str) {
-        self.shared.open_gates.send_modify(|gates| _ = gates.insert(gate.to_owned()));
+        self.shared
+            .open_gates
+            .send_modify(|gates| _ = gates.insert(gate.to_owned()));
     }
 }
 
@@ -92,7 +125,10 @@ async fn handle(State(shared): State<Arc<Shared>>, uri: Uri, body: axum::body::B
     if uri.path().ends_with(":countTokens") {
         return axum::Json(json!({"totalTokens": 100})).into_response();
     }
-    let Some(request) = serde_json::from_slice(&body).ok().and_then(|body| Request::read(uri.path(), body)) else {
+    let Some(request) = serde_json::from_slice(&body)
+        .ok()
+        .and_then(|body| Request::read(uri.path(), body))
+    else {
         return StatusCode::NOT_FOUND.into_response();
     };
     if let Some(answer) = &request.side_answer {
@@ -102,9 +138,23 @@ async fn handle(State(shared): State<Arc<Shared>>, uri: Uri, body: axum::body::B
         let mut requests = shared.requests.lock().unwrap();
         requests.push(request.clone());
         let counts = request.prompt().contains("[[fail") || request.prompt().contains("[[overflow");
-        if counts { requests.iter().filter(|it| it.prompt() == request.prompt()).count() } else { 1 }
+        if counts {
+            requests
+                .iter()
+                .filter(|it| it.prompt() == request.prompt())
+                .count()
+        } else {
+            1
+        }
     };
-    let rule = shared.rules.lock().unwrap().iter().rev().find(|(text, _)| request.prompt().contains(text)).cloned();
+    let rule = shared
+        .rules
+        .lock()
+        .unwrap()
+        .iter()
+        .rev()
+        .find(|(text, _)| request.prompt().contains(text))
+        .cloned();
     let script = rule.map_or_else(|| request.prompt().to_owned(), |(_, script)| script);
     play(&shared, &request, &script, tries).await
 }
@@ -122,7 +172,13 @@ async fn play(shared: &Shared, request: &Request, script: &str, tries: usize) ->
         let earlier = &request.prompts[..request.prompts.len().saturating_sub(1)];
         match verb {
             "sleep" => tokio::time::sleep(Duration::from_secs_f64(first.parse().unwrap())).await,
-            "hold" => drop(shared.open_gates.subscribe().wait_for(|gates| gates.contains(first)).await),
+            "hold" => drop(
+                shared
+                    .open_gates
+                    .subscribe()
+                    .wait_for(|gates| gates.contains(first))
+                    .await,
+            ),
             "fail" if rest.parse().map_or(true, |times| tries <= times) => {
                 return failure(first.parse().unwrap(), "scripted_failure");
             }
@@ -133,13 +189,25 @@ async fn play(shared: &Shared, request: &Request, script: &str, tries: usize) ->
             _ if is_tool => outputs.push(request.tool_call(verb, argument)),
             _ => outputs.extend(script::answer(verb, argument, earlier).map(Output::Answer)),
         }
-        if outputs.last().is_some_and(|output| !matches!(output, Output::Narration(_))) {
+        if outputs
+            .last()
+            .is_some_and(|output| !matches!(output, Output::Narration(_)))
+        {
             return respond(request, &outputs);
         }
     }
-    let seen = request.media.first().and_then(|file| media::describe_sample(request.prompt(), &file.bytes));
-    let said = request.tool_results.last().map(|result| format!("tool said: {result}"));
-    outputs.push(Output::Answer(seen.or(said).unwrap_or_else(|| format!("echo: {}", request.prompt()))));
+    let seen = request
+        .media
+        .first()
+        .and_then(|file| media::describe_sample(request.prompt(), &file.bytes));
+    let said = request
+        .tool_results
+        .last()
+        .map(|result| format!("tool said: {result}"));
+    outputs.push(Output::Answer(
+        seen.or(said)
+            .unwrap_or_else(|| format!("echo: {}", request.prompt())),
+    ));
     respond(request, &outputs)
 }
 
@@ -151,5 +219,10 @@ fn failure(status: u16, kind: &str) -> Response {
         ("x-codex-primary-window-minutes", "300"),
     ];
     let headers = (kind == "usage_limit_reached").then_some(spent);
-    (StatusCode::from_u16(status).unwrap(), headers, axum::Json(json!({"error": error}))).into_response()
+    (
+        StatusCode::from_u16(status).unwrap(),
+        headers,
+        axum::Json(json!({"error": error})),
+    )
+        .into_response()
 }

@@ -61,25 +61,53 @@ fn text_of(content: &Value) -> String {
         ];
         tags.iter().any(|tag| text.trim_start().starts_with(tag))
     };
-    let parts = content.as_str().into_iter().chain(items(content).iter().filter_map(|part| part["text"].as_str()));
-    parts.filter(|text| !added_by_cli(text)).collect::<Vec<_>>().join("\n")
+    let parts = content.as_str().into_iter().chain(
+        items(content)
+            .iter()
+            .filter_map(|part| part["text"].as_str()),
+    );
+    parts
+        .filter(|text| !added_by_cli(text))
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 fn media_of(part: &Value) -> Option<Media> {
-    let urls = ["/image_url", "/image_url/url", "/audio_url", "/file/file_data", "/file_data"];
-    let from_url = urls.iter().find_map(|pointer| at(part, pointer).strip_prefix("data:")?.split_once(";base64,"));
-    let inline = || Some((part["inlineData"]["mimeType"].as_str()?, part["inlineData"]["data"].as_str()?));
+    let urls = [
+        "/image_url",
+        "/image_url/url",
+        "/audio_url",
+        "/file/file_data",
+        "/file_data",
+    ];
+    let from_url = urls.iter().find_map(|pointer| {
+        at(part, pointer)
+            .strip_prefix("data:")?
+            .split_once(";base64,")
+    });
+    let inline = || {
+        Some((
+            part["inlineData"]["mimeType"].as_str()?,
+            part["inlineData"]["data"].as_str()?,
+        ))
+    };
     let (mime, data) = from_url.or_else(inline)?;
-    Some(Media { mime: mime.to_owned(), bytes: BASE64_STANDARD.decode(data).unwrap() })
+    Some(Media {
+        mime: mime.to_owned(),
+        bytes: BASE64_STANDARD.decode(data).unwrap(),
+    })
 }
 
 /// The smallest value that fits a schema.
 fn fitting(schema: &Value) -> Value {
     match at(schema, "/type").to_lowercase().as_str() {
         _ if schema["enum"].is_array() => schema["enum"][0].clone(),
-        "object" => {
-            schema["properties"].as_object().into_iter().flatten().map(|(key, it)| (key.clone(), fitting(it))).collect()
-        }
+        "object" => schema["properties"]
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(|(key, it)| (key.clone(), fitting(it)))
+            .collect(),
         "integer" | "number" => json!(1),
         "boolean" => json!(false),
         _ => json!("scripted"),
@@ -91,12 +119,24 @@ impl Request {
         let (api, key, model) = match path.rsplit('/').next()? {
             "responses" => (Api::Responses, "input", at(&body, "/model")),
             "completions" => (Api::Chat, "messages", at(&body, "/model")),
-            call => (Api::Gemini { streams: call.contains(":stream") }, "contents", call.split_once(':')?.0),
+            call => (
+                Api::Gemini {
+                    streams: call.contains(":stream"),
+                },
+                "contents",
+                call.split_once(':')?.0,
+            ),
         };
         let model = model.to_owned();
         let (conversation, tools) = (body[key].take(), body["tools"].take());
-        let offered = items(&conversation).iter().map(|item| &item["tools"]).chain([&tools]);
-        let offered: String = offered.filter(|tools| tools.is_array()).map(ToString::to_string).collect();
+        let offered = items(&conversation)
+            .iter()
+            .map(|item| &item["tools"])
+            .chain([&tools]);
+        let offered: String = offered
+            .filter(|tools| tools.is_array())
+            .map(ToString::to_string)
+            .collect();
         body["instructions"].take();
         let mut request = Self {
             api,
@@ -110,11 +150,18 @@ impl Request {
             side_answer: None,
             options: Arc::new(body),
         };
-        items(&conversation).iter().for_each(|item| request.add(item));
+        items(&conversation)
+            .iter()
+            .for_each(|item| request.add(item));
         let config = &request.options["generationConfig"];
-        request.side_answer = match config.get("responseJsonSchema").or(config.get("responseSchema")) {
+        request.side_answer = match config
+            .get("responseJsonSchema")
+            .or(config.get("responseSchema"))
+        {
             Some(schema) => Some(fitting(schema).to_string()),
-            None if text_of(&conversation[0]["content"]).contains("title generator") => Some("A title".into()),
+            None if text_of(&conversation[0]["content"]).contains("title generator") => {
+                Some("A title".into())
+            }
             None if text_of(&conversation[0]["content"]).contains("summarization assistant") => {
                 Some("A summary.".into())
             }
@@ -125,13 +172,16 @@ impl Request {
 
     fn add(&mut self, item: &Value) {
         let content = item.get("parts").unwrap_or(&item["content"]);
-        let results =
-            items(content).iter().filter_map(|part| Some(part.get("functionResponse")?["response"].to_string()));
+        let results = items(content)
+            .iter()
+            .filter_map(|part| Some(part.get("functionResponse")?["response"].to_string()));
         let results: Vec<String> = results.collect();
         match (at(item, "/role"), at(item, "/type")) {
             _ if !results.is_empty() => self.tool_results.extend(results),
             ("tool", _) => self.tool_results.push(text_of(content)),
-            (_, kind) if kind.ends_with("call_output") => self.tool_results.push(text_of(&item["output"])),
+            (_, kind) if kind.ends_with("call_output") => {
+                self.tool_results.push(text_of(&item["output"]))
+            }
             // What a Codex sub-agent is asked.
             (_, "agent_message") if content.to_string().contains("NEW_TASK") => {
                 self.prompts.push(
@@ -162,24 +212,41 @@ impl Request {
         let content = format!("{rest}\n");
         let is_codex = self.code_mode || self.has_exec_command;
         let (name, arguments) = match (verb, self.api) {
-            ("call", _) if first == "exec" => return Output::FreeCall(first.to_owned(), rest.to_owned()),
-            ("call", _) => return Output::Call(first.to_owned(), rest.parse().unwrap()),
-            ("write", Api::Responses) if is_codex => {
-                ("apply_patch", json!(format!("*** Begin Patch\n*** Add File: {first}\n+{rest}\n*** End Patch\n")))
+            ("call", _) if first == "exec" => {
+                return Output::FreeCall(first.to_owned(), rest.to_owned());
             }
+            ("call", _) => return Output::Call(first.to_owned(), rest.parse().unwrap()),
+            ("write", Api::Responses) if is_codex => (
+                "apply_patch",
+                json!(format!(
+                    "*** Begin Patch\n*** Add File: {first}\n+{rest}\n*** End Patch\n"
+                )),
+            ),
             ("write", Api::Responses) => ("write", json!({"path": first, "content": content})),
             ("write", Api::Chat) => ("write", json!({"filePath": first, "content": content})),
-            ("write", Api::Gemini { .. }) => ("write_file", json!({"file_path": first, "content": content})),
+            ("write", Api::Gemini { .. }) => (
+                "write_file",
+                json!({"file_path": first, "content": content}),
+            ),
             (_, Api::Responses) if is_codex => (
                 "exec_command",
                 json!({"cmd": argument, "yield_time_ms": if verb == "background" { 250 } else { 30_000 }}),
             ),
             (_, Api::Responses) => ("bash", json!({"command": argument})),
-            (_, Api::Chat) => ("bash", json!({"command": argument, "description": "scripted"})),
-            (_, Api::Gemini { .. }) => ("run_shell_command", json!({"command": argument, "description": "scripted"})),
+            (_, Api::Chat) => (
+                "bash",
+                json!({"command": argument, "description": "scripted"}),
+            ),
+            (_, Api::Gemini { .. }) => (
+                "run_shell_command",
+                json!({"command": argument, "description": "scripted"}),
+            ),
         };
         match arguments {
-            _ if self.code_mode => Output::FreeCall("exec".into(), format!("text(await tools.{name}({arguments}))")),
+            _ if self.code_mode => Output::FreeCall(
+                "exec".into(),
+                format!("text(await tools.{name}({arguments}))"),
+            ),
             Value::String(patch) => Output::FreeCall(name.to_owned(), patch),
             arguments => Output::Call(name.to_owned(), arguments),
         }

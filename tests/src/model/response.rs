@@ -30,9 +30,18 @@ pub(super) fn respond(request: &Request, outputs: &[Output]) -> Response {
         Some(kind) => format!("event: {kind}\ndata: {event}\n\n"),
         None => format!("data: {event}\n\n"),
     };
-    let end = if request.api == Api::Chat { "data: [DONE]\n\n" } else { "" };
+    let end = if request.api == Api::Chat {
+        "data: [DONE]\n\n"
+    } else {
+        ""
+    };
     // Gemini's reader takes a raw U+2028 for the end of a line.
-    let body = events.iter().map(frame).collect::<String>().replace('\u{2028}', "\\u2028") + end;
+    let body = events
+        .iter()
+        .map(frame)
+        .collect::<String>()
+        .replace('\u{2028}', "\\u2028")
+        + end;
     ([("content-type", "text/event-stream")], body).into_response()
 }
 
@@ -53,8 +62,9 @@ fn responses(outputs: &[Output]) -> Vec<Value> {
                 json!({"type": "custom_tool_call", "id": id("ctc"), "call_id": id("call"), "name": name, "input": input})
             }
             Output::Call(name, arguments) => {
-                let (namespace, name) =
-                    name.rsplit_once('.').map_or((None, name.as_str()), |(space, name)| (Some(space), name));
+                let (namespace, name) = name
+                    .rsplit_once('.')
+                    .map_or((None, name.as_str()), |(space, name)| (Some(space), name));
                 let arguments = arguments.to_string();
                 json!({"type": "function_call", "id": id("fc"), "call_id": id("call"), "namespace": namespace, "name": name, "arguments": arguments})
             }
@@ -63,17 +73,26 @@ fn responses(outputs: &[Output]) -> Vec<Value> {
         if let Some(content) = begun.get_mut("content") {
             *content = json!([]);
         }
-        events.push(json!({"type": "response.output_item.added", "output_index": index, "item": begun}));
+        events.push(
+            json!({"type": "response.output_item.added", "output_index": index, "item": begun}),
+        );
         if let Some(text) = item["content"][0].get("text") {
             let part = json!({"type": "output_text", "text": ""});
             events.push(json!({"type": "response.content_part.added", "output_index": index, "item_id": item["id"], "part": part}));
             events.push(json!({"type": "response.output_text.delta", "output_index": index, "item_id": item["id"], "delta": text}));
         }
-        events.push(json!({"type": "response.output_item.done", "output_index": index, "item": item}));
+        events.push(
+            json!({"type": "response.output_item.done", "output_index": index, "item": item}),
+        );
     }
-    let status = if matches!(outputs.last(), Some(Output::Unfinished)) { "incomplete" } else { "completed" };
+    let status = if matches!(outputs.last(), Some(Output::Unfinished)) {
+        "incomplete"
+    } else {
+        "completed"
+    };
     response["status"] = json!(status);
-    response["incomplete_details"] = json!((status == "incomplete").then(|| json!({"reason": "max_output_tokens"})));
+    response["incomplete_details"] =
+        json!((status == "incomplete").then(|| json!({"reason": "max_output_tokens"})));
     response["usage"] = json!({
         "input_tokens": 100, "input_tokens_details": {"cached_tokens": 40},
         "output_tokens": 10, "output_tokens_details": {"reasoning_tokens": 0}, "total_tokens": 110,
@@ -92,7 +111,10 @@ fn chat(outputs: &[Output]) -> Vec<Value> {
             }
             Output::Call(name, arguments) => {
                 let call = json!({"index": 0, "id": id("call"), "type": "function", "function": {"name": name, "arguments": arguments.to_string()}});
-                events.push(chunk(json!({"role": "assistant", "tool_calls": [call]}), None));
+                events.push(chunk(
+                    json!({"role": "assistant", "tool_calls": [call]}),
+                    None,
+                ));
                 finish = "tool_calls";
             }
             Output::Unfinished | Output::FreeCall(..) => finish = "length",

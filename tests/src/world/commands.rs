@@ -20,7 +20,11 @@ pub struct Ran {
 impl From<Output> for Ran {
     fn from(output: Output) -> Self {
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        Self { code: output.status.code().unwrap_or(-1), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+        Self {
+            code: output.status.code().unwrap_or(-1),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
     }
 }
 
@@ -33,8 +37,14 @@ impl Ran {
     /// Its one JSON object, given that it exited with `code`.
     #[track_caller]
     pub fn json(&self, code: i32) -> Value {
-        assert_eq!(self.code, code, "{:.3000}{:.3000}", self.stdout, self.stderr);
-        self.stdout.parse().unwrap_or_else(|_| panic!("not one JSON object: {self:?}"))
+        assert_eq!(
+            self.code, code,
+            "{:.3000}{:.3000}",
+            self.stdout, self.stderr
+        );
+        self.stdout
+            .parse()
+            .unwrap_or_else(|_| panic!("not one JSON object: {self:?}"))
     }
 }
 
@@ -42,8 +52,14 @@ impl World {
     /// Any program, in this world.
     pub fn program(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
-        command.env_clear().envs(self.env.iter()).current_dir(&self.dir);
-        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .env_clear()
+            .envs(self.env.iter())
+            .current_dir(&self.dir);
+        command
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         command
     }
 
@@ -64,7 +80,9 @@ impl World {
 
     /// Starts `cc-bro --json`.
     pub fn spawn(&self, arguments: &str) -> Child {
-        self.command(&format!("--json {arguments}")).spawn().unwrap()
+        self.command(&format!("--json {arguments}"))
+            .spawn()
+            .unwrap()
     }
 
     /// Runs `cc-bro` as a person would.
@@ -106,9 +124,15 @@ impl World {
     #[track_caller]
     pub fn errs(&self, code: i32, arguments: &str, words: &[&str]) -> Value {
         let answer = self.exits(code, arguments);
-        let error = ["kind", "message", "hint"]
-            .map(|key| answer["error"][key].as_str().unwrap_or_else(|| panic!("no {key}: {answer}")));
-        assert!(words.iter().all(|word| error.join(" ").contains(word)), "{words:?} not all in {error:?}");
+        let error = ["kind", "message", "hint"].map(|key| {
+            answer["error"][key]
+                .as_str()
+                .unwrap_or_else(|| panic!("no {key}: {answer}"))
+        });
+        assert!(
+            words.iter().all(|word| error.join(" ").contains(word)),
+            "{words:?} not all in {error:?}"
+        );
         answer
     }
 }

@@ -36,7 +36,10 @@ pub struct World {
 pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
     let start = Instant::now();
     while !holds() {
-        assert!(start.elapsed() < Duration::from_secs(60), "waited in vain for: {what}");
+        assert!(
+            start.elapsed() < Duration::from_secs(60),
+            "waited in vain for: {what}"
+        );
         std::thread::sleep(Duration::from_millis(10));
     }
 }
@@ -50,23 +53,45 @@ impl World {
     /// A world with these CLIs on its `PATH`, and no project yet.
     pub fn with(programs: &[&str]) -> Self {
         // Not under /tmp, which Codex's sandbox leaves writable, nor in this repository.
-        let scratch = tempfile::Builder::new().prefix("cc-bro-").tempdir_in("/var/tmp").unwrap();
+        let scratch = tempfile::Builder::new()
+            .prefix("cc-bro-")
+            .tempdir_in("/var/tmp")
+            .unwrap();
         let (root, model) = (scratch.path().canonicalize().unwrap(), Model::start());
         let env = (offline::ENV.into_iter().collect::<Env>())
             .with("HOME", root.join("home"))
             .with("TMPDIR", root.join("tmp"))
             .with("PATH", format!("{}/bin:/usr/bin:/bin", root.display()))
-            .with("GOOGLE_GEMINI_BASE_URL", format!("http://127.0.0.1:{}", model.port))
+            .with(
+                "GOOGLE_GEMINI_BASE_URL",
+                format!("http://127.0.0.1:{}", model.port),
+            )
             .with("LANG", "C.UTF-8");
         // pi would offer Google's models too if it saw this.
-        let env = if programs.contains(&"gemini") { env.with("GEMINI_API_KEY", "none") } else { env };
-        let world = Self { model, env, dir: root.join("repo"), root, _scratch: scratch };
-        ["bin", "tmp"].iter().for_each(|dir| std::fs::create_dir(world.path(dir)).unwrap());
+        let env = if programs.contains(&"gemini") {
+            env.with("GEMINI_API_KEY", "none")
+        } else {
+            env
+        };
+        let world = Self {
+            model,
+            env,
+            dir: root.join("repo"),
+            root,
+            _scratch: scratch,
+        };
+        ["bin", "tmp"]
+            .iter()
+            .for_each(|dir| std::fs::create_dir(world.path(dir)).unwrap());
         offline::files(world.model.port)
             .iter()
             .for_each(|(path, content)| _ = world.write(world.path("home").join(path), content));
         symlink(tools::built("cc-bro"), world.path("bin/cc-bro")).unwrap();
-        symlink(installed("git").expect("Git is needed"), world.path("bin/git")).unwrap();
+        symlink(
+            installed("git").expect("Git is needed"),
+            world.path("bin/git"),
+        )
+        .unwrap();
         for name in programs.iter().chain(&["node"]) {
             symlink(tools::program(name), world.path("bin").join(name)).unwrap();
         }
@@ -77,7 +102,10 @@ impl World {
 
     /// A world whose repository allows these built-in workers, separated by commas.
     pub fn allowing(workers: &str) -> Self {
-        let mut programs: Vec<&str> = workers.split(',').filter_map(|id| id.split(':').next()).collect();
+        let mut programs: Vec<&str> = workers
+            .split(',')
+            .filter_map(|id| id.split(':').next())
+            .collect();
         programs.dedup();
         let world = Self::with(&programs);
         world.ok(&format!("init --allow {workers}"));
@@ -91,7 +119,9 @@ impl World {
 
     /// cc-bro's own home.
     pub fn home(&self) -> PathBuf {
-        self.env.get("CC_BRO_HOME").map_or_else(|| self.path("home/.cc-bro"), Into::into)
+        self.env
+            .get("CC_BRO_HOME")
+            .map_or_else(|| self.path("home/.cc-bro"), Into::into)
     }
 
     /// Sets a variable for later commands.
@@ -132,7 +162,14 @@ impl World {
         let _ = std::fs::remove_file(&path);
         // Written by a child: a descriptor open for writing here could leak into another test's fork, and block exec.
         let draft = self.write(self.path("tmp/script"), format!("#!/bin/sh\n{body}\n"));
-        assert!(Command::new("cp").arg(draft).arg(&path).status().unwrap().success());
+        assert!(
+            Command::new("cp")
+                .arg(draft)
+                .arg(&path)
+                .status()
+                .unwrap()
+                .success()
+        );
         std::fs::set_permissions(path, PermissionsExt::from_mode(0o755)).unwrap();
     }
 
@@ -147,8 +184,14 @@ impl World {
             "reply": {"path": "reply"},
             "session": {"path": "session_id"},
         });
-        template.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
-        self.write("../toy.json", format!("\u{feff}{template:#}").replace('\n', "\r\n"));
+        template
+            .as_object_mut()
+            .unwrap()
+            .extend(changes.as_object().unwrap().clone());
+        self.write(
+            "../toy.json",
+            format!("\u{feff}{template:#}").replace('\n', "\r\n"),
+        );
         template
     }
 

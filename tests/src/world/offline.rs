@@ -56,10 +56,15 @@ pub fn files(port: u16) -> Vec<(&'static str, String)> {
         (".pi/agent/models.json", pi.to_string()),
         (
             ".pi/agent/settings.json",
-            json!({"retry": {"baseDelayMs": 10}, "compaction": {"keepRecentTokens": 1}}).to_string(),
+            json!({"retry": {"baseDelayMs": 10}, "compaction": {"keepRecentTokens": 1}})
+                .to_string(),
         ),
         (".gemini/settings.json", gemini.to_string()),
         (".config/opencode/opencode.json", opencode.to_string()),
-        (".gitconfig", "[user]\nname = Tests\nemail = tests@example.invalid\n[init]\ndefaultBranch = main\n".into()),
+        (
+            ".gitconfig",
+            "[user]\nname = Tests\nemail = tests@example.invalid\n[init]\ndefaultBranch = main\n"
+                .into(),
+        ),
     ]
 }

@@ -12,8 +12,11 @@ impl World {
     pub fn processes(&self) -> Vec<(u32, String)> {
         let mut system = sysinfo::System::new().unwrap();
         let always = UpdateKind::Always;
-        let details =
-            ProcessRefreshKind::nothing().without_tasks().with_environ(always).with_cwd(always).with_cmd(always);
+        let details = ProcessRefreshKind::nothing()
+            .without_tasks()
+            .with_environ(always)
+            .with_cwd(always)
+            .with_cmd(always);
         system.refresh_processes_specifics(ProcessesToUpdate::All, true, details);
         let home = format!("HOME={}", self.path("home").display());
         let ours = |process: &&sysinfo::Process| {
@@ -21,20 +24,38 @@ impl World {
                 || process.environ().iter().any(|it| *it == *home);
             inside && process.status() != ProcessStatus::Zombie
         };
-        let line = |process: &sysinfo::Process| process.cmd().join(" ".as_ref()).to_string_lossy().into_owned();
-        system.processes().values().filter(ours).map(|process| (process.pid().as_u32(), line(process))).collect()
+        let line = |process: &sysinfo::Process| {
+            process
+                .cmd()
+                .join(" ".as_ref())
+                .to_string_lossy()
+                .into_owned()
+        };
+        system
+            .processes()
+            .values()
+            .filter(ours)
+            .map(|process| (process.pid().as_u32(), line(process)))
+            .collect()
     }
 
     /// The IDs of the processes whose command line holds `text`, cc-bro's commands aside.
     pub fn pids(&self, text: &str) -> Vec<u32> {
         let wanted = |line: &str| line.contains(text) && !line.contains("cc-bro --json");
-        self.processes().into_iter().filter(|(_, line)| wanted(line)).map(|(pid, _)| pid).collect()
+        self.processes()
+            .into_iter()
+            .filter(|(_, line)| wanted(line))
+            .map(|(pid, _)| pid)
+            .collect()
     }
 
     /// The processes other than cc-bro's own.
     pub fn workers(&self) -> Vec<(u32, String)> {
         let is_ours = |line: &str| line.contains(" runner --detached") || line.contains("/cc-bro ");
-        self.processes().into_iter().filter(|(_, line)| !is_ours(line)).collect()
+        self.processes()
+            .into_iter()
+            .filter(|(_, line)| !is_ours(line))
+            .collect()
     }
 
     /// The runner's process ID.
@@ -51,7 +72,9 @@ impl World {
     pub fn crash(&self) {
         let pid = self.runner();
         self.signal(pid, Signal::SIGKILL);
-        eventually("the runner's end", || !self.pids("runner --detached").contains(&pid));
+        eventually("the runner's end", || {
+            !self.pids("runner --detached").contains(&pid)
+        });
     }
 }
 
@@ -62,11 +85,14 @@ impl Drop for World {
         let start = Instant::now();
         let left = loop {
             match self.processes() {
-                left if left.is_empty() || start.elapsed() > Duration::from_millis(500) => break left,
+                left if left.is_empty() || start.elapsed() > Duration::from_millis(500) => {
+                    break left;
+                }
                 _ => std::thread::sleep(Duration::from_millis(5)),
             }
         };
-        left.iter().for_each(|(pid, _)| self.signal(*pid, Signal::SIGKILL));
+        left.iter()
+            .for_each(|(pid, _)| self.signal(*pid, Signal::SIGKILL));
         if !std::thread::panicking() {
             assert_eq!(left, [], "processes survived");
             assert_eq!(

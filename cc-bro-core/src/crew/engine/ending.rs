@@ -22,17 +22,33 @@ impl Engine {
         result.status = TurnStatus::Completed;
         if let Err(error) = outcome {
             fail(result, error);
-            let messages = state.store.messages(ticket.id, result.turn).unwrap_or_default().into_iter().zip(0..);
+            let messages = state
+                .store
+                .messages(ticket.id, result.turn)
+                .unwrap_or_default()
+                .into_iter()
+                .zip(0..);
             let overtaken = |(sent, place): &(SentMessage, u32)| {
-                sent.delivered == Some(false) && !state.outbox.has_delivery(ticket.id, result.turn, *place)
+                sent.delivered == Some(false)
+                    && !state.outbox.has_delivery(ticket.id, result.turn, *place)
             };
-            result.undelivered = messages.filter(overtaken).map(|(sent, _)| sent.text).collect();
+            result.undelivered = messages
+                .filter(overtaken)
+                .map(|(sent, _)| sent.text)
+                .collect();
         }
         if state.outbox.take_gap(ticket.id) {
-            result.warnings.push("some of this turn's steps were not kept, because the store was failing".to_owned());
+            result.warnings.push(
+                "some of this turn's steps were not kept, because the store was failing".to_owned(),
+            );
         }
-        let (number, finished) =
-            (result.turn, Happening::Finished { status: result.status, succeeded: result.succeeded() });
+        let (number, finished) = (
+            result.turn,
+            Happening::Finished {
+                status: result.status,
+                succeeded: result.succeeded(),
+            },
+        );
         state.outbox.push(ticket.id, Write::End(Box::new(turn)));
         self.flush(state);
         self.post(ticket, number, finished);
@@ -90,7 +106,10 @@ fn take_in(ticket: &mut TicketRecord, result: &TurnResult) {
         ticket.ending = Ending {
             status: result.status,
             duration_ms: result.duration_ms,
-            error: result.error.as_ref().map(|error| text::head(&error.message, 160)),
+            error: result
+                .error
+                .as_ref()
+                .map(|error| text::head(&error.message, 160)),
             check_passed: result.check.as_ref().map(|check| check.passed),
         };
     }
@@ -100,7 +119,10 @@ impl State {
     /// A stored ticket, with the results that the store has yet to take.
     pub fn as_it_stands(&self, mut ticket: TicketRecord) -> TicketRecord {
         let id = ticket.id;
-        self.outbox.results().filter(|(of, _)| *of == id).for_each(|(_, result)| take_in(&mut ticket, result));
+        self.outbox
+            .results()
+            .filter(|(of, _)| *of == id)
+            .for_each(|(_, result)| take_in(&mut ticket, result));
         ticket
     }
 }

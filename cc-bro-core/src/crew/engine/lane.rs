@@ -18,7 +18,11 @@ pub(super) enum Order {
     Close(Option<oneshot::Sender<()>>),
 }
 
-pub(super) fn spawn(engine: Arc<Engine>, ticket: Arc<TicketRecord>, orders: mpsc::UnboundedReceiver<Order>) {
+pub(super) fn spawn(
+    engine: Arc<Engine>,
+    ticket: Arc<TicketRecord>,
+    orders: mpsc::UnboundedReceiver<Order>,
+) {
     let mut watch = Abandonment(Some((Arc::clone(&engine), Arc::clone(&ticket))));
     tokio::spawn(async move {
         drive(engine, ticket, orders).await;
@@ -37,7 +41,9 @@ impl Abandonment {
 
 impl Drop for Abandonment {
     fn drop(&mut self) {
-        let Some((engine, ticket)) = self.0.take() else { return };
+        let Some((engine, ticket)) = self.0.take() else {
+            return;
+        };
         if engine.state.try_lock().is_ok() {
             return engine.abandon(&ticket);
         }
@@ -46,16 +52,24 @@ impl Drop for Abandonment {
     }
 }
 
-async fn drive(engine: Arc<Engine>, ticket: Arc<TicketRecord>, mut orders: mpsc::UnboundedReceiver<Order>) {
+async fn drive(
+    engine: Arc<Engine>,
+    ticket: Arc<TicketRecord>,
+    mut orders: mpsc::UnboundedReceiver<Order>,
+) {
     let mut warm: Option<Warm> = None;
     let mut expiry = None;
     loop {
         let order = match expiry.take() {
-            Some(idle) => tokio::time::timeout(idle, orders.recv()).await.unwrap_or(Some(Order::Close(None))),
+            Some(idle) => tokio::time::timeout(idle, orders.recv())
+                .await
+                .unwrap_or(Some(Order::Close(None))),
             None => orders.recv().await,
         };
         match order {
-            Some(Order::Run(order)) => expiry = Some(Box::pin(run(&engine, &ticket, *order, &mut warm)).await),
+            Some(Order::Run(order)) => {
+                expiry = Some(Box::pin(run(&engine, &ticket, *order, &mut warm)).await)
+            }
             Some(Order::Close(closed)) => {
                 if let Some(mut warm) = warm.take() {
                     warm.conversation.close().await;
@@ -82,7 +96,15 @@ async fn run(
     warm: &mut Option<Warm>,
 ) -> Duration {
     let (mut turn, outcome) = {
-        let mut work = std::pin::pin!(Run { engine, ticket, job, live }.perform(warm));
+        let mut work = std::pin::pin!(
+            Run {
+                engine,
+                ticket,
+                job,
+                live
+            }
+            .perform(warm)
+        );
         let work_then_flush = |context: &mut Context| {
             let poll = work.as_mut().poll(context);
             engine.flush_unless_failing(&mut lock(&engine.state));
@@ -90,7 +112,9 @@ async fn run(
         };
         std::future::poll_fn(work_then_flush).await
     };
-    let is_warm = warm.as_ref().is_some_and(|warm| warm.conversation.is_warm());
+    let is_warm = warm
+        .as_ref()
+        .is_some_and(|warm| warm.conversation.is_warm());
     let mut state = lock(&engine.state);
     let running = state.lanes.get_mut(&ticket.id).and_then(|lane| {
         lane.idle_since = is_warm.then(Instant::now);
@@ -99,14 +123,25 @@ async fn run(
     let mut stop_cause = None;
     if let Some(running) = running {
         turn.result.duration_ms = running.started.elapsed().as_millis().try_into().ok();
-        if turn.result.changes.as_ref().is_some_and(|changes| !changes.is_empty()) {
+        if turn
+            .result
+            .changes
+            .as_ref()
+            .is_some_and(|changes| !changes.is_empty())
+        {
             turn.result.overlap = running.overlap.into_iter().collect();
         }
         stop_cause = running.stop_cause;
     }
-    let outcome = outcome.map_err(|error| stop_cause.filter(|_| error.kind == ErrorKind::Stopped).unwrap_or(error));
+    let outcome = outcome.map_err(|error| {
+        stop_cause
+            .filter(|_| error.kind == ErrorKind::Stopped)
+            .unwrap_or(error)
+    });
     engine.end_turn(&mut state, ticket, turn, outcome);
     engine.schedule(&mut state);
     let settings = state.settings(ticket.project).ok().filter(|_| is_warm);
-    settings.map(|settings| Duration::from_secs(settings.idle_seconds)).unwrap_or_default()
+    settings
+        .map(|settings| Duration::from_secs(settings.idle_seconds))
+        .unwrap_or_default()
 }

@@ -72,7 +72,14 @@ impl Engine {
         let store = Store::open(home.root())?;
         let unfinished = store.unfinished_turns()?;
         let (lanes, outbox, settings) = Default::default();
-        let state = State { store, lanes, closing: false, arrivals: 0, outbox, settings };
+        let state = State {
+            store,
+            lanes,
+            closing: false,
+            arrivals: 0,
+            outbox,
+            settings,
+        };
         let engine = Arc::new(Self {
             home,
             registry,
@@ -105,7 +112,10 @@ impl Engine {
         self.state().settings(project)
     }
 
-    pub fn change_settings<T>(self: &Arc<Self>, change: impl FnOnce(&Store) -> Result<T>) -> Result<T> {
+    pub fn change_settings<T>(
+        self: &Arc<Self>,
+        change: impl FnOnce(&Store) -> Result<T>,
+    ) -> Result<T> {
         let mut state = self.state();
         let value = state.store.durably(change)?;
         state.settings.clear();
@@ -115,7 +125,14 @@ impl Engine {
 
     pub fn post(&self, ticket: &TicketRecord, turn: u32, what: Happening) {
         if self.feed.receiver_count() > 0 {
-            let _ = self.feed.send(Some((ticket.project, Arc::new(Update { name: ticket.name.clone(), turn, what }))));
+            let _ = self.feed.send(Some((
+                ticket.project,
+                Arc::new(Update {
+                    name: ticket.name.clone(),
+                    turn,
+                    what,
+                }),
+            )));
         }
     }
 
@@ -143,14 +160,28 @@ impl Engine {
     }
 
     fn announce(&self, state: &State) {
-        let turns =
-            state.lanes.values().map(|lane| lane.unfinished().count()).sum::<usize>() + state.outbox.results().count();
+        let turns = state
+            .lanes
+            .values()
+            .map(|lane| lane.unfinished().count())
+            .sum::<usize>()
+            + state.outbox.results().count();
         // A turn that is lost from the outbox is found interrupted, so for such a turn nothing is lost.
-        let unstored = state.outbox.results().filter(|(_, it)| it.status != TurnStatus::Interrupted).count();
-        self.activity.send_replace(Activity { turns, unstored, tickets: state.lanes.len() });
+        let unstored = state
+            .outbox
+            .results()
+            .filter(|(_, it)| it.status != TurnStatus::Interrupted)
+            .count();
+        self.activity.send_replace(Activity {
+            turns,
+            unstored,
+            tickets: state.lanes.len(),
+        });
     }
 }
 
 pub(super) fn closed() -> Error {
-    ErrorKind::Closed.because("cc-bro has been shut down").with_hint("Run the command again.")
+    ErrorKind::Closed
+        .because("cc-bro has been shut down")
+        .with_hint("Run the command again.")
 }

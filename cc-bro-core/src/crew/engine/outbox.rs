@@ -22,8 +22,16 @@ const RETRY_INTERVAL: Duration = Duration::from_secs(1);
 pub(super) enum Write {
     Begin(Box<TurnRecord>),
     Session(String),
-    Delivered { turn: u32, steer: u32 },
-    Entry { turn: u32, place: i64, is_new: bool, entry: Entry },
+    Delivered {
+        turn: u32,
+        steer: u32,
+    },
+    Entry {
+        turn: u32,
+        place: i64,
+        is_new: bool,
+        entry: Entry,
+    },
     End(Box<TurnRecord>),
 }
 
@@ -31,10 +39,19 @@ impl Write {
     fn apply(&mut self, store: &Store, ticket: TicketId) -> Result<()> {
         match self {
             Self::Begin(turn) => store.put_turn(ticket, turn),
-            Self::Session(id) => store.edit_ticket(ticket, |ticket| ticket.session = Some(id.clone())).map(drop),
+            Self::Session(id) => store
+                .edit_ticket(ticket, |ticket| ticket.session = Some(id.clone()))
+                .map(drop),
             Self::Delivered { turn, steer } => store.mark_delivered(ticket, *turn, *steer),
-            Self::Entry { turn, place, is_new: true, entry } => store.add_entry(ticket, *turn, *place, entry),
-            Self::Entry { turn, place, entry, .. } => store.replace_entry(ticket, *turn, *place, entry),
+            Self::Entry {
+                turn,
+                place,
+                is_new: true,
+                entry,
+            } => store.add_entry(ticket, *turn, *place, entry),
+            Self::Entry {
+                turn, place, entry, ..
+            } => store.replace_entry(ticket, *turn, *place, entry),
             Self::End(turn) => ending::save(store, ticket, turn),
         }
     }
@@ -52,7 +69,9 @@ pub(in crate::crew) struct Outbox {
 impl Outbox {
     pub(super) fn push(&mut self, ticket: TicketId, write: Write) {
         match write {
-            Write::Entry { .. } if self.is_full() && self.failure.is_some() => _ = self.gaps.insert(ticket),
+            Write::Entry { .. } if self.is_full() && self.failure.is_some() => {
+                _ = self.gaps.insert(ticket)
+            }
             write => self.writes.push((ticket, write)),
         }
     }
@@ -63,9 +82,10 @@ impl Outbox {
     }
 
     pub(super) fn has_delivery(&self, ticket: TicketId, number: u32, place: u32) -> bool {
-        let is_it =
-            |write: &Write| matches!(write, Write::Delivered { turn, steer } if (*turn, *steer) == (number, place));
-        self.writes.iter().any(|(id, write)| *id == ticket && is_it(write))
+        let is_it = |write: &Write| matches!(write, Write::Delivered { turn, steer } if (*turn, *steer) == (number, place));
+        self.writes
+            .iter()
+            .any(|(id, write)| *id == ticket && is_it(write))
     }
 
     pub(super) fn is_full(&self) -> bool {
@@ -79,14 +99,18 @@ impl Outbox {
 
     /// The result of a turn that has ended, if the store does not have it.
     pub fn result(&self, ticket: TicketId, number: u32) -> Option<&TurnResult> {
-        self.results().find(|(id, result)| *id == ticket && result.turn == number).map(|(_, result)| result)
+        self.results()
+            .find(|(id, result)| *id == ticket && result.turn == number)
+            .map(|(_, result)| result)
     }
 
     pub(super) fn results(&self) -> impl Iterator<Item = (TicketId, &TurnResult)> {
-        self.writes.iter().filter_map(|(ticket, write)| match write {
-            Write::End(turn) => Some((*ticket, &turn.result)),
-            _ => None,
-        })
+        self.writes
+            .iter()
+            .filter_map(|(ticket, write)| match write {
+                Write::End(turn) => Some((*ticket, &turn.result)),
+                _ => None,
+            })
     }
 }
 
@@ -97,12 +121,24 @@ impl Engine {
             return;
         }
         let has_results = outbox.results().next().is_some();
-        let write = |store: &Store| outbox.writes.iter_mut().try_for_each(|(id, write)| write.apply(store, *id));
-        let outcome = if has_results { store.synced(write) } else { store.atomically(write) };
+        let write = |store: &Store| {
+            outbox
+                .writes
+                .iter_mut()
+                .try_for_each(|(id, write)| write.apply(store, *id))
+        };
+        let outcome = if has_results {
+            store.synced(write)
+        } else {
+            store.atomically(write)
+        };
         if outcome.is_ok() {
             outbox.writes = Vec::new();
         }
-        match (std::mem::replace(&mut outbox.failure, outcome.err()), &outbox.failure) {
+        match (
+            std::mem::replace(&mut outbox.failure, outcome.err()),
+            &outbox.failure,
+        ) {
             (Some(_), None) => self.schedule(state),
             (None, Some(_)) => {
                 let engine = Arc::downgrade(self);
@@ -124,7 +160,9 @@ impl Engine {
 fn retry(engine: &Weak<Engine>) {
     loop {
         std::thread::sleep(RETRY_INTERVAL);
-        let Some(engine) = engine.upgrade().filter(|engine| !engine.is_closed()) else { return };
+        let Some(engine) = engine.upgrade().filter(|engine| !engine.is_closed()) else {
+            return;
+        };
         if engine.state().outbox.failure.is_none() {
             return;
         }

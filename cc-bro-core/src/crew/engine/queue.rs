@@ -58,7 +58,10 @@ impl Lane {
     /// The numbers of the running and queued turns, in order.
     pub fn unfinished(&self) -> impl Iterator<Item = u32> {
         let queued = self.queue.iter().map(|(_, job)| job.turn.result.turn);
-        self.running.iter().map(|running| running.number).chain(queued)
+        self.running
+            .iter()
+            .map(|running| running.number)
+            .chain(queued)
     }
 
     /// Ends the worker once it is idle. The receiver resolves when it has gone.
@@ -72,7 +75,10 @@ impl Lane {
 
 impl State {
     pub fn unfinished(&self, ticket: TicketId) -> Vec<u32> {
-        self.lanes.get(&ticket).map(|lane| lane.unfinished().collect()).unwrap_or_default()
+        self.lanes
+            .get(&ticket)
+            .map(|lane| lane.unfinished().collect())
+            .unwrap_or_default()
     }
 
     pub fn running(&self, ticket: TicketId) -> Option<&Running> {
@@ -91,7 +97,10 @@ impl State {
     fn has_room(&self, project: ProjectId, settings: &Settings) -> bool {
         let running = || self.lanes.values().filter(|lane| lane.running.is_some());
         running().count() < settings.total_concurrency
-            && running().filter(|lane| lane.ticket.project == project).count() < settings.concurrency
+            && running()
+                .filter(|lane| lane.ticket.project == project)
+                .count()
+                < settings.concurrency
     }
 
     pub fn require_open(&self) -> Result<()> {
@@ -109,7 +118,9 @@ impl State {
             None => Ok(()),
             Some(turn) => Err(ErrorKind::Busy
                 .because(format!("{name} has not finished turn {turn}"))
-                .with_hint(format!("Run `cc-bro wait {name}` or `cc-bro stop {name}` first."))),
+                .with_hint(format!(
+                    "Run `cc-bro wait {name}` or `cc-bro stop {name}` first."
+                ))),
         }
     }
 }
@@ -123,10 +134,14 @@ impl Engine {
             count if count > MAX_QUEUED_PER_TICKET => {
                 format!("{} has {MAX_QUEUED_PER_TICKET} turns queued", ticket.name)
             }
-            _ if self.activity.borrow().turns >= MAX_UNFINISHED => format!("{MAX_UNFINISHED} turns are unfinished"),
+            _ if self.activity.borrow().turns >= MAX_UNFINISHED => {
+                format!("{MAX_UNFINISHED} turns are unfinished")
+            }
             _ => return Ok(()),
         };
-        Err(ErrorKind::Busy.because(cause).with_hint("Send the message again later."))
+        Err(ErrorKind::Busy
+            .because(cause)
+            .with_hint("Send the message again later."))
     }
 
     /// Queues a turn that is already stored.
@@ -137,14 +152,25 @@ impl Engine {
             let (orders, receiver) = mpsc::unbounded_channel();
             let ticket = Arc::new(ticket.clone());
             lane::spawn(Arc::clone(self), Arc::clone(&ticket), receiver);
-            Lane { ticket, orders, queue: VecDeque::new(), running: None, idle_since: None }
+            Lane {
+                ticket,
+                orders,
+                queue: VecDeque::new(),
+                running: None,
+                idle_since: None,
+            }
         });
         lane.queue.push_back((state.arrivals, job));
         self.schedule(state);
     }
 
     /// Ends a ticket's queued turns with `cause`, stops its running turn and closes its worker.
-    pub fn stop(self: &Arc<Self>, state: &mut State, ticket: TicketId, cause: Error) -> Option<oneshot::Receiver<()>> {
+    pub fn stop(
+        self: &Arc<Self>,
+        state: &mut State,
+        ticket: TicketId,
+        cause: Error,
+    ) -> Option<oneshot::Receiver<()>> {
         let lane = state.lanes.get_mut(&ticket)?;
         if let Some(running) = &mut lane.running {
             running.sealed = true;
@@ -162,9 +188,16 @@ impl Engine {
     /// Ends the turns of a lane whose task was dropped with its runtime.
     pub(super) fn abandon(self: &Arc<Self>, ticket: &TicketRecord) {
         let mut state = self.state();
-        let Some(lane) = state.lanes.remove(&ticket.id) else { return };
-        let running = lane.running.and_then(|running| state.store.turn(ticket.id, running.number).ok());
-        for turn in running.into_iter().chain(lane.queue.into_iter().map(|(_, job)| job.turn)) {
+        let Some(lane) = state.lanes.remove(&ticket.id) else {
+            return;
+        };
+        let running = lane
+            .running
+            .and_then(|running| state.store.turn(ticket.id, running.number).ok());
+        for turn in running
+            .into_iter()
+            .chain(lane.queue.into_iter().map(|(_, job)| job.turn))
+        {
             self.end_turn(&mut state, ticket, turn, Err(interrupted()));
         }
         self.schedule(&mut state);
@@ -172,8 +205,12 @@ impl Engine {
 
     /// Starts the turns that can start, oldest first, and closes the warm workers past the cap.
     pub(super) fn schedule(self: &Arc<Self>, state: &mut State) {
-        let next =
-            |lane: &Lane| Some((lane.queue.front().filter(|_| lane.running.is_none())?.0, Arc::clone(&lane.ticket)));
+        let next = |lane: &Lane| {
+            Some((
+                lane.queue.front().filter(|_| lane.running.is_none())?.0,
+                Arc::clone(&lane.ticket),
+            ))
+        };
         let mut ready: Vec<_> = state.lanes.values().filter_map(next).collect();
         ready.sort_unstable_by_key(|(arrival, _)| *arrival);
         // Its result could not be stored either, nor its session found.
@@ -182,7 +219,9 @@ impl Engine {
         for (_, ticket) in ready {
             // Unreadable settings must not strand a turn: it starts, and fails with that error.
             let has_room = |state: &mut State| {
-                state.settings(ticket.project).map_or(true, |settings| state.has_room(ticket.project, &settings))
+                state
+                    .settings(ticket.project)
+                    .map_or(true, |settings| state.has_room(ticket.project, &settings))
             };
             if !full.contains(&ticket.project) && has_room(state) {
                 self.start(state, ticket.id);
@@ -190,17 +229,33 @@ impl Engine {
                 full.insert(ticket.project);
             }
         }
-        let cap = state.settings(GLOBAL).map_or(0, |settings| settings.max_warm);
-        let mut idle: Vec<&mut Lane> = state.lanes.values_mut().filter(|lane| lane.idle_since.is_some()).collect();
+        let cap = state
+            .settings(GLOBAL)
+            .map_or(0, |settings| settings.max_warm);
+        let mut idle: Vec<&mut Lane> = state
+            .lanes
+            .values_mut()
+            .filter(|lane| lane.idle_since.is_some())
+            .collect();
         idle.sort_unstable_by_key(|lane| std::cmp::Reverse(lane.idle_since));
-        idle.into_iter().skip(cap).for_each(|lane| drop(lane.close()));
+        idle.into_iter()
+            .skip(cap)
+            .for_each(|lane| drop(lane.close()));
         self.announce(state);
     }
 
     fn start(self: &Arc<Self>, state: &mut State, id: TicketId) {
-        let Some(lane) = state.lanes.get_mut(&id) else { return };
-        let Some((_, mut job)) = lane.queue.pop_front() else { return };
-        let (ticket, orders, number) = (Arc::clone(&lane.ticket), lane.orders.clone(), job.turn.result.turn);
+        let Some(lane) = state.lanes.get_mut(&id) else {
+            return;
+        };
+        let Some((_, mut job)) = lane.queue.pop_front() else {
+            return;
+        };
+        let (ticket, orders, number) = (
+            Arc::clone(&lane.ticket),
+            lane.orders.clone(),
+            job.turn.result.turn,
+        );
         let mut recorder = Recorder::new(Arc::clone(self), Arc::clone(&ticket), number);
         let live = Live::new(move |event| recorder.record(event));
         let mut running = Running {
@@ -219,13 +274,24 @@ impl Engine {
             running.remote.add_steer(text);
         }
         for other in state.lanes.values_mut() {
-            let Some(theirs) = other.running.as_mut().filter(|theirs| theirs.checkout == running.checkout) else {
+            let Some(theirs) = other
+                .running
+                .as_mut()
+                .filter(|theirs| theirs.checkout == running.checkout)
+            else {
                 continue;
             };
-            running.overlap.extend(theirs.writes.then(|| other.ticket.name.clone()));
-            theirs.overlap.extend(running.writes.then(|| ticket.name.clone()));
+            running
+                .overlap
+                .extend(theirs.writes.then(|| other.ticket.name.clone()));
+            theirs
+                .overlap
+                .extend(running.writes.then(|| ticket.name.clone()));
         }
-        state.lanes.entry(id).and_modify(|lane| (lane.running, lane.idle_since) = (Some(running), None));
+        state
+            .lanes
+            .entry(id)
+            .and_modify(|lane| (lane.running, lane.idle_since) = (Some(running), None));
         self.post(&ticket, number, Happening::Started);
         let _ = orders.send(Order::Run(Box::new((job, live))));
     }

@@ -29,11 +29,20 @@ pub(super) struct Recorder {
 
 impl Recorder {
     pub fn new(engine: Arc<Engine>, ticket: Arc<TicketRecord>, turn: u32) -> Self {
-        Self { engine, ticket, turn, entries: 0, open_steps: HashMap::new() }
+        Self {
+            engine,
+            ticket,
+            turn,
+            entries: 0,
+            open_steps: HashMap::new(),
+        }
     }
 
     pub fn record(&mut self, mut event: Event) {
-        if let Event::Text { text } | Event::Retry { reason: text } | Event::Warning { message: text } = &mut event {
+        if let Event::Text { text }
+        | Event::Retry { reason: text }
+        | Event::Warning { message: text } = &mut event
+        {
             *text = text::head(text, MAX_TEXT_BYTES);
         }
         let engine = Arc::clone(&self.engine);
@@ -58,18 +67,36 @@ impl Recorder {
         match event {
             Event::Usage(_) => return,
             Event::Session { id } => return outbox.push(ticket, Write::Session(id.clone())),
-            Event::Delivered { steer } => outbox.push(ticket, Write::Delivered { turn, steer: *steer }),
+            Event::Delivered { steer } => outbox.push(
+                ticket,
+                Write::Delivered {
+                    turn,
+                    steer: *steer,
+                },
+            ),
             Event::Step(step) => {
                 earlier = self.open_steps.remove(&step.id);
                 if step.state == StepState::Running && self.open_steps.len() < MAX_OPEN_STEPS {
-                    self.open_steps.insert(step.id.clone(), earlier.unwrap_or(self.entries));
+                    self.open_steps
+                        .insert(step.id.clone(), earlier.unwrap_or(self.entries));
                 }
             }
             _ => {}
         }
         let (place, is_new) = (earlier.unwrap_or(self.entries), earlier.is_none());
         self.entries += i64::from(is_new);
-        let entry = Entry { at: Timestamp::now(), event: event.clone() };
-        outbox.push(ticket, Write::Entry { turn, place, is_new, entry });
+        let entry = Entry {
+            at: Timestamp::now(),
+            event: event.clone(),
+        };
+        outbox.push(
+            ticket,
+            Write::Entry {
+                turn,
+                place,
+                is_new,
+                entry,
+            },
+        );
     }
 }

@@ -45,7 +45,10 @@ impl Run<'_> {
         // Also after a failure: what a worker left half done is what the manager most needs to see.
         self.note_changes().await;
         let result = &mut self.job.turn.result;
-        result.session = warm.as_ref().and_then(|warm| warm.conversation.session()).map(Into::into);
+        result.session = warm
+            .as_ref()
+            .and_then(|warm| warm.conversation.session())
+            .map(Into::into);
         result.usage = self.live.usage();
         result.denied = self.live.denied().to_vec();
         result.warnings = self.live.warnings().to_vec();
@@ -61,10 +64,14 @@ impl Run<'_> {
         let input = self.first_input()?;
         let host = self.engine.home.host(&self.job.env, &self.job.checkout);
         let conversation = self.conversation(&host, warm).await?;
-        conversation
-            .set_stall_limit(Some(Duration::from_secs(settings.stall_seconds)).filter(|limit| !limit.is_zero()));
+        conversation.set_stall_limit(
+            Some(Duration::from_secs(settings.stall_seconds)).filter(|limit| !limit.is_zero()),
+        );
         self.job.turn.before = self.snapshot().await;
-        self.engine.state().outbox.push(self.ticket.id, Write::Begin(Box::new(self.job.turn.clone())));
+        self.engine.state().outbox.push(
+            self.ticket.id,
+            Write::Begin(Box::new(self.job.turn.clone())),
+        );
         let outcome = self.converse(conversation, input, &host, &settings).await;
         if outcome.is_err() {
             conversation.close().await;
@@ -73,27 +80,53 @@ impl Run<'_> {
     }
 
     fn first_input(&self) -> Result<Input> {
-        let messages = self.engine.state().store.messages(self.ticket.id, self.job.turn.result.turn)?;
-        let first =
-            messages.into_iter().next().ok_or_else(|| ErrorKind::Store.because("the turn's message is missing"))?;
-        if let Some(gone) =
-            first.attachments.iter().find(|file| !file.path.metadata().is_ok_and(|copy| copy.len() == file.bytes))
-        {
-            let error = ErrorKind::UnsupportedInput.because(format!("the stored copy of {} is gone", gone.name));
+        let messages = self
+            .engine
+            .state()
+            .store
+            .messages(self.ticket.id, self.job.turn.result.turn)?;
+        let first = messages
+            .into_iter()
+            .next()
+            .ok_or_else(|| ErrorKind::Store.because("the turn's message is missing"))?;
+        if let Some(gone) = first.attachments.iter().find(|file| {
+            !file
+                .path
+                .metadata()
+                .is_ok_and(|copy| copy.len() == file.bytes)
+        }) {
+            let error = ErrorKind::UnsupportedInput
+                .because(format!("the stored copy of {} is gone", gone.name));
             return Err(error.with_hint("Send the message again with `--attach`."));
         }
-        Ok(Input { attachments: first.attachments, ..first.text.into() })
+        Ok(Input {
+            attachments: first.attachments,
+            ..first.text.into()
+        })
     }
 
     /// The warm conversation if it was started just as this turn would start it, else a new one that resumes it.
-    async fn conversation<'w>(&self, host: &Host, warm: &'w mut Option<Warm>) -> Result<&'w mut Conversation> {
+    async fn conversation<'w>(
+        &self,
+        host: &Host,
+        warm: &'w mut Option<Warm>,
+    ) -> Result<&'w mut Conversation> {
         let plan = &self.job.turn.plan;
-        let worker = self.engine.worker_as(&self.ticket.worker, plan.definition.clone())?;
+        let worker = self
+            .engine
+            .worker_as(&self.ticket.worker, plan.definition.clone())?;
         let program = worker.find(host)?;
         let env: Vec<_> = host.env().inherited().collect();
         // A process stays in its directory when that is moved and another takes the path.
         let dir = (host.dir(), platform::file_identity(host.dir()).ok());
-        let setup = (platform::file_stamp(&program), program, dir, env, &plan.choice, &plan.definition);
+        let setup = (
+            platform::file_stamp(&program),
+            program,
+            dir,
+            env,
+            &plan.choice,
+            &plan.definition,
+        );
         let setup = digest(format!("{setup:?}"));
         if let Some(outdated) = warm.as_mut().filter(|warm| warm.setup != setup) {
             outdated.conversation.close().await;
@@ -109,7 +142,10 @@ impl Run<'_> {
                 effort: choice.effort,
                 access: choice.access,
             };
-            Warm { conversation: Conversation::new(worker.transport, spec), setup }
+            Warm {
+                conversation: Conversation::new(worker.transport, spec),
+                setup,
+            }
         });
         Ok(&mut warm.conversation)
     }
@@ -130,8 +166,16 @@ impl Run<'_> {
             let (input, carried) = next;
             let result = &mut self.job.turn.result;
             (result.reply, result.answer, result.check) = (None, None, None);
-            let reply =
-                conversation.run(Input { schema: plan.schema.clone(), ..input }, carried, &mut self.live).await?;
+            let reply = conversation
+                .run(
+                    Input {
+                        schema: plan.schema.clone(),
+                        ..input
+                    },
+                    carried,
+                    &mut self.live,
+                )
+                .await?;
             let reply = result.reply.insert(reply);
             match schema.as_ref().map(|schema| schema.read(reply)).transpose() {
                 Ok(answer) => result.answer = answer,
@@ -144,7 +188,9 @@ impl Run<'_> {
             if let Some(command) = &plan.check {
                 checks += 1;
                 let deadline = Duration::from_secs(settings.check_seconds);
-                let check = result.check.insert(check::run(host, command, deadline, checks, &mut self.live).await?);
+                let check = result
+                    .check
+                    .insert(check::run(host, command, deadline, checks, &mut self.live).await?);
                 if !check.passed && fixes < plan.fix {
                     (fixes, next) = (fixes + 1, (check.fix_request(command).into(), None));
                     continue;
@@ -156,7 +202,12 @@ impl Run<'_> {
             }
         }
         let result = &mut self.job.turn.result;
-        result.verdict = self.ticket.review_of.as_ref().and(result.reply.as_deref()).map(review::verdict);
+        result.verdict = self
+            .ticket
+            .review_of
+            .as_ref()
+            .and(result.reply.as_deref())
+            .map(review::verdict);
         Ok(())
     }
 
@@ -180,12 +231,18 @@ impl Run<'_> {
     }
 
     async fn note_changes(&mut self) {
-        let Some(before) = self.job.turn.before.clone() else { return };
-        let Some(after) = self.snapshot().await else { return };
+        let Some(before) = self.job.turn.before.clone() else {
+            return;
+        };
+        let Some(after) = self.snapshot().await else {
+            return;
+        };
         let snapshots = self.snapshots();
         self.job.turn.result.changes = self.ask_git(snapshots.changes(&before, &after)).await;
         if after.has_submodules && self.job.turn.plan.choice.access != crate::Access::ReadOnly {
-            self.live.emit(Event::warning("`changes` does not list files inside submodules"));
+            self.live.emit(Event::warning(
+                "`changes` does not list files inside submodules",
+            ));
         }
         self.job.turn.after = Some(after);
     }
@@ -201,11 +258,23 @@ impl Run<'_> {
             outcome = question => outcome,
             () = patience => Err(ErrorKind::Stalled.because("Git took too long")),
         };
-        outcome.inspect_err(|error| self.live.emit(Event::warning(format!("changes are unknown: {error}")))).ok()
+        outcome
+            .inspect_err(|error| {
+                self.live
+                    .emit(Event::warning(format!("changes are unknown: {error}")))
+            })
+            .ok()
     }
 }
 
 pub(in crate::crew) fn require_checkout(dir: &Path) -> Result<()> {
-    let error = || ErrorKind::NotFound.because(format!("the ticket's checkout, {}, no longer exists", dir.display()));
-    dir.is_dir().then_some(()).ok_or_else(|| error().with_hint("Restore the directory, or start a new ticket."))
+    let error = || {
+        ErrorKind::NotFound.because(format!(
+            "the ticket's checkout, {}, no longer exists",
+            dir.display()
+        ))
+    };
+    dir.is_dir()
+        .then_some(())
+        .ok_or_else(|| error().with_hint("Restore the directory, or start a new ticket."))
 }

@@ -30,7 +30,14 @@ const SAFE_OPTIONS: [&str; 7] = [
 ];
 
 /// Other `GIT_` variables, which a hook's environment has, would point Git at the wrong repository or index.
-const KEPT_VARIABLES: [&str; 6] = ["GIT_AUTHOR_", "GIT_COMMITTER_", "GIT_CONFIG", "GIT_EXEC_PATH", "GIT_SS", "GIT_LFS"];
+const KEPT_VARIABLES: [&str; 6] = [
+    "GIT_AUTHOR_",
+    "GIT_COMMITTER_",
+    "GIT_CONFIG",
+    "GIT_EXEC_PATH",
+    "GIT_SS",
+    "GIT_LFS",
+];
 
 /// Whether `dir` is the top of a checkout.
 pub(super) fn is_top(dir: &Path) -> bool {
@@ -48,24 +55,39 @@ impl Git {
     pub fn new(env: &Env, dir: &Path) -> Self {
         let kept = |name: &OsStr| {
             let name = name.to_string_lossy();
-            !name.starts_with("GIT_") || KEPT_VARIABLES.iter().any(|prefix| name.starts_with(prefix))
+            !name.starts_with("GIT_")
+                || KEPT_VARIABLES.iter().any(|prefix| name.starts_with(prefix))
         };
         let env: Env = env.iter().filter(|(name, _)| kept(name)).collect();
-        Self { env: env.with("GIT_OPTIONAL_LOCKS", "0").with("GIT_TERMINAL_PROMPT", "0"), dir: dir.to_owned() }
+        Self {
+            env: env
+                .with("GIT_OPTIONAL_LOCKS", "0")
+                .with("GIT_TERMINAL_PROMPT", "0"),
+            dir: dir.to_owned(),
+        }
     }
 
     pub fn at(&self, dir: &Path) -> Self {
-        Self { dir: dir.to_owned(), ..self.clone() }
+        Self {
+            dir: dir.to_owned(),
+            ..self.clone()
+        }
     }
 
     pub fn with(&self, name: &str, value: impl Into<OsString>) -> Self {
-        Self { env: self.env.clone().with(name, value), dir: self.dir.clone() }
+        Self {
+            env: self.env.clone().with(name, value),
+            dir: self.dir.clone(),
+        }
     }
 
     /// Git is not marked as the home's, so that after a crash it finishes what it was writing.
     fn launch(&self, args: &[&str]) -> (Host, Launch) {
         let host = Host::new(self.env.clone(), &self.dir, &self.dir);
-        let launch = host.launch("git").args(SAFE_OPTIONS.iter().flat_map(|option| ["-c", option])).args(args);
+        let launch = host
+            .launch("git")
+            .args(SAFE_OPTIONS.iter().flat_map(|option| ["-c", option]))
+            .args(args);
         (host, launch)
     }
 
@@ -84,13 +106,21 @@ impl Git {
         }
         let command = args.first().unwrap_or(&"");
         Err(ErrorKind::Invalid
-            .because(format!("`git {command}` failed in {}: {}", self.dir.display(), output.stderr))
+            .because(format!(
+                "`git {command}` failed in {}: {}",
+                self.dir.display(),
+                output.stderr
+            ))
             .with_hint("Deal with what Git reports, then run the command again."))
     }
 
     /// Runs a command for its text, without the last newline.
     pub async fn run(&self, args: &[&str]) -> Result<String> {
-        Ok(String::from_utf8_lossy(&self.bytes(args, Vec::new()).await?).trim_end_matches('\n').to_owned())
+        Ok(
+            String::from_utf8_lossy(&self.bytes(args, Vec::new()).await?)
+                .trim_end_matches('\n')
+                .to_owned(),
+        )
     }
 
     /// Runs a command that answers no by failing.
@@ -101,7 +131,9 @@ impl Git {
 
     /// Runs a command that prints items ended by NUL.
     pub async fn list(&self, args: &[&str]) -> Result<Vec<String>> {
-        Ok(items(&self.bytes(args, Vec::new()).await?).map(|item| String::from_utf8_lossy(item).into_owned()).collect())
+        Ok(items(&self.bytes(args, Vec::new()).await?)
+            .map(|item| String::from_utf8_lossy(item).into_owned())
+            .collect())
     }
 
     /// The top of the checkout that the directory is in, if it is in one.
@@ -114,11 +146,15 @@ impl Git {
 
     /// One of the paths that `rev-parse` knows. One per call, because a path may hold a newline.
     pub async fn path(&self, which: &str) -> Result<PathBuf> {
-        Ok(self.run(&["rev-parse", "--path-format=absolute", which]).await?.into())
+        Ok(self
+            .run(&["rev-parse", "--path-format=absolute", which])
+            .await?
+            .into())
     }
 
     pub async fn head(&self) -> Result<Option<String>> {
-        self.ask(&["rev-parse", "--verify", "--quiet", "HEAD^{commit}"]).await
+        self.ask(&["rev-parse", "--verify", "--quiet", "HEAD^{commit}"])
+            .await
     }
 
     /// The branch that is checked out; `None` for a detached `HEAD`.
@@ -128,17 +164,25 @@ impl Git {
     }
 
     pub async fn is_ancestor(&self, earlier: &str, later: &str) -> Result<bool> {
-        Ok(self.ask(&["merge-base", "--is-ancestor", earlier, later]).await?.is_some())
+        Ok(self
+            .ask(&["merge-base", "--is-ancestor", earlier, later])
+            .await?
+            .is_some())
     }
 }
 
 pub(super) fn items(output: &[u8]) -> impl Iterator<Item = &[u8]> {
-    output.split(|byte| *byte == 0).filter(|item| !item.is_empty())
+    output
+        .split(|byte| *byte == 0)
+        .filter(|item| !item.is_empty())
 }
 
 /// The first few paths, for a message.
 pub(super) fn some_of(paths: &[String]) -> String {
     const SHOWN: usize = 20;
-    let rest = paths.len().checked_sub(SHOWN + 1).map(|more| format!(" and {} more", more + 1));
+    let rest = paths
+        .len()
+        .checked_sub(SHOWN + 1)
+        .map(|more| format!(" and {} more", more + 1));
     paths[..paths.len().min(SHOWN)].join(", ") + &rest.unwrap_or_default()
 }

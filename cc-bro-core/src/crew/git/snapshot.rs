@@ -30,7 +30,11 @@ pub(in crate::crew) struct Snapshot {
 impl Snapshot {
     /// The files of a commit or a tree.
     pub fn of(tree: &str) -> Self {
-        Self { tree: tree.to_owned(), unread: BTreeMap::new(), has_submodules: false }
+        Self {
+            tree: tree.to_owned(),
+            unread: BTreeMap::new(),
+            has_submodules: false,
+        }
     }
 }
 
@@ -49,7 +53,11 @@ pub(in crate::crew) struct Snapshots {
 
 impl Snapshots {
     pub fn new(engine: &Arc<Engine>, project: ProjectId, env: &Env) -> Self {
-        Self { engine: Arc::clone(engine), env: env.clone(), dir: engine.home.project_path(project, "snapshots") }
+        Self {
+            engine: Arc::clone(engine),
+            env: env.clone(),
+            dir: engine.home.project_path(project, "snapshots"),
+        }
     }
 
     /// The state of the checkout that `dir` is in; `None` outside Git.
@@ -57,12 +65,18 @@ impl Snapshots {
         if !dir.ancestors().any(is_top) {
             return Ok(None);
         }
-        let slot = Arc::clone(lock(&self.engine.trackers.0).entry(dir.to_owned()).or_default());
+        let slot = Arc::clone(
+            lock(&self.engine.trackers.0)
+                .entry(dir.to_owned())
+                .or_default(),
+        );
         let (mut slot, home) = (slot.lock().await, &self.engine.home);
         // It is put back only after success, so any failure or cancellation starts afresh.
         let mut tracker = match slot.take().filter(Tracker::is_intact) {
             Some(tracker) => tracker,
-            None => Tracker::open(&Git::new(&self.env, dir), home.dir(&self.dir)?, home.root()).await?,
+            None => {
+                Tracker::open(&Git::new(&self.env, dir), home.dir(&self.dir)?, home.root()).await?
+            }
         };
         let snapshot = tracker.snapshot(&self.git()).await?;
         *slot = Some(tracker);

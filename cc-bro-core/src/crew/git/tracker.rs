@@ -15,7 +15,8 @@ const LARGE_BYTES: u64 = 4 << 20;
 const LARGE_INDEX_BYTES: u64 = 200_000;
 
 /// The settings that decide what counts as a change. None of them names a program.
-const BORROWED_SETTINGS: &str = r"^core\.(autocrlf|eol|excludesfile|filemode|ignorecase|precomposeunicode|symlinks)$";
+const BORROWED_SETTINGS: &str =
+    r"^core\.(autocrlf|eol|excludesfile|filemode|ignorecase|precomposeunicode|symlinks)$";
 
 pub(super) struct Tracker {
     top: PathBuf,
@@ -32,7 +33,10 @@ pub(super) struct Tracker {
 }
 
 pub(super) fn index_path(shadow: &Path, dir: &Path) -> PathBuf {
-    shadow.join(format!("index-{}", digest(dir.as_os_str().as_encoded_bytes())))
+    shadow.join(format!(
+        "index-{}",
+        digest(dir.as_os_str().as_encoded_bytes())
+    ))
 }
 
 impl Tracker {
@@ -59,15 +63,34 @@ impl Tracker {
                 .try_for_each(|dir| platform::create_private_dir(&shadow.join(dir)))?;
             platform::replace_file(&shadow.join("HEAD"), b"ref: refs/heads/none\n")?;
             platform::replace_file(&shadow.join("config"), config.as_bytes())?;
-            platform::replace_file(&shadow.join("objects/info/alternates"), format!("{objects}\n").as_bytes())
+            platform::replace_file(
+                &shadow.join("objects/info/alternates"),
+                format!("{objects}\n").as_bytes(),
+            )
         };
         set_up().or_fail(ErrorKind::Store, "cannot set up snapshots")?;
         for leftover in [index.with_extension("lock"), index.clone()] {
             let _ = std::fs::remove_file(leftover);
         }
-        let literal = |path: &Path| path.to_string_lossy().replace('\\', r"\\").replace('[', r"\[");
-        let exclude = home.strip_prefix(&top).ok().map(|inside| format!("/{}/", literal(inside)));
-        Ok(Self { top, git_dir, common_dir, shadow, index, exclude, seed: None, tree: None })
+        let literal = |path: &Path| {
+            path.to_string_lossy()
+                .replace('\\', r"\\")
+                .replace('[', r"\[")
+        };
+        let exclude = home
+            .strip_prefix(&top)
+            .ok()
+            .map(|inside| format!("/{}/", literal(inside)));
+        Ok(Self {
+            top,
+            git_dir,
+            common_dir,
+            shadow,
+            index,
+            exclude,
+            seed: None,
+            tree: None,
+        })
     }
 
     pub fn is_intact(&self) -> bool {
@@ -75,35 +98,54 @@ impl Tracker {
     }
 
     pub async fn snapshot(&mut self, shadow: &Git) -> Result<Snapshot> {
-        let git = shadow.at(&self.top).with("GIT_WORK_TREE", &self.top).with("GIT_INDEX_FILE", &self.index);
-        let is_large =
-            |file: &StaleFile| git.dir.join(file.path()).symlink_metadata().is_ok_and(|it| it.len() > LARGE_BYTES);
+        let git = shadow
+            .at(&self.top)
+            .with("GIT_WORK_TREE", &self.top)
+            .with("GIT_INDEX_FILE", &self.index);
+        let is_large = |file: &StaleFile| {
+            git.dir
+                .join(file.path())
+                .symlink_metadata()
+                .is_ok_and(|it| it.len() > LARGE_BYTES)
+        };
         let mut files = self.stale_files(&git).await?;
         // Our index also holds the user's untracked files, which must leave it once they are large or ignored.
-        let outgrown = |file: &StaleFile| file.path().ends_with(".gitignore") || (!file.untracked && is_large(file));
+        let outgrown = |file: &StaleFile| {
+            file.path().ends_with(".gitignore") || (!file.untracked && is_large(file))
+        };
         if self.tree.is_some() && files.iter().any(outgrown) {
             let _ = std::fs::remove_file(&self.index);
             (self.seed, self.tree) = (None, None);
             files = self.stale_files(&git).await?;
         }
-        let (unread, stale): (Vec<_>, Vec<_>) =
-            files.into_iter().partition(|file| file.untracked && (file.is_repository() || is_large(file)));
+        let (unread, stale): (Vec<_>, Vec<_>) = files
+            .into_iter()
+            .partition(|file| file.untracked && (file.is_repository() || is_large(file)));
         let tree = match self.tree.take().filter(|_| stale.is_empty()) {
             Some(unchanged) => unchanged,
             None => git.write_tree(&stale).await?,
         };
         self.tree = Some(tree.clone());
-        let stamp = |file: &StaleFile| platform::file_stamp(&self.top.join(file.path())).unwrap_or_default();
+        let stamp = |file: &StaleFile| {
+            platform::file_stamp(&self.top.join(file.path())).unwrap_or_default()
+        };
         Ok(Snapshot {
             tree,
-            unread: unread.iter().map(|file| (file.display(), stamp(file))).collect(),
+            unread: unread
+                .iter()
+                .map(|file| (file.display(), stamp(file)))
+                .collect(),
             has_submodules: self.top.join(".gitmodules").exists(),
         })
     }
 
     async fn stale_files(&mut self, git: &Git) -> Result<Vec<StaleFile>> {
-        self.follow_user().or_fail(ErrorKind::Store, "cannot read the repository's index")?;
-        let many = self.index.metadata().is_ok_and(|index| index.len() > LARGE_INDEX_BYTES);
+        self.follow_user()
+            .or_fail(ErrorKind::Store, "cannot read the repository's index")?;
+        let many = self
+            .index
+            .metadata()
+            .is_ok_and(|index| index.len() > LARGE_INDEX_BYTES);
         git.stale_files(self.exclude.as_deref(), many).await
     }
 
@@ -119,7 +161,9 @@ impl Tracker {
             copy_index(&theirs, &self.index)?;
             for entry in self.git_dir.read_dir()? {
                 let name = entry?.file_name();
-                if name.as_encoded_bytes().starts_with(b"sharedindex.") && !self.shadow.join(&name).exists() {
+                if name.as_encoded_bytes().starts_with(b"sharedindex.")
+                    && !self.shadow.join(&name).exists()
+                {
                     copy_index(&self.git_dir.join(&name), &self.shadow.join(&name))?;
                 }
             }

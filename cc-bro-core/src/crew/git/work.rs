@@ -26,18 +26,33 @@ impl OpenWorktree<'_> {
     /// Writes the files to the repository's objects. No ref and no index changes.
     pub async fn work(&self) -> Result<Work> {
         self.require_settled().await?;
-        let Self { record, git, git_dir } = self;
+        let Self {
+            record,
+            git,
+            git_dir,
+        } = self;
         let scratch = home::scratch_dir(record.path.parent().unwrap_or(&record.path), ".index-")?;
         let index = scratch.path().join("index");
-        copy_index(&git_dir.join("index"), &index).or_fail(ErrorKind::Invalid, "cannot read the worktree's index")?;
+        copy_index(&git_dir.join("index"), &index)
+            .or_fail(ErrorKind::Invalid, "cannot read the worktree's index")?;
         let git = git.with("GIT_INDEX_FILE", index);
         let stale = git.stale_files(None, false).await?;
-        let mut nested: Vec<String> =
-            stale.iter().filter(|file| file.is_repository()).map(|file| file.display()).collect();
+        let mut nested: Vec<String> = stale
+            .iter()
+            .filter(|file| file.is_repository())
+            .map(|file| file.display())
+            .collect();
         let staged = git.list(&["ls-files", "-z", "--stage"]).await?;
-        let submodules = staged.iter().filter_map(|entry| Some(entry.strip_prefix("160000 ")?.split_once('\t')?.1));
-        let has_files =
-            |path: &&str| record.path.join(path).read_dir().is_ok_and(|mut entries| entries.next().is_some());
+        let submodules = staged
+            .iter()
+            .filter_map(|entry| Some(entry.strip_prefix("160000 ")?.split_once('\t')?.1));
+        let has_files = |path: &&str| {
+            record
+                .path
+                .join(path)
+                .read_dir()
+                .is_ok_and(|mut entries| entries.next().is_some())
+        };
         nested.extend(submodules.filter(has_files).map(Into::into));
         if !nested.is_empty() {
             return Err(ErrorKind::Invalid
@@ -49,15 +64,30 @@ impl OpenWorktree<'_> {
         }
         let tree = git.write_tree(&stale).await?;
         let head = git.run(&["rev-parse", "--verify", "HEAD^{commit}"]).await?;
-        Ok(Work { uncommitted: git.run(&["rev-parse", &format!("{head}^{{tree}}")]).await? != tree, head, tree })
+        Ok(Work {
+            uncommitted: git.run(&["rev-parse", &format!("{head}^{{tree}}")]).await? != tree,
+            head,
+            tree,
+        })
     }
 
     /// Half way through a merge or a rebase, the files hold conflict markers and lack later commits.
     async fn require_settled(&self) -> Result<()> {
-        let Self { record, git, git_dir } = self;
+        let Self {
+            record,
+            git,
+            git_dir,
+        } = self;
         let (branch, place) = (&record.branch, record.path.display());
-        let under_way = ["MERGE_HEAD", "rebase-merge", "rebase-apply"].iter().any(|sign| git_dir.join(sign).exists());
-        if under_way || !git.list(&["ls-files", "-z", "--unmerged"]).await?.is_empty() {
+        let under_way = ["MERGE_HEAD", "rebase-merge", "rebase-apply"]
+            .iter()
+            .any(|sign| git_dir.join(sign).exists());
+        if under_way
+            || !git
+                .list(&["ls-files", "-z", "--unmerged"])
+                .await?
+                .is_empty()
+        {
             return Err(ErrorKind::Invalid
                 .because("the worktree is in the middle of a merge or a rebase")
                 .with_hint(format!("Finish or abort it in {place}.")));
@@ -72,6 +102,9 @@ impl OpenWorktree<'_> {
 
     /// Moves its branch and index to a commit of its work. Its files stay as they are.
     pub async fn advance_to(&self, commit: &str) -> Result<()> {
-        self.git.run(&["reset", "--quiet", "--mixed", commit, "--"]).await.map(drop)
+        self.git
+            .run(&["reset", "--quiet", "--mixed", commit, "--"])
+            .await
+            .map(drop)
     }
 }

@@ -153,15 +153,23 @@ impl TurnResult {
     /// ```
     pub fn answer_as<T: DeserializeOwned>(&self) -> Result<T> {
         self.require_success()?;
-        let answer = self.answer.as_ref().ok_or_else(|| ErrorKind::Invalid.because("the message had no schema"))?;
-        T::deserialize(answer).or_fail(ErrorKind::Invalid, "the answer fits its schema but not this type")
+        let answer = self
+            .answer
+            .as_ref()
+            .ok_or_else(|| ErrorKind::Invalid.because("the message had no schema"))?;
+        T::deserialize(answer).or_fail(
+            ErrorKind::Invalid,
+            "the answer fits its schema but not this type",
+        )
     }
 
     fn require_success(&self) -> Result<()> {
         match (&self.error, &self.check) {
             _ if self.succeeded() => Ok(()),
             (Some(error), _) => Err(error.clone()),
-            (_, Some(check)) => Err(ErrorKind::CheckFailed.because(format!("the check failed: {}", check.output))),
+            (_, Some(check)) => {
+                Err(ErrorKind::CheckFailed.because(format!("the check failed: {}", check.output)))
+            }
             _ => Err(ErrorKind::Busy.because(format!("the turn is still {}", self.status))),
         }
     }

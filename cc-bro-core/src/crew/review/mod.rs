@@ -46,9 +46,21 @@ pub(super) struct Request {
 impl Request {
     pub fn link(self, store: &Store, review: &TicketRecord) -> Result<()> {
         let (name, worker) = (review.name.clone(), review.worker.clone());
-        let link = ReviewLink { name, worker, status: None, verdict: None, outdated: false };
-        let record = ReviewRecord { link, seen: self.seen, turn: self.writer.last_turn };
-        store.edit_ticket(self.writer.id, |writer| writer.reviews.push(record)).map(drop)
+        let link = ReviewLink {
+            name,
+            worker,
+            status: None,
+            verdict: None,
+            outdated: false,
+        };
+        let record = ReviewRecord {
+            link,
+            seen: self.seen,
+            turn: self.writer.last_turn,
+        };
+        store
+            .edit_ticket(self.writer.id, |writer| writer.reviews.push(record))
+            .map(drop)
     }
 }
 
@@ -63,18 +75,31 @@ impl Project {
     /// let verdict = project.review("auth-fix", "my-reviewer", "Mind the error paths.").await?.wait().await?.verdict;
     /// # Ok(()) }
     /// ```
-    pub async fn review(&self, name: &str, reviewer: &str, focus: impl Into<Message>) -> Result<TurnHandle> {
+    pub async fn review(
+        &self,
+        name: &str,
+        reviewer: &str,
+        focus: impl Into<Message>,
+    ) -> Result<TurnHandle> {
         let focus = focus.into();
         let _writer = self.hold_ticket(name).await;
         let writer = self.ticket(name)?;
         self.crew.engine.state().require_idle(&writer)?;
-        if focus.worktree || focus.access.is_some_and(|access| access != Access::ReadOnly) {
-            let error = ErrorKind::Invalid.because("a review is read-only, and runs in its writer's checkout");
+        if focus.worktree
+            || focus
+                .access
+                .is_some_and(|access| access != Access::ReadOnly)
+        {
+            let error = ErrorKind::Invalid
+                .because("a review is read-only, and runs in its writer's checkout");
             return Err(error.with_hint("Leave out the access level and the worktree."));
         }
         if reviewer == writer.worker {
             return Err(ErrorKind::Invalid
-                .because(format!("a review of {name} needs a worker other than {}, which wrote it", writer.worker))
+                .because(format!(
+                    "a review of {name} needs a worker other than {}, which wrote it",
+                    writer.worker
+                ))
                 .with_hint("Choose another from `cc-bro roster`."));
         }
         let seen = self.snapshot(&writer).await?;
@@ -89,10 +114,18 @@ impl Project {
         let review_name = loop {
             number += 1;
             let candidate = format!("{}.review-{number}", &name[..name.len().min(50)]);
-            if self.crew.engine.state().store.ticket_named(self.id, &candidate)?.is_none() {
+            if self
+                .crew
+                .engine
+                .state()
+                .store
+                .ticket_named(self.id, &candidate)?
+                .is_none()
+            {
                 break candidate;
             }
         };
-        self.accept(&review_name, message, Some(Request { writer, seen })).await
+        self.accept(&review_name, message, Some(Request { writer, seen }))
+            .await
     }
 }

@@ -35,7 +35,11 @@ pub(super) struct Entry {
 
 impl Entry {
     pub fn is_stale(&self, today: Date) -> bool {
-        self.as_of.is_some_and(|date| today.since(date).is_ok_and(|age| age.get_days() > FRESH_DAYS))
+        self.as_of.is_some_and(|date| {
+            today
+                .since(date)
+                .is_ok_and(|age| age.get_days() > FRESH_DAYS)
+        })
     }
 
     fn over(self, base: &Self) -> Self {
@@ -49,7 +53,11 @@ impl Entry {
             output_price: self.output_price.or(base.output_price),
             price_tier: self.price_tier.or(base.price_tier),
             line: self.line.or(base.line),
-            version: if self.version.is_empty() { base.version } else { self.version },
+            version: if self.version.is_empty() {
+                base.version
+            } else {
+                self.version
+            },
             as_of: self.as_of.or(base.as_of),
             source: self.source.or(base.source),
             ..self
@@ -76,7 +84,8 @@ impl File {
 }
 
 static BUILT_IN: LazyLock<File> = LazyLock::new(|| {
-    serde_json::from_str(include_str!("../../../data/catalog.json")).expect("a test parses the catalog")
+    serde_json::from_str(include_str!("../../../data/catalog.json"))
+        .expect("a test parses the catalog")
 });
 
 /// The built-in catalog under the user's `models.json`.
@@ -87,14 +96,23 @@ pub(in crate::crew) struct Catalog {
 impl Catalog {
     /// For work that needs no facts, and so should not fail over a broken `models.json`.
     pub fn built_in() -> Self {
-        Self { user: File::default() }
+        Self {
+            user: File::default(),
+        }
     }
 
     pub fn load(home: &Path) -> Result<Self> {
         let path = home.join("models.json");
-        let user = if path.exists() { text_file::read_json(&path) } else { Ok(File::default()) };
-        let hint = r#"Fix or remove that file. Its form is {"models": {"MODEL-ID": {"summary": "…"}}}."#;
-        Ok(Self { user: user.map_err(|error| error.with_kind(ErrorKind::Invalid).with_hint(hint))? })
+        let user = if path.exists() {
+            text_file::read_json(&path)
+        } else {
+            Ok(File::default())
+        };
+        let hint =
+            r#"Fix or remove that file. Its form is {"models": {"MODEL-ID": {"summary": "…"}}}."#;
+        Ok(Self {
+            user: user.map_err(|error| error.with_kind(ErrorKind::Invalid).with_hint(hint))?,
+        })
     }
 
     /// Tries the ID, then the ID without its provider, then that without its effort and speed. Nothing looser.
@@ -103,8 +121,13 @@ impl Catalog {
         let family = Variant::parse(bare).family;
         let names = [id, bare, family.as_str()];
         let built_in = names.iter().find_map(|name| BUILT_IN.get(name));
-        let user = names.into_iter().chain(built_in.map(|(id, _)| id.as_str())).find_map(|name| self.user.get(name));
-        let base = built_in.map(|(_, entry)| entry).or_else(|| BUILT_IN.models.get(user?.0));
+        let user = names
+            .into_iter()
+            .chain(built_in.map(|(id, _)| id.as_str()))
+            .find_map(|name| self.user.get(name));
+        let base = built_in
+            .map(|(_, entry)| entry)
+            .or_else(|| BUILT_IN.models.get(user?.0));
         match user {
             Some((_, entry)) => Some(entry.clone().over(base.unwrap_or(&Entry::default()))),
             None => base.cloned(),
@@ -122,24 +145,50 @@ mod tests {
     fn every_built_in_entry_is_dated_and_sourced_and_none_is_graded() {
         assert!(BUILT_IN.models.len() > 30);
         for (id, entry) in &BUILT_IN.models {
-            assert!(entry.as_of.is_some() && entry.source.is_some() && entry.summary.is_some(), "{id}");
+            assert!(
+                entry.as_of.is_some() && entry.source.is_some() && entry.summary.is_some(),
+                "{id}"
+            );
             assert!(entry.grades.is_empty() && entry.picks.is_empty(), "{id}");
         }
     }
 
     #[test]
     fn matching_is_exact_but_for_provider_effort_and_speed() {
-        let user =
-            serde_json::from_str(r#"{"models": {"acme-2": {"aliases": ["acme-two"], "summary": "A."}}}"#).unwrap();
+        let user = serde_json::from_str(
+            r#"{"models": {"acme-2": {"aliases": ["acme-two"], "summary": "A."}}}"#,
+        )
+        .unwrap();
         let catalog = Catalog { user };
         let found = |id| catalog.find(id).is_some();
-        assert_eq!(["acme-2", "hub/acme/acme-2", "acme-2-high-fast", "x/acme-two-low"].map(found), [true; 4]);
-        assert_eq!(["acme", "acme-2.1", "Acme-2", "acme-2-mini"].map(found), [false; 4]);
+        assert_eq!(
+            [
+                "acme-2",
+                "hub/acme/acme-2",
+                "acme-2-high-fast",
+                "x/acme-two-low"
+            ]
+            .map(found),
+            [true; 4]
+        );
+        assert_eq!(
+            ["acme", "acme-2.1", "Acme-2", "acme-2-mini"].map(found),
+            [false; 4]
+        );
     }
 
     #[test]
     fn an_entry_is_stale_after_sixty_days() {
-        let entry = Entry { as_of: Some(date(2027, 1, 1)), ..Entry::default() };
-        assert_eq!([entry.is_stale(date(2027, 3, 2)), entry.is_stale(date(2027, 3, 3))], [false, true]);
+        let entry = Entry {
+            as_of: Some(date(2027, 1, 1)),
+            ..Entry::default()
+        };
+        assert_eq!(
+            [
+                entry.is_stale(date(2027, 3, 2)),
+                entry.is_stale(date(2027, 3, 3))
+            ],
+            [false, true]
+        );
     }
 }

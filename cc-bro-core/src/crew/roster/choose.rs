@@ -51,21 +51,31 @@ impl Project {
         let model = wish
             .model
             .map(Into::into)
-            .or(earlier.model.clone().filter(|_| worker.descriptor.takes_model))
+            .or(earlier
+                .model
+                .clone()
+                .filter(|_| worker.descriptor.takes_model))
             .or_else(|| usual("model"));
         let usual_effort = earlier.effort.clone().or_else(|| usual("effort"));
-        worker.descriptor.admit_choice(model.as_deref(), wish.effort.or(usual_effort.as_deref()))?;
+        worker
+            .descriptor
+            .admit_choice(model.as_deref(), wish.effort.or(usual_effort.as_deref()))?;
         let attempt = async |freshness| {
             let probe = match view.probe(worker, freshness).await {
                 // Without its model list, such a CLI could be steered to another provider.
-                Err(error) if error.kind == ErrorKind::NotInstalled || worker.descriptor.per_provider => {
+                Err(error)
+                    if error.kind == ErrorKind::NotInstalled || worker.descriptor.per_provider =>
+                {
                     return Err(error);
                 }
                 answer => answer.unwrap_or_default(),
             };
             let offer = view.offer(worker, &probe, settings, &catalog)?;
             let choice = offer.resolve(model.as_deref(), wish.effort, usual_effort.as_deref())?;
-            Ok(Chosen { choice, probe: Arc::clone(&probe) })
+            Ok(Chosen {
+                choice,
+                probe: Arc::clone(&probe),
+            })
         };
         // A wrapper script can hide an upgrade, and a proof of a media route holds for one version only.
         if wish.has_files && !worker.descriptor.unproven.is_empty() {
@@ -88,11 +98,19 @@ impl Project {
         let offer = view.offer(worker, &chosen.probe, &*self.settings()?, &catalog)?;
         let model = chosen.choice.model.as_deref();
         for file in files {
-            let (carried, taken) = (offer.carried().get(file.modality), offer.taken_by(model).get(file.modality));
+            let (carried, taken) = (
+                offer.carried().get(file.modality),
+                offer.taken_by(model).get(file.modality),
+            );
             let admitted = worker.descriptor.admit_attachment(file, carried);
-            let Err(error) = admitted.and_then(|()| file.admit_for_model(model, taken)) else { continue };
-            let unproven = worker.descriptor.unproven.contains(&file.modality) && carried != Support::Yes;
-            return Err(error.with_hint(if unproven { UNPROVEN } else { "" }.to_owned() + &self.takers(file).await?));
+            let Err(error) = admitted.and_then(|()| file.admit_for_model(model, taken)) else {
+                continue;
+            };
+            let unproven =
+                worker.descriptor.unproven.contains(&file.modality) && carried != Support::Yes;
+            return Err(error.with_hint(
+                if unproven { UNPROVEN } else { "" }.to_owned() + &self.takers(file).await?,
+            ));
         }
         Ok(())
     }
@@ -101,11 +119,26 @@ impl Project {
         let mut takers = Vec::new();
         for row in self.roster(RosterQuery::default()).await?.workers {
             let Some(details) = row.details else { continue };
-            let forwarded = self.crew.engine.worker(&row.id).is_ok_and(|it| it.descriptor.formats.contains(&file.mime));
-            let takes =
-                |capabilities: &super::Capabilities| forwarded && capabilities.input.get(file.modality) == Support::Yes;
-            takers.extend(details.capabilities.iter().filter(|it| takes(it)).map(|_| format!("--worker {}", row.id)));
-            let models = details.models.iter().filter(|model| takes(&model.capabilities)).take(3);
+            let forwarded = self
+                .crew
+                .engine
+                .worker(&row.id)
+                .is_ok_and(|it| it.descriptor.formats.contains(&file.mime));
+            let takes = |capabilities: &super::Capabilities| {
+                forwarded && capabilities.input.get(file.modality) == Support::Yes
+            };
+            takers.extend(
+                details
+                    .capabilities
+                    .iter()
+                    .filter(|it| takes(it))
+                    .map(|_| format!("--worker {}", row.id)),
+            );
+            let models = details
+                .models
+                .iter()
+                .filter(|model| takes(&model.capabilities))
+                .take(3);
             takers.extend(models.map(|model| format!("--worker {} --model {}", row.id, model.id)));
         }
         Ok(match takers.as_slice() {

@@ -29,8 +29,8 @@ pub(super) use probes::Probes;
 pub use record::TrackRecord;
 pub(super) use record::{record_acceptance, record_turn};
 pub use report::{
-    Capabilities, Installation, Limit, Limits, ModelRow, Roster, RosterMode, RosterQuery, Source, Sources,
-    WorkerDetails, WorkerRow,
+    Capabilities, Installation, Limit, Limits, ModelRow, Roster, RosterMode, RosterQuery, Source,
+    Sources, WorkerDetails, WorkerRow,
 };
 pub(super) use worker::Worker;
 
@@ -56,7 +56,14 @@ impl Crew {
     }
 
     fn view(&self) -> Result<View<'_>> {
-        Ok(View { crew: self, owner: GLOBAL, host: self.engine.home.host(&self.env, &self.engine.home.dir("probes")?) })
+        Ok(View {
+            crew: self,
+            owner: GLOBAL,
+            host: self
+                .engine
+                .home
+                .host(&self.env, &self.engine.home.dir("probes")?),
+        })
     }
 }
 
@@ -68,14 +75,26 @@ impl Project {
     }
 
     fn view(&self) -> View<'_> {
-        View { crew: &self.crew, owner: self.id, host: self.crew.engine.home.host(&self.crew.env, self.root()) }
+        View {
+            crew: &self.crew,
+            owner: self.id,
+            host: self.crew.engine.home.host(&self.crew.env, self.root()),
+        }
     }
 
     /// Fills the cache, so that the first message to each of these workers need not wait for a probe.
     pub(super) async fn probe_ahead(&self, ids: &[String]) {
         let view = self.view();
-        let workers: Vec<Worker> = ids.iter().filter_map(|id| self.crew.engine.worker(id).ok()).collect();
-        join_all(workers.iter().map(|worker| view.probe(worker, Freshness::Recent))).await;
+        let workers: Vec<Worker> = ids
+            .iter()
+            .filter_map(|id| self.crew.engine.worker(id).ok())
+            .collect();
+        join_all(
+            workers
+                .iter()
+                .map(|worker| view.probe(worker, Freshness::Recent)),
+        )
+        .await;
     }
 }
 
@@ -86,20 +105,49 @@ impl View<'_> {
         let catalog = catalog::Catalog::load(engine.home.root())?;
         let clis = match &query.worker {
             Some(id) if !engine.registry.transports.contains_key(id) => vec![engine.worker(id)?],
-            only => engine.clis()?.into_iter().filter(|cli| only.as_ref().is_none_or(|id| *id == cli.id)).collect(),
+            only => engine
+                .clis()?
+                .into_iter()
+                .filter(|cli| only.as_ref().is_none_or(|id| *id == cli.id))
+                .collect(),
         };
         let mut workers = Vec::new();
-        for rows in join_all(clis.iter().map(|cli| self.rows(cli, query, &settings, &catalog))).await {
+        for rows in join_all(
+            clis.iter()
+                .map(|cli| self.rows(cli, query, &settings, &catalog)),
+        )
+        .await
+        {
             workers.extend(rows?);
         }
         if query.worker.is_none() {
-            let listed: BTreeSet<String> = workers.iter().map(|row: &WorkerRow| row.id.clone()).collect();
-            let vanished = settings.allow.iter().filter(|id| !listed.contains(*id)).cloned();
-            workers.extend(vanished.map(|id| WorkerRow { id, allowed: false, details: None }));
+            let listed: BTreeSet<String> = workers
+                .iter()
+                .map(|row: &WorkerRow| row.id.clone())
+                .collect();
+            let vanished = settings
+                .allow
+                .iter()
+                .filter(|id| !listed.contains(*id))
+                .cloned();
+            workers.extend(vanished.map(|id| WorkerRow {
+                id,
+                allowed: false,
+                details: None,
+            }));
         }
         workers.sort_by(|a, b| a.id.cmp(&b.id));
-        let mode = if query.full { RosterMode::Full } else { RosterMode::Compact };
-        Ok(Roster { mode, rules: settings.rules.clone(), default_worker: settings.usual_worker(), workers })
+        let mode = if query.full {
+            RosterMode::Full
+        } else {
+            RosterMode::Compact
+        };
+        Ok(Roster {
+            mode,
+            rules: settings.rules.clone(),
+            default_worker: settings.usual_worker(),
+            workers,
+        })
     }
 
     /// One CLI's rows: one, or one for each of its providers.
@@ -114,23 +162,53 @@ impl View<'_> {
         let detailed = |id: &String| query.full || allowed.contains(id);
         let has_providers = cli.descriptor.per_provider && cli.provider().is_none();
         if !has_providers && !detailed(&cli.id) {
-            return Ok(vec![WorkerRow { id: cli.id.clone(), allowed: false, details: None }]);
+            return Ok(vec![WorkerRow {
+                id: cli.id.clone(),
+                allowed: false,
+                details: None,
+            }]);
         }
-        let probe = self.probe(cli, if query.refresh { Freshness::Now } else { Freshness::Recent }).await;
+        let probe = self
+            .probe(
+                cli,
+                if query.refresh {
+                    Freshness::Now
+                } else {
+                    Freshness::Recent
+                },
+            )
+            .await;
         let mut ids = BTreeSet::new();
         if has_providers {
-            let providers = probe.iter().flat_map(|probe| &probe.models).filter_map(|model| model.id.split_once('/'));
+            let providers = probe
+                .iter()
+                .flat_map(|probe| &probe.models)
+                .filter_map(|model| model.id.split_once('/'));
             ids.extend(providers.map(|(provider, _)| format!("{}:{provider}", cli.id)));
-            ids.extend(allowed.iter().filter(|id| id.split_once(':').is_some_and(|(name, _)| name == cli.id)).cloned());
+            ids.extend(
+                allowed
+                    .iter()
+                    .filter(|id| id.split_once(':').is_some_and(|(name, _)| name == cli.id))
+                    .cloned(),
+            );
         }
         if ids.is_empty() {
             ids.insert(cli.id.clone());
         }
         let row = |id: String| {
-            let worker = Worker { id: id.clone(), ..cli.clone() };
+            let worker = Worker {
+                id: id.clone(),
+                ..cli.clone()
+            };
             let probe = probe.as_deref().map_err(Clone::clone);
-            let details = detailed(&id).then(|| self.details(&worker, probe, query, settings, catalog)).transpose()?;
-            Ok(WorkerRow { allowed: allowed.contains(&id), id, details })
+            let details = detailed(&id)
+                .then(|| self.details(&worker, probe, query, settings, catalog))
+                .transpose()?;
+            Ok(WorkerRow {
+                allowed: allowed.contains(&id),
+                id,
+                details,
+            })
         };
         ids.into_iter().map(row).collect()
     }
@@ -144,16 +222,28 @@ impl View<'_> {
         catalog: &catalog::Catalog,
     ) -> Result<WorkerDetails> {
         let (descriptor, nothing) = (&worker.descriptor, Probe::default());
-        let offer = self.offer(worker, probe.as_ref().copied().unwrap_or(&nothing), settings, catalog)?;
+        let offer = self.offer(
+            worker,
+            probe.as_ref().copied().unwrap_or(&nothing),
+            settings,
+            catalog,
+        )?;
         let records = record::Records::load(&self.crew.engine.state().store, &worker.id)?;
         let default = offer.resolve(
             settings.of_worker(&worker.id, "model").as_deref(),
             None,
             settings.of_worker(&worker.id, "effort").as_deref(),
         );
-        let default_model = default.as_ref().ok().and_then(|choice| choice.model.clone());
+        let default_model = default
+            .as_ref()
+            .ok()
+            .and_then(|choice| choice.model.clone());
         let (models, superseded) = rows::rows(&offer, default_model.as_deref(), &records, query);
-        let login = if probe.is_ok() { offer.login() } else { Support::Unknown };
+        let login = if probe.is_ok() {
+            offer.login()
+        } else {
+            Support::Unknown
+        };
         let signed_out = (login == Support::No).then(|| worker.signed_out());
         Ok(WorkerDetails {
             login,
@@ -167,9 +257,13 @@ impl View<'_> {
                 .and_then(|choice| choice.effort.clone())
                 .or(offer.probe.default_effort.clone()),
             note: settings.of_worker(&worker.id, "note"),
-            error: probe.err().or(signed_out).or(default.err().filter(|error| error.kind != ErrorKind::NotLoggedIn)),
+            error: probe.err().or(signed_out).or(default
+                .err()
+                .filter(|error| error.kind != ErrorKind::NotLoggedIn)),
             record: records.total(|_| true),
-            capabilities: models.is_empty().then(|| offer.capabilities(None, query.full)),
+            capabilities: models
+                .is_empty()
+                .then(|| offer.capabilities(None, query.full)),
             models,
             superseded: (superseded > 0).then_some(superseded),
             installation: query.full.then(|| Installation {

@@ -50,25 +50,48 @@ impl Records {
 
     /// The record of the models that `counts` picks.
     pub fn total(&self, counts: impl Fn(&str) -> bool) -> Option<TrackRecord> {
-        let tallies: Vec<&Tally> = self.0.iter().filter(|(model, _)| counts(model)).map(|(_, tally)| tally).collect();
+        let tallies: Vec<&Tally> = self
+            .0
+            .iter()
+            .filter(|(model, _)| counts(model))
+            .map(|(_, tally)| tally)
+            .collect();
         let sum = |field: fn(&Tally) -> u32| tallies.iter().map(|tally| field(tally)).sum::<u32>();
-        let share =
-            |part, whole| (whole >= ENOUGH).then(|| (100.0 * f64::from(part) / f64::from(whole)).round() / 100.0);
-        let mut times: Vec<u64> = tallies.iter().flat_map(|tally| &tally.latest_ms).copied().collect();
+        let share = |part, whole| {
+            (whole >= ENOUGH).then(|| (100.0 * f64::from(part) / f64::from(whole)).round() / 100.0)
+        };
+        let mut times: Vec<u64> = tallies
+            .iter()
+            .flat_map(|tally| &tally.latest_ms)
+            .copied()
+            .collect();
         times.sort_unstable();
         let turns = sum(|tally| tally.turns);
         Some(TrackRecord {
             turns,
             completed: share(sum(|tally| tally.completed), turns)?,
-            accepted_first_try: share(sum(|tally| tally.accepted_first_try), sum(|tally| tally.accepted)),
+            accepted_first_try: share(
+                sum(|tally| tally.accepted_first_try),
+                sum(|tally| tally.accepted),
+            ),
             median_ms: times.get(times.len() / 2).copied(),
         })
     }
 }
 
-fn count(store: &Store, worker: &str, model: Option<&String>, change: impl FnOnce(&mut Tally)) -> Result<()> {
+fn count(
+    store: &Store,
+    worker: &str,
+    model: Option<&String>,
+    change: impl FnOnce(&mut Tally),
+) -> Result<()> {
     store.edit_document(worker, |records: &mut Records| {
-        change(records.0.entry(model.cloned().unwrap_or_default()).or_default());
+        change(
+            records
+                .0
+                .entry(model.cloned().unwrap_or_default())
+                .or_default(),
+        );
         Ok(())
     })
 }
@@ -81,7 +104,9 @@ pub(in crate::crew) fn record_turn(store: &Store, result: &TurnResult) -> Result
         tally.turns += 1;
         if result.status == TurnStatus::Completed {
             tally.completed += 1;
-            tally.latest_ms.push_front(result.duration_ms.unwrap_or_default());
+            tally
+                .latest_ms
+                .push_front(result.duration_ms.unwrap_or_default());
             tally.latest_ms.truncate(TIMED_TURNS);
         }
     })
@@ -92,9 +117,15 @@ pub(in crate::crew) fn record_acceptance(store: &Store, ticket: &TicketRecord) -
     if ticket.accepted || ticket.review_of.is_some() {
         return Ok(());
     }
-    let worked = ticket.ending.status == TurnStatus::Completed && ticket.ending.check_passed != Some(false);
-    count(store, &ticket.worker, ticket.choice.model.as_ref(), |tally| {
-        tally.accepted += 1;
-        tally.accepted_first_try += u32::from(worked && ticket.messages == 1);
-    })
+    let worked =
+        ticket.ending.status == TurnStatus::Completed && ticket.ending.check_passed != Some(false);
+    count(
+        store,
+        &ticket.worker,
+        ticket.choice.model.as_ref(),
+        |tally| {
+            tally.accepted += 1;
+            tally.accepted_first_try += u32::from(worked && ticket.messages == 1);
+        },
+    )
 }

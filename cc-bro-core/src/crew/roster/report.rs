@@ -29,7 +29,10 @@ pub struct RosterQuery {
 impl RosterQuery {
     /// Only this worker.
     pub fn worker(self, id: impl Into<String>) -> Self {
-        Self { worker: Some(id.into()), ..self }
+        Self {
+            worker: Some(id.into()),
+            ..self
+        }
     }
 
     /// The full view.
@@ -39,7 +42,10 @@ impl RosterQuery {
 
     /// Asks the CLIs again.
     pub fn refresh(self) -> Self {
-        Self { refresh: true, ..self }
+        Self {
+            refresh: true,
+            ..self
+        }
     }
 }
 

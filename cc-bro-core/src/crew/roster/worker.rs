@@ -23,21 +23,31 @@ pub(in crate::crew) struct Worker {
 
 impl Worker {
     fn new(id: &str, transport: Arc<dyn Transport>, definition: Option<Value>) -> Self {
-        Self { id: id.to_owned(), descriptor: transport.describe(), transport, definition }
+        Self {
+            id: id.to_owned(),
+            descriptor: transport.describe(),
+            transport,
+            definition,
+        }
     }
 
     pub fn provider(&self) -> Option<&str> {
-        self.id.split_once(':').filter(|_| self.descriptor.per_provider).map(|(_, provider)| provider)
+        self.id
+            .split_once(':')
+            .filter(|_| self.descriptor.per_provider)
+            .map(|(_, provider)| provider)
     }
 
     pub fn find(&self, host: &Host) -> Result<PathBuf> {
-        host.find(&self.descriptor.program).map_err(|error| match self.descriptor.actions.install.as_slice() {
-            [] => error.with_hint("Install it, or add its directory to PATH."),
-            command => error.with_hint(format!(
-                "Install it with `cc-bro worker install {}`, which runs: {}",
-                self.id,
-                command.join(" ")
-            )),
+        host.find(&self.descriptor.program).map_err(|error| {
+            match self.descriptor.actions.install.as_slice() {
+                [] => error.with_hint("Install it, or add its directory to PATH."),
+                command => error.with_hint(format!(
+                    "Install it with `cc-bro worker install {}`, which runs: {}",
+                    self.id,
+                    command.join(" ")
+                )),
+            }
         })
     }
 
@@ -56,19 +66,35 @@ impl Engine {
     }
 
     /// The worker with the definition that a turn was accepted with.
-    pub(in crate::crew) fn worker_as(self: &Arc<Self>, id: &str, definition: Option<Value>) -> Result<Worker> {
-        let (name, rest) = id.split_once(':').map_or((id, None), |(name, rest)| (name, Some(rest)));
+    pub(in crate::crew) fn worker_as(
+        self: &Arc<Self>,
+        id: &str,
+        definition: Option<Value>,
+    ) -> Result<Worker> {
+        let (name, rest) = id
+            .split_once(':')
+            .map_or((id, None), |(name, rest)| (name, Some(rest)));
         if let (Some(factory), Some(definition)) = (self.registry.factories.get(name), definition) {
-            return Ok(Worker::new(id, factory.build(id, &definition)?, Some(definition)));
+            return Ok(Worker::new(
+                id,
+                factory.build(id, &definition)?,
+                Some(definition),
+            ));
         }
-        let transport = self.registry.transports.get(id).or(self.registry.transports.get(name));
+        let transport = self
+            .registry
+            .transports
+            .get(id)
+            .or(self.registry.transports.get(name));
         let worker = transport.map(|transport| Worker::new(id, Arc::clone(transport), None));
         match (worker, rest) {
             (Some(worker), Some(provider)) if worker.descriptor.per_provider => {
                 admit_name("provider", provider).map(|()| worker)
             }
             (Some(worker), None) if worker.descriptor.per_provider => Err(ErrorKind::Invalid
-                .because(format!("{id} has one worker for each provider, named {id}:PROVIDER"))
+                .because(format!(
+                    "{id} has one worker for each provider, named {id}:PROVIDER"
+                ))
                 .with_hint(format!("`cc-bro roster --worker {id}` lists them."))),
             (Some(worker), _) if worker.descriptor.id == id => Ok(worker),
             _ => {
@@ -83,13 +109,23 @@ impl Engine {
 
     /// Each transport, and each saved definition that this registry can build.
     pub(in crate::crew) fn clis(self: &Arc<Self>) -> Result<Vec<Worker>> {
-        let built_in =
-            self.registry.transports.iter().map(|(id, transport)| Worker::new(id, Arc::clone(transport), None));
+        let built_in = self
+            .registry
+            .transports
+            .iter()
+            .map(|(id, transport)| Worker::new(id, Arc::clone(transport), None));
         let mut clis: Vec<Worker> = built_in.collect();
         let saved = self.state().store.document_keys::<Saved>()?;
-        let buildable =
-            |id: &&String| id.split_once(':').is_some_and(|(prefix, _)| self.registry.factories.contains_key(prefix));
-        clis.extend(saved.iter().filter(buildable).filter_map(|id| self.worker(id).ok()));
+        let buildable = |id: &&String| {
+            id.split_once(':')
+                .is_some_and(|(prefix, _)| self.registry.factories.contains_key(prefix))
+        };
+        clis.extend(
+            saved
+                .iter()
+                .filter(buildable)
+                .filter_map(|id| self.worker(id).ok()),
+        );
         Ok(clis)
     }
 }

@@ -61,14 +61,20 @@ pub struct Config {
 impl Crew {
     /// The global settings.
     pub fn config(&self) -> Config {
-        Config { crew: self.clone(), owner: GLOBAL }
+        Config {
+            crew: self.clone(),
+            owner: GLOBAL,
+        }
     }
 }
 
 impl Project {
     /// This project's settings.
     pub fn config(&self) -> Config {
-        Config { crew: self.crew.clone(), owner: self.id }
+        Config {
+            crew: self.crew.clone(),
+            owner: self.id,
+        }
     }
 }
 
@@ -82,9 +88,22 @@ impl Config {
     /// Every general setting, then those that were set for a worker.
     pub fn all(&self) -> Result<Vec<Setting>> {
         let settings = &self.crew.engine.settings(self.owner)?.layers;
-        let set: std::collections::BTreeSet<_> = settings.global.0.keys().chain(settings.project.0.keys()).collect();
-        let of_workers = set.into_iter().map(String::as_str).filter(|key| worker_key(key).is_some());
-        Ok(KEYS.iter().map(|(key, _)| *key).chain(of_workers).map(|key| settings.get(key)).collect())
+        let set: std::collections::BTreeSet<_> = settings
+            .global
+            .0
+            .keys()
+            .chain(settings.project.0.keys())
+            .collect();
+        let of_workers = set
+            .into_iter()
+            .map(String::as_str)
+            .filter(|key| worker_key(key).is_some());
+        Ok(KEYS
+            .iter()
+            .map(|(key, _)| *key)
+            .chain(of_workers)
+            .map(|key| settings.get(key))
+            .collect())
     }
 
     /// Sets a value. A string is read as on the command line, so `"4"` and `"a,b"` work for a number and a list.
@@ -104,11 +123,17 @@ impl Config {
     }
 
     /// Makes all of the changes or none; `null` unsets a key. With a `revision` that is out of date, it makes none.
-    pub fn apply(&self, changes: impl IntoIterator<Item = (String, Value)>, revision: Option<&str>) -> Result<()> {
+    pub fn apply(
+        &self,
+        changes: impl IntoIterator<Item = (String, Value)>,
+        revision: Option<&str>,
+    ) -> Result<()> {
         let changes = self.admit(changes)?;
         self.crew.engine.change_settings(|store| {
-            if revision.is_some() && revision != Some(&Layers::load(store, self.owner)?.revision()) {
-                let error = ErrorKind::Conflict.because("the settings were changed elsewhere since they were read");
+            if revision.is_some() && revision != Some(&Layers::load(store, self.owner)?.revision())
+            {
+                let error = ErrorKind::Conflict
+                    .because("the settings were changed elsewhere since they were read");
                 return Err(error.with_hint("Reload them, and make the change again."));
             }
             write(store, self.owner, changes)
@@ -126,7 +151,8 @@ impl Config {
                 return Ok((key, value));
             }
             if key == "max_warm" && self.owner != GLOBAL {
-                let error = ErrorKind::Invalid.because("`max_warm` counts the processes of all projects");
+                let error =
+                    ErrorKind::Invalid.because("`max_warm` counts the processes of all projects");
                 return Err(error.with_hint("Set it with `--global`."));
             }
             let value = shape.admit(&key, value)?;
@@ -135,7 +161,9 @@ impl Config {
                 ("default_worker", Value::String(id)) => vec![id.as_str()],
                 _ => Vec::from_iter(worker_key(&key).map(|(id, _)| id)),
             };
-            workers.into_iter().try_for_each(|id| self.crew.engine.worker(id).map(drop))?;
+            workers
+                .into_iter()
+                .try_for_each(|id| self.crew.engine.worker(id).map(drop))?;
             Ok((key, value))
         };
         changes.into_iter().map(admit).collect()

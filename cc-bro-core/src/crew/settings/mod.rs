@@ -35,17 +35,35 @@ struct Layers {
 
 impl Layers {
     fn load(store: &Store, project: ProjectId) -> Result<Self> {
-        let layer = |owner: ProjectId| store.document(&owner.to_string()).map(Option::unwrap_or_default);
-        Ok(Self { global: layer(GLOBAL)?, project: if project == GLOBAL { Layer::default() } else { layer(project)? } })
+        let layer = |owner: ProjectId| {
+            store
+                .document(&owner.to_string())
+                .map(Option::unwrap_or_default)
+        };
+        Ok(Self {
+            global: layer(GLOBAL)?,
+            project: if project == GLOBAL {
+                Layer::default()
+            } else {
+                layer(project)?
+            },
+        })
     }
 
     fn get(&self, key: &str) -> Setting {
         let (value, source) = match (self.project.0.get(key), self.global.0.get(key)) {
             (Some(value), _) => (value.clone(), SettingSource::Project),
             (_, Some(value)) => (value.clone(), SettingSource::Global),
-            _ => (Shape::of(key).map(Shape::default).unwrap_or_default(), SettingSource::Default),
+            _ => (
+                Shape::of(key).map(Shape::default).unwrap_or_default(),
+                SettingSource::Default,
+            ),
         };
-        Setting { key: key.to_owned(), value, source }
+        Setting {
+            key: key.to_owned(),
+            value,
+            source,
+        }
     }
 
     /// Blank text counts as none, which is how a project turns off a global check.
@@ -58,7 +76,11 @@ impl Layers {
     /// Where the user set no global limit, a project that asks for more than the default gets it.
     fn total_concurrency(&self) -> Value {
         let limit = |layers: &Self| layers.value("concurrency").as_u64();
-        self.global.0.get("concurrency").cloned().unwrap_or_else(|| limit(self).max(limit(&Self::default())).into())
+        self.global
+            .0
+            .get("concurrency")
+            .cloned()
+            .unwrap_or_else(|| limit(self).max(limit(&Self::default())).into())
     }
 
     fn revision(&self) -> String {
@@ -90,18 +112,31 @@ pub(super) struct Settings {
 impl Settings {
     pub fn load(store: &Store, project: ProjectId) -> Result<Self> {
         let layers = Layers::load(store, project)?;
-        let mut values: Value = KEYS.iter().map(|(key, _)| (*key, layers.value(key))).collect();
+        let mut values: Value = KEYS
+            .iter()
+            .map(|(key, _)| (*key, layers.value(key)))
+            .collect();
         values["total_concurrency"] = layers.total_concurrency();
-        Ok(Self { layers, ..Self::deserialize(values).or_fail(ErrorKind::Store, "the stored settings are damaged")? })
+        Ok(Self {
+            layers,
+            ..Self::deserialize(values)
+                .or_fail(ErrorKind::Store, "the stored settings are damaged")?
+        })
     }
 
     /// The worker of a ticket that names none.
     pub fn usual_worker(&self) -> Option<String> {
-        self.default_worker.as_ref().or(self.allow.first().filter(|_| self.allow.len() == 1)).cloned()
+        self.default_worker
+            .as_ref()
+            .or(self.allow.first().filter(|_| self.allow.len() == 1))
+            .cloned()
     }
 
     pub fn of_worker(&self, worker: &str, field: &str) -> Option<String> {
-        self.layers.value(&format!("workers.{worker}.{field}")).as_str().map(Into::into)
+        self.layers
+            .value(&format!("workers.{worker}.{field}"))
+            .as_str()
+            .map(Into::into)
     }
 
     pub fn hidden(&self, worker: &str) -> Vec<String> {
@@ -114,7 +149,10 @@ impl Settings {
             let allowed = [&self.allow[..], &[worker.to_owned()]].concat();
             return Err(ErrorKind::NotAllowed
                 .because(format!("{worker} is not allowed in this project"))
-                .with_hint(format!("The user can allow it: `cc-bro init --allow {}`.", allowed.join(","))));
+                .with_hint(format!(
+                    "The user can allow it: `cc-bro init --allow {}`.",
+                    allowed.join(",")
+                )));
         }
         if access == Access::Full && !self.allow_full {
             return Err(ErrorKind::NotAllowed
@@ -139,7 +177,9 @@ impl Crew {
         match self.env.get(MARKER) {
             None => Ok(()),
             Some(_) => Err(ErrorKind::NotAllowed
-                .because(format!("a worker may not {action}, and {MARKER} shows that this request comes from one"))
+                .because(format!(
+                    "a worker may not {action}, and {MARKER} shows that this request comes from one"
+                ))
                 .with_hint("Ask the user to run it.")),
         }
     }

@@ -14,21 +14,34 @@ pub(in crate::crew) trait Document: Serialize + DeserializeOwned {
 impl Store {
     pub fn document<D: Document>(&self, key: &str) -> Result<Option<D>> {
         Ok(self
-            .records("SELECT 0, data FROM documents WHERE kind = ? AND key = ?", (D::KIND, key))?
+            .records(
+                "SELECT 0, data FROM documents WHERE kind = ? AND key = ?",
+                (D::KIND, key),
+            )?
             .pop()
             .map(|row| row.1))
     }
 
     pub fn document_keys<D: Document>(&self) -> Result<Vec<String>> {
-        self.rows("SELECT key FROM documents WHERE kind = ? ORDER BY key", [D::KIND], |row| row.get(0))
+        self.rows(
+            "SELECT key FROM documents WHERE kind = ? ORDER BY key",
+            [D::KIND],
+            |row| row.get(0),
+        )
     }
 
     pub fn put_document<D: Document>(&self, key: &str, document: &D) -> Result<()> {
-        self.execute("INSERT OR REPLACE INTO documents VALUES (?, ?, ?)", (D::KIND, key, json(document)?))
+        self.execute(
+            "INSERT OR REPLACE INTO documents VALUES (?, ?, ?)",
+            (D::KIND, key, json(document)?),
+        )
     }
 
     pub fn remove_document<D: Document>(&self, key: &str) -> Result<()> {
-        self.execute("DELETE FROM documents WHERE kind = ? AND key = ?", (D::KIND, key))
+        self.execute(
+            "DELETE FROM documents WHERE kind = ? AND key = ?",
+            (D::KIND, key),
+        )
     }
 
     /// Changes a document, which starts from its default.

@@ -33,9 +33,20 @@ impl Store {
         }
         let mut store = Self::connect(path)?;
         // Closing must not write to a store that is refused. It also keeps the files that reading needs on a full disk.
-        store.checked(store.db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true))?;
-        let number = |name| store.db.pragma_query_value(None, name, |row| row.get::<_, i64>(0));
-        match (store.checked(number("application_id"))?, store.checked(number("user_version"))?) {
+        store.checked(
+            store
+                .db
+                .set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true),
+        )?;
+        let number = |name| {
+            store
+                .db
+                .pragma_query_value(None, name, |row| row.get::<_, i64>(0))
+        };
+        match (
+            store.checked(number("application_id"))?,
+            store.checked(number("user_version"))?,
+        ) {
             (APPLICATION_ID, FORMAT) => {}
             (APPLICATION_ID, newer) if newer > FORMAT => {
                 let path = store.path.display();
@@ -59,9 +70,15 @@ impl Store {
     fn create(path: &Path) -> Result<()> {
         let draft = path.with_extension("new");
         let doing = format!("cannot create {}", path.display());
-        platform::open_private(&draft).and_then(|file| file.set_len(0)).or_fail(ErrorKind::Store, &doing)?;
-        let header = format!("PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT}");
-        Self::connect(draft.clone())?.batch(&format!("BEGIN; {} {header}; COMMIT", include_str!("schema.sql")))?;
+        platform::open_private(&draft)
+            .and_then(|file| file.set_len(0))
+            .or_fail(ErrorKind::Store, &doing)?;
+        let header =
+            format!("PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT}");
+        Self::connect(draft.clone())?.batch(&format!(
+            "BEGIN; {} {header}; COMMIT",
+            include_str!("schema.sql")
+        ))?;
         // The log of a store that was moved away would be played into this one.
         if log_of(path).metadata().is_ok_and(|log| log.len() > 0) {
             let aside = log_of(&path.with_file_name(random_word("orphaned")));
@@ -71,8 +88,13 @@ impl Store {
     }
 
     fn connect(path: PathBuf) -> Result<Self> {
-        let db = Connection::open(&path).or_fail(ErrorKind::Store, format!("cannot open {}", path.display()))?;
-        Ok(Self { db, path, identity: [None, None] })
+        let db = Connection::open(&path)
+            .or_fail(ErrorKind::Store, format!("cannot open {}", path.display()))?;
+        Ok(Self {
+            db,
+            path,
+            identity: [None, None],
+        })
     }
 
     /// Leaves everything in the one file, if the disk has room, and refuses writes from then on.
@@ -87,7 +109,10 @@ impl Store {
             return Ok(());
         }
         Err(ErrorKind::Store
-            .because(format!("{} was moved, replaced or deleted while it was in use", self.path.display()))
+            .because(format!(
+                "{} was moved, replaced or deleted while it was in use",
+                self.path.display()
+            ))
             .with_hint("Put it back, or run `cc-bro shutdown` to go on with what is there now."))
     }
 

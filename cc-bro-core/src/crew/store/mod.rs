@@ -52,7 +52,12 @@ impl Store {
     }
 
     fn execute(&self, sql: &str, params: impl Params) -> Result<()> {
-        self.checked(self.db.prepare_cached(sql).and_then(|mut statement| statement.execute(params))).map(drop)
+        self.checked(
+            self.db
+                .prepare_cached(sql)
+                .and_then(|mut statement| statement.execute(params)),
+        )
+        .map(drop)
     }
 
     fn rows<T>(
@@ -61,13 +66,25 @@ impl Store {
         params: impl Params,
         read: impl FnMut(&rusqlite::Row<'_>) -> rusqlite::Result<T>,
     ) -> Result<Vec<T>> {
-        self.checked(self.db.prepare_cached(sql).and_then(|mut statement| statement.query_map(params, read)?.collect()))
+        self.checked(
+            self.db
+                .prepare_cached(sql)
+                .and_then(|mut statement| statement.query_map(params, read)?.collect()),
+        )
     }
 
     /// Runs a query for a number and a JSON record.
-    fn records<T: DeserializeOwned>(&self, sql: &str, params: impl Params) -> Result<Vec<(i64, T)>> {
-        let rows = self.rows(sql, params, |row| Ok((row.get(0)?, serde_json::from_str(row.get_ref(1)?.as_str()?))))?;
-        rows.into_iter().map(|(number, record)| Ok((number, record.map_err(|error| self.damaged(error))?))).collect()
+    fn records<T: DeserializeOwned>(
+        &self,
+        sql: &str,
+        params: impl Params,
+    ) -> Result<Vec<(i64, T)>> {
+        let rows = self.rows(sql, params, |row| {
+            Ok((row.get(0)?, serde_json::from_str(row.get_ref(1)?.as_str()?)))
+        })?;
+        rows.into_iter()
+            .map(|(number, record)| Ok((number, record.map_err(|error| self.damaged(error))?)))
+            .collect()
     }
 
     fn checked<T>(&self, outcome: rusqlite::Result<T>) -> Result<T> {
@@ -81,7 +98,9 @@ impl Store {
     }
 
     fn is_closed(&self) -> bool {
-        self.db.pragma_query_value(None, "query_only", |row| row.get(0)).unwrap_or(false)
+        self.db
+            .pragma_query_value(None, "query_only", |row| row.get(0))
+            .unwrap_or(false)
     }
 
     fn damaged(&self, cause: impl Display) -> Error {

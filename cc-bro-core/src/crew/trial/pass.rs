@@ -24,8 +24,15 @@ pub(in crate::crew) struct Proof {
 impl Proof {
     /// A CLI that tells no version is known by its file. Its configuration counts too, as that picks the default model.
     pub fn version(worker: &Worker, probe: &Probe, host: &Host) -> String {
-        let version = probe.version.clone().or_else(|| platform::file_stamp(&worker.find(host).ok()?));
-        let configuration: Vec<_> = probe.watch_files.iter().map(|file| platform::file_stamp(file)).collect();
+        let version = probe
+            .version
+            .clone()
+            .or_else(|| platform::file_stamp(&worker.find(host).ok()?));
+        let configuration: Vec<_> = probe
+            .watch_files
+            .iter()
+            .map(|file| platform::file_stamp(file))
+            .collect();
         format!("{version:?} {configuration:?}")
     }
 }
@@ -50,7 +57,9 @@ impl Pass {
     }
 
     pub fn redeem(store: &Store, prefix: &str, definition: &Value) -> Result<Option<Proof>> {
-        let valid = |pass: &Self| (SignedDuration::ZERO..VALIDITY).contains(&Timestamp::now().duration_since(pass.at));
+        let valid = |pass: &Self| {
+            (SignedDuration::ZERO..VALIDITY).contains(&Timestamp::now().duration_since(pass.at))
+        };
         let pass = store.document(&Self::key(prefix, definition))?.filter(valid).ok_or_else(|| {
             ErrorKind::NotAllowed
                 .because("this exact template has not passed a trial in the last 15 minutes")

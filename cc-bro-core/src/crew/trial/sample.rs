@@ -32,7 +32,8 @@ pub(super) fn generate(kind: Modality) -> Result<Sample> {
     match kind {
         Modality::Image => squares(),
         Modality::Pdf => Ok(page()),
-        other => Err(ErrorKind::UnsupportedInput.because(format!("a trial cannot prove a route for {other}"))),
+        other => Err(ErrorKind::UnsupportedInput
+            .because(format!("a trial cannot prove a route for {other}"))),
     }
 }
 
@@ -43,13 +44,22 @@ fn squares() -> Result<Sample> {
         *index += 1 + usize::from(*byte) % (COLOURS.len() - 1);
         Some(COLOURS[*index % COLOURS.len()])
     };
-    let row: Vec<_> = random.as_bytes()[1..=SQUARES].iter().scan(usize::from(random.as_bytes()[0]), step).collect();
+    let row: Vec<_> = random.as_bytes()[1..=SQUARES]
+        .iter()
+        .scan(usize::from(random.as_bytes()[0]), step)
+        .collect();
     let inside = |position: u32| (10..CELL - 10).contains(&(position % CELL));
     let picture = RgbImage::from_fn(CELL * SQUARES as u32, CELL, |x, y| {
-        Rgb(if inside(x) && inside(y) { row[(x / CELL) as usize].1 } else { [255; 3] })
+        Rgb(if inside(x) && inside(y) {
+            row[(x / CELL) as usize].1
+        } else {
+            [255; 3]
+        })
     });
     let mut png = Cursor::new(Vec::new());
-    picture.write_to(&mut png, ImageFormat::Png).or_fail(ErrorKind::Internal, "cannot draw the sample")?;
+    picture
+        .write_to(&mut png, ImageFormat::Png)
+        .or_fail(ErrorKind::Internal, "cannot draw the sample")?;
     Ok(Sample {
         content: png.into_inner(),
         question: "Use no tools. The attached image shows a row of squares. Name the colour of each, from left to right, \
@@ -69,12 +79,18 @@ fn page() -> Sample {
         format!("<< /Length {} >>\nstream\n{drawing}\nendstream", drawing.len()),
         "<< /Type /Font /Subtype /Type1 /BaseFont /Courier >>".to_owned(),
     ];
-    let (mut body, mut table) = ("%PDF-1.4\n".to_owned(), "xref\n0 6\n0000000000 65535 f \n".to_owned());
+    let (mut body, mut table) = (
+        "%PDF-1.4\n".to_owned(),
+        "xref\n0 6\n0000000000 65535 f \n".to_owned(),
+    );
     for (object, number) in objects.iter().zip(1..) {
         table += &format!("{:010} 00000 n \n", body.len());
         body += &format!("{number} 0 obj\n{object}\nendobj\n");
     }
-    let content = format!("{body}{table}trailer\n<< /Size 6 /Root 1 0 R >>\nstartxref\n{}\n%%EOF\n", body.len());
+    let content = format!(
+        "{body}{table}trailer\n<< /Size 6 /Root 1 0 R >>\nstartxref\n{}\n%%EOF\n",
+        body.len()
+    );
     Sample {
         content: content.into_bytes(),
         question: "Use no tools. Reply with only the code in the attached PDF.",

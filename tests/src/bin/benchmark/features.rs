@@ -9,7 +9,12 @@ use crate::measure::{Piped, line, milliseconds, race, run, runner_megabytes};
 
 pub fn roster() {
     let world = World::allowing("codex,pi:local");
-    let alone = |id: &str| _ = run(world.command(&format!("roster --refresh --worker {id}")), id);
+    let alone = |id: &str| {
+        _ = run(
+            world.command(&format!("roster --refresh --worker {id}")),
+            id,
+        )
+    };
     race(
         "Roster of Codex and pi",
         15,
@@ -20,15 +25,21 @@ pub fn roster() {
             }),
             ("cold, pi alone", &mut || alone("pi:local")),
             ("cold, Codex alone", &mut || alone("codex")),
-            ("cold, both", &mut || _ = run(world.command("roster --refresh"), "codex")),
-            ("cached", &mut || _ = run(world.command("roster --json"), "codex")),
+            ("cold, both", &mut || {
+                _ = run(world.command("roster --refresh"), "codex")
+            }),
+            ("cached", &mut || {
+                _ = run(world.command("roster --json"), "codex")
+            }),
         ],
     );
     let cursor = World::allowing("cursor-agent");
     race(
         "Roster of 248 Cursor variants",
         15,
-        &mut [("cached", &mut || _ = run(cursor.command("roster --json"), "acme"))],
+        &mut [("cached", &mut || {
+            _ = run(cursor.command("roster --json"), "acme")
+        })],
     );
     let [ours, cursors] = [&world, &cursor].map(|world| world.run("roster --json").stdout.len());
     println!(
@@ -41,47 +52,77 @@ pub fn attachments() {
     let world = World::allowing("codex");
     let mut random = fastrand::Rng::with_seed(1);
     // Noise does not compress, so this is just under 16 MiB.
-    image::RgbImage::from_fn(2360, 2360, |_, _| image::Rgb([(); 3].map(|()| random.u8(..))))
-        .save(world.path("noise.png"))
-        .unwrap();
+    image::RgbImage::from_fn(2360, 2360, |_, _| {
+        image::Rgb([(); 3].map(|()| random.u8(..)))
+    })
+    .save(world.path("noise.png"))
+    .unwrap();
     world.write("../sound", media::wav(16 << 20));
     world.ok("say t '[[hold never]]' --bg");
     world.model.await_prompt("hold never");
     let before = runner_megabytes(&world, "VmRSS:");
     let accept = |file: &str| {
-        _ = run(world.command(&format!("say t look --bg --attach ../{file} --attach ../{file}")), "queued")
+        _ = run(
+            world.command(&format!(
+                "say t look --bg --attach ../{file} --attach ../{file}"
+            )),
+            "queued",
+        )
     };
     race(
         "Accepting 32 MiB",
         5,
-        &mut [("two PNGs", &mut || accept("noise.png")), ("two WAVs", &mut || accept("sound"))],
+        &mut [
+            ("two PNGs", &mut || accept("noise.png")),
+            ("two WAVs", &mut || accept("sound")),
+        ],
     );
-    println!("Runner: {before:.1} MB before, {:.1} MB after", runner_megabytes(&world, "VmRSS:"));
+    println!(
+        "Runner: {before:.1} MB before, {:.1} MB after",
+        runner_megabytes(&world, "VmRSS:")
+    );
 }
 
 pub fn template() {
     let mut world = World::with(&["toy"]);
     world.dir = world.path("tmp");
     world.allow_toy(json!({}));
-    let direct = format!("toy --resume {} --prompt hi", world.ok("say t hi")["session"]);
+    let direct = format!(
+        "toy --resume {} --prompt hi",
+        world.ok("say t hi")["session"]
+    );
     race(
         "A template turn, outside Git",
         60,
         &mut [
-            ("the command itself", &mut || _ = run(line(&world, &direct), "echo: hi")),
-            ("cc-bro say", &mut || _ = run(world.command("say t hi"), "echo: hi")),
+            ("the command itself", &mut || {
+                _ = run(line(&world, &direct), "echo: hi")
+            }),
+            ("cc-bro say", &mut || {
+                _ = run(world.command("say t hi"), "echo: hi")
+            }),
         ],
     );
-    let template = Template::parse(&cc_bro_transport_template::Templates.presets()["opencode"]).unwrap();
+    let template =
+        Template::parse(&cc_bro_transport_template::Templates.presets()["opencode"]).unwrap();
     for size in [20, 400] {
         let part = json!({"id": "prt_0123456789", "messageID": "msg_0123456789", "type": "text", "text": "a \"word\"\n".repeat(size / 10), "time": {"start": 1, "end": 2}});
         let event =
             json!({"type": "text", "timestamp": 1_798_893_967_020_u64, "sessionID": "ses_0123456789", "part": part})
                 .to_string();
         let (mut extractor, lines) = (template.extractor(), 200_000_000 / event.len());
-        let time =
-            milliseconds(|| (0..lines).for_each(|_| extractor.feed(std::hint::black_box(event.as_bytes())).unwrap()));
-        println!("jsonl extraction, every {}-byte line matching: {:.0} MB/s", event.len(), 200_000.0 / time);
+        let time = milliseconds(|| {
+            (0..lines).for_each(|_| {
+                extractor
+                    .feed(std::hint::black_box(event.as_bytes()))
+                    .unwrap()
+            })
+        });
+        println!(
+            "jsonl extraction, every {}-byte line matching: {:.0} MB/s",
+            event.len(),
+            200_000.0 / time
+        );
     }
 }
 
@@ -91,10 +132,19 @@ pub fn mcp() {
     let start = || {
         let mut server = Piped::start(world.command("mcp"));
         let params = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "benchmark", "version": "1"}});
-        server.ask(json!({"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": params}), "serverInfo");
+        server.ask(
+            json!({"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": params}),
+            "serverInfo",
+        );
         server
     };
-    race("From starting the server", 30, &mut [("to the answer to initialize, and its exit", &mut || drop(start()))]);
+    race(
+        "From starting the server",
+        30,
+        &mut [("to the answer to initialize, and its exit", &mut || {
+            drop(start())
+        })],
+    );
     let mut server = start();
     let tools = server.ask(
         format!(
@@ -109,8 +159,12 @@ pub fn mcp() {
         "show",
         200,
         &mut [
-            ("the whole call over MCP", &mut || _ = server.ask(&call, "echo: hi")),
-            ("on the command line", &mut || _ = run(world.command("show t --json"), "echo: hi")),
+            ("the whole call over MCP", &mut || {
+                _ = server.ask(&call, "echo: hi")
+            }),
+            ("on the command line", &mut || {
+                _ = run(world.command("show t --json"), "echo: hi")
+            }),
         ],
     );
     println!("The tool list is {} bytes", tools.len());

@@ -25,9 +25,15 @@ const SECTIONS: [(&str, fn()); 14] = [
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).collect();
     let names = SECTIONS.map(|(name, _)| name);
-    assert!(wanted.iter().all(|name| names.contains(&name.as_str())), "the sections are {names:?}");
+    assert!(
+        wanted.iter().all(|name| names.contains(&name.as_str())),
+        "the sections are {names:?}"
+    );
     cc_bro_tests::tools::build();
-    for (name, section) in SECTIONS.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|it| it == name)) {
+    for (name, section) in SECTIONS
+        .iter()
+        .filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|it| it == name))
+    {
         println!("\n## {name}");
         section();
     }

@@ -21,8 +21,16 @@ pub fn race(title: &str, rounds: usize, contenders: &mut [Contender]) {
 }
 
 /// Like [`race`], with work after each run that is not timed.
-pub fn race_and_tidy(title: &str, rounds: usize, contenders: &mut [Contender], mut tidy: impl FnMut()) {
-    let (mut times, mut order) = (vec![Vec::new(); contenders.len()], Vec::from_iter(0..contenders.len()));
+pub fn race_and_tidy(
+    title: &str,
+    rounds: usize,
+    contenders: &mut [Contender],
+    mut tidy: impl FnMut(),
+) {
+    let (mut times, mut order) = (
+        vec![Vec::new(); contenders.len()],
+        Vec::from_iter(0..contenders.len()),
+    );
     let mut random = fastrand::Rng::with_seed(1);
     for round in 0..rounds + 2 {
         random.shuffle(&mut order);
@@ -37,8 +45,16 @@ pub fn race_and_tidy(title: &str, rounds: usize, contenders: &mut [Contender], m
         let (median, p95) = (percentile(own.clone(), 50), percentile(own.clone(), 95));
         let ratio = median / percentile(times[0].clone(), 50);
         // Taken round by round, a difference is not swamped by the machine's drift.
-        let difference = percentile(own.iter().zip(&times[0]).map(|(own, first)| own - first).collect(), 50);
-        println!("  {name:<44} {median:>8.1} ms  p95 {p95:>8.1}  {ratio:>6.2}×  {difference:>+8.1} ms");
+        let difference = percentile(
+            own.iter()
+                .zip(&times[0])
+                .map(|(own, first)| own - first)
+                .collect(),
+            50,
+        );
+        println!(
+            "  {name:<44} {median:>8.1} ms  p95 {p95:>8.1}  {ratio:>6.2}×  {difference:>+8.1} ms"
+        );
     }
 }
 
@@ -50,7 +66,12 @@ fn percentile(mut values: Vec<f64>, percent: usize) -> f64 {
 /// Runs a command that must succeed and print `expected`.
 pub fn run(mut command: Command, expected: &str) -> String {
     let ran = Ran::from(command.output().unwrap());
-    assert!(ran.code == 0 && ran.stdout.contains(expected), "{command:?}: {:.2000} {:.2000}", ran.stdout, ran.stderr);
+    assert!(
+        ran.code == 0 && ran.stdout.contains(expected),
+        "{command:?}: {:.2000} {:.2000}",
+        ran.stdout,
+        ran.stderr
+    );
     ran.stdout
 }
 
@@ -65,7 +86,15 @@ pub fn line(world: &World, line: &str) -> Command {
 /// A number from one of a process's files in `/proc`.
 pub fn proc_value(pid: u32, file: &str, key: &str) -> f64 {
     let text = std::fs::read_to_string(format!("/proc/{pid}/{file}")).unwrap_or_default();
-    text.lines().find_map(|line| line.strip_prefix(key)?.split_whitespace().next()?.parse().ok()).unwrap_or(0.0)
+    text.lines()
+        .find_map(|line| {
+            line.strip_prefix(key)?
+                .split_whitespace()
+                .next()?
+                .parse()
+                .ok()
+        })
+        .unwrap_or(0.0)
 }
 
 /// The runner's resident memory in MB: `VmRSS:` for now, `VmHWM:` for its peak.
@@ -78,15 +107,28 @@ pub struct Piped(Child, BufReader<ChildStdout>);
 
 impl Piped {
     pub fn start(mut command: Command) -> Self {
-        let mut child = command.stdin(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
         let stdout = BufReader::new(child.stdout.take().unwrap());
         Self(child, stdout)
     }
 
     /// Sends a line, and returns the first line after it that holds `ending`.
     pub fn ask(&mut self, request: impl std::fmt::Display, ending: &str) -> String {
-        self.0.stdin.as_ref().unwrap().write_all(format!("{request}\n").as_bytes()).unwrap();
-        (&mut self.1).lines().map(Result::unwrap).find(|line| line.contains(ending)).expect("it ended early")
+        self.0
+            .stdin
+            .as_ref()
+            .unwrap()
+            .write_all(format!("{request}\n").as_bytes())
+            .unwrap();
+        (&mut self.1)
+            .lines()
+            .map(Result::unwrap)
+            .find(|line| line.contains(ending))
+            .expect("it ended early")
     }
 
     pub fn ask_json(&mut self, request: Value, ending: &str) -> Value {

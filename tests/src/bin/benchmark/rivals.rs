@@ -19,16 +19,17 @@ fn bare_codex(world: &World) -> impl FnMut() + use<> {
         json!({"id": 1, "method": "initialize", "params": {"clientInfo": {"name": "bare", "version": "1"}}}),
         r#""id":1"#,
     );
-    let start =
-        json!({"id": 2, "method": "thread/start", "params": {"approvalPolicy": "never", "sandbox": "read-only"}});
+    let start = json!({"id": 2, "method": "thread/start", "params": {"approvalPolicy": "never", "sandbox": "read-only"}});
     let thread = server.ask_json(start, r#""id":2"#)["result"]["thread"]["id"].take();
     let mut sandbox = json!({"type": "workspaceWrite"});
     move || {
-        let params =
-            json!({"threadId": thread, "input": [{"type": "text", "text": "hi"}], "sandboxPolicy": sandbox.take()});
+        let params = json!({"threadId": thread, "input": [{"type": "text", "text": "hi"}], "sandboxPolicy": sandbox.take()});
         assert!(
             server
-                .ask(json!({"id": 3, "method": "turn/start", "params": params}), "turn/completed")
+                .ask(
+                    json!({"id": 3, "method": "turn/start", "params": params}),
+                    "turn/completed"
+                )
                 .contains("echo: hi")
         )
     }
@@ -37,7 +38,10 @@ fn bare_codex(world: &World) -> impl FnMut() + use<> {
 /// A persistent acpx session. Returns a closure that takes one turn.
 fn acpx<'a>(world: &'a World, agent: &str, session: &str) -> impl FnMut() + use<'a> {
     let acpx = format!("acpx --agent '{agent}' --approve-all --format quiet");
-    run(line(world, &format!("{acpx} sessions new --name {session}")), "");
+    run(
+        line(world, &format!("{acpx} sessions new --name {session}")),
+        "",
+    );
     let prompt = format!("{acpx} prompt --session {session} hi");
     move || drop(run(line(world, &prompt), "echo: hi"))
 }
@@ -46,7 +50,12 @@ fn acpx<'a>(world: &'a World, agent: &str, session: &str) -> impl FnMut() + use<
 fn end_everything(world: &World) {
     world.ok("shutdown");
     eventually("acpx to end", || {
-        world.processes().iter().map(|(pid, _)| world.signal(*pid, Signal::SIGKILL)).count() == 0
+        world
+            .processes()
+            .iter()
+            .map(|(pid, _)| world.signal(*pid, Signal::SIGKILL))
+            .count()
+            == 0
     });
 }
 
@@ -63,7 +72,10 @@ fn codex_world() -> World {
 
 pub fn codex() {
     let world = codex_world();
-    let first = run(line(&world, "codex exec --json -s workspace-write hi"), "echo: hi");
+    let first = run(
+        line(&world, "codex exec --json -s workspace-write hi"),
+        "echo: hi",
+    );
     let thread = first.split('"').nth(7).unwrap();
     race(
         "Follow-up in a Git repository",
@@ -72,7 +84,13 @@ pub fn codex() {
             ("cc-bro say", &mut || say(&world, "t")),
             ("bare app-server client", &mut bare_codex(&world)),
             ("codex exec resume", &mut || {
-                _ = run(line(&world, &format!("codex exec -s workspace-write resume {thread} hi")), "echo: hi")
+                _ = run(
+                    line(
+                        &world,
+                        &format!("codex exec -s workspace-write resume {thread} hi"),
+                    ),
+                    "echo: hi",
+                )
             }),
             ("acpx with codex-acp", &mut acpx(&world, "codex-acp", "s")),
         ],
@@ -96,8 +114,12 @@ pub fn first_turn() {
         "First turn of a new ticket",
         2 * ROUNDS,
         &mut [
-            ("codex exec", &mut || _ = run(line(&world, "codex exec -s workspace-write hi"), "echo: hi")),
-            ("cc-bro say", &mut || say(&world, &format!("n{}", tickets.get()))),
+            ("codex exec", &mut || {
+                _ = run(line(&world, "codex exec -s workspace-write hi"), "echo: hi")
+            }),
+            ("cc-bro say", &mut || {
+                say(&world, &format!("n{}", tickets.get()))
+            }),
             ("bare app-server client, from cold", &mut bare),
         ],
         tidy,
@@ -105,18 +127,32 @@ pub fn first_turn() {
 }
 
 pub fn library() {
-    let (manifest, target) =
-        (tools::workspace().join("tests/rivals/anyagent/Cargo.toml"), tools::workspace().join("target/rivals"));
+    let (manifest, target) = (
+        tools::workspace().join("tests/rivals/anyagent/Cargo.toml"),
+        tools::workspace().join("target/rivals"),
+    );
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.args(["build", "--release", "--manifest-path"]).arg(manifest).arg("--target-dir").arg(&target);
+    cargo
+        .args(["build", "--release", "--manifest-path"])
+        .arg(manifest)
+        .arg("--target-dir")
+        .arg(&target);
     run(cargo, "");
     let mut world = World::with(&["codex"]);
-    world.dir = world.write("../plain/file", "").parent().unwrap().to_owned();
+    world.dir = world
+        .write("../plain/file", "")
+        .parent()
+        .unwrap()
+        .to_owned();
     let mut anyagent = world.program(target.join("release/anyagent-client"));
     anyagent.arg(world.path("bin/codex"));
-    let (mut anyagent, runtime) = (Piped::start(anyagent), tokio::runtime::Runtime::new().unwrap());
-    let builder =
-        Crew::builder(world.home()).env(world.env.clone()).transport(cc_bro_transport_codex::Codex::default());
+    let (mut anyagent, runtime) = (
+        Piped::start(anyagent),
+        tokio::runtime::Runtime::new().unwrap(),
+    );
+    let builder = Crew::builder(world.home())
+        .env(world.env.clone())
+        .transport(cc_bro_transport_codex::Codex::default());
     let crew = runtime.block_on(builder.open()).unwrap();
     let project = runtime.block_on(crew.init(&world.dir, ["codex"])).unwrap();
     let turn = async || project.say("t", "hi").await?.wait().await?.into_reply();
@@ -124,9 +160,13 @@ pub fn library() {
         "Follow-up outside Git",
         2 * ROUNDS,
         &mut [
-            ("cc-bro library, stored durably", &mut || assert_eq!(runtime.block_on(turn()).unwrap(), "echo: hi")),
+            ("cc-bro library, stored durably", &mut || {
+                assert_eq!(runtime.block_on(turn()).unwrap(), "echo: hi")
+            }),
             ("bare app-server client", &mut bare_codex(&world)),
-            ("anyagent 0.0.3, which stores nothing", &mut || _ = anyagent.ask("hi", "echo: hi")),
+            ("anyagent 0.0.3, which stores nothing", &mut || {
+                _ = anyagent.ask("hi", "echo: hi")
+            }),
         ],
     );
     runtime.block_on(crew.shutdown());
@@ -141,8 +181,12 @@ pub fn pi() {
         ROUNDS,
         &mut [
             ("cc-bro say", &mut || say(&world, "t")),
-            ("bare RPC client", &mut || _ = bare.ask(json!({"type": "prompt", "message": "hi"}), "agent_settled")),
-            ("pi -p", &mut || _ = run(line(&world, "pi -p --session-id bench hi"), "echo: hi")),
+            ("bare RPC client", &mut || {
+                _ = bare.ask(json!({"type": "prompt", "message": "hi"}), "agent_settled")
+            }),
+            ("pi -p", &mut || {
+                _ = run(line(&world, "pi -p --session-id bench hi"), "echo: hi")
+            }),
             ("acpx with pi-acp", &mut acpx(&world, "pi-acp", "s")),
         ],
     );
@@ -150,14 +194,22 @@ pub fn pi() {
 }
 
 pub fn acp() {
-    for (name, command) in [("gemini", "gemini --acp --skip-trust"), ("opencode", "opencode acp")] {
+    for (name, command) in [
+        ("gemini", "gemini --acp --skip-trust"),
+        ("opencode", "opencode acp"),
+    ] {
         let mut world = World::with(&[name, "acpx"]);
         world.set("GEMINI_CLI_NO_RELAUNCH", "true");
-        world.sh(&format!("cc-bro worker add acp:{name} && cc-bro init --allow acp:{name}"));
+        world.sh(&format!(
+            "cc-bro worker add acp:{name} && cc-bro init --allow acp:{name}"
+        ));
         race(
             &format!("Follow-up on {name}"),
             ROUNDS / 2,
-            &mut [("cc-bro say", &mut || say(&world, "t")), ("acpx", &mut acpx(&world, command, "s"))],
+            &mut [
+                ("cc-bro say", &mut || say(&world, "t")),
+                ("acpx", &mut acpx(&world, command, "s")),
+            ],
         );
         end_everything(&world);
     }
@@ -165,8 +217,14 @@ pub fn acp() {
 
 pub fn memory() {
     let world = codex_world();
-    let total =
-        || world.processes().iter().map(|(pid, _)| proc_value(*pid, "smaps_rollup", "Pss:")).sum::<f64>() / 1024.0;
+    let total = || {
+        world
+            .processes()
+            .iter()
+            .map(|(pid, _)| proc_value(*pid, "smaps_rollup", "Pss:"))
+            .sum::<f64>()
+            / 1024.0
+    };
     (0..16).for_each(|turn| say(&world, &format!("t{}", turn % 8)));
     let ours = total();
     (0..8).for_each(|ticket| _ = world.ok(&format!("done t{ticket}")));
@@ -174,9 +232,17 @@ pub fn memory() {
     std::thread::sleep(std::time::Duration::from_secs(12));
     let runner = world.runner();
     let switches = || {
-        let threads = std::fs::read_dir(format!("/proc/{runner}/task")).unwrap().map(|task| task.unwrap().file_name());
+        let threads = std::fs::read_dir(format!("/proc/{runner}/task"))
+            .unwrap()
+            .map(|task| task.unwrap().file_name());
         threads
-            .map(|thread| proc_value(runner, &format!("task/{}/status", thread.display()), "voluntary_ctxt_switches:"))
+            .map(|thread| {
+                proc_value(
+                    runner,
+                    &format!("task/{}/status", thread.display()),
+                    "voluntary_ctxt_switches:",
+                )
+            })
             .sum::<f64>()
     };
     let before = switches();
@@ -191,6 +257,10 @@ pub fn memory() {
         let mut turn = acpx(&world, "codex-acp", &format!("s{session}"));
         (0..2).for_each(|_| turn());
     }
-    println!("8 warm Codex tickets, PSS: cc-bro {ours:.0} MB, acpx {:.0} MB, {:.1}×", total(), total() / ours);
+    println!(
+        "8 warm Codex tickets, PSS: cc-bro {ours:.0} MB, acpx {:.0} MB, {:.1}×",
+        total(),
+        total() / ours
+    );
     end_everything(&world);
 }

@@ -16,20 +16,37 @@ fn with_tickets(tickets: usize) -> World {
          INSERT INTO messages SELECT i, turn, place, data FROM n, messages WHERE ticket = 1;
          INSERT INTO entries SELECT i, turn, place, data FROM n, entries WHERE ticket = 1;"
     );
-    rusqlite::Connection::open(world.home().join("store.db")).unwrap().execute_batch(&copies).unwrap();
+    rusqlite::Connection::open(world.home().join("store.db"))
+        .unwrap()
+        .execute_batch(&copies)
+        .unwrap();
     world
 }
 
 pub fn store() {
     let worlds = [10, 10_000, 100_000].map(with_tickets);
     // The ticket is busy, so that only the receipt is timed and not a turn beside it.
-    worlds.iter().for_each(|world| _ = world.ok("say busy [[freeze]] --bg"));
-    for command in ["ls", "ls --json", "show t7 --json", "roster --json", "say busy hi --bg --json"] {
-        let [mut few, mut many, mut most] = worlds.each_ref().map(|world| move || _ = run(world.command(command), ""));
+    worlds
+        .iter()
+        .for_each(|world| _ = world.ok("say busy [[freeze]] --bg"));
+    for command in [
+        "ls",
+        "ls --json",
+        "show t7 --json",
+        "roster --json",
+        "say busy hi --bg --json",
+    ] {
+        let [mut few, mut many, mut most] = worlds
+            .each_ref()
+            .map(|world| move || _ = run(world.command(command), ""));
         race(
             command,
             60,
-            &mut [("10 tickets", &mut few), ("10,000 tickets", &mut many), ("100,000 tickets", &mut most)],
+            &mut [
+                ("10 tickets", &mut few),
+                ("10,000 tickets", &mut many),
+                ("100,000 tickets", &mut most),
+            ],
         );
     }
     worlds[1].ok("stop busy");
@@ -47,40 +64,68 @@ pub fn store() {
 pub fn crowd() {
     let world = World::allowing("agy");
     world.ok("config set concurrency 200");
-    (0..200).for_each(|ticket| _ = world.ok(&format!("say t{ticket} '[[steps 3]] [[freeze]]' --bg")));
-    eventually("200 workers", || world.run("ls --json").stdout.matches("step 2").count() == 200);
-    race("200 tickets running", 30, &mut [("ls", &mut || _ = run(world.command("ls"), "running"))]);
-    println!("Runner: {:.1} MB resident", runner_megabytes(&world, "VmRSS:"));
-    println!("Shutting them all down: {:.0} ms", milliseconds(|| _ = world.ok("shutdown")));
+    (0..200)
+        .for_each(|ticket| _ = world.ok(&format!("say t{ticket} '[[steps 3]] [[freeze]]' --bg")));
+    eventually("200 workers", || {
+        world.run("ls --json").stdout.matches("step 2").count() == 200
+    });
+    race(
+        "200 tickets running",
+        30,
+        &mut [("ls", &mut || _ = run(world.command("ls"), "running"))],
+    );
+    println!(
+        "Runner: {:.1} MB resident",
+        runner_megabytes(&world, "VmRSS:")
+    );
+    println!(
+        "Shutting them all down: {:.0} ms",
+        milliseconds(|| _ = world.ok("shutdown"))
+    );
 }
 
 pub fn large_turns() {
     for script in ["steps 10000", "steps 100000", "big 5000000", "big 50000000"] {
         let world = World::allowing("agy");
         let time = milliseconds(|| _ = run(world.command(&format!("say t '[[{script}]]'")), ""));
-        let (peak, after) = (runner_megabytes(&world, "VmHWM:"), runner_megabytes(&world, "VmRSS:"));
+        let (peak, after) = (
+            runner_megabytes(&world, "VmHWM:"),
+            runner_megabytes(&world, "VmRSS:"),
+        );
         world.ok("shutdown");
-        let disk = world.sh("cat ~/.cc-bro/store.db* | wc -c").trim().parse::<f64>().unwrap() / 1e6;
-        println!("{script:<14} {time:>7.0} ms, runner peak {peak:.0} MB and then {after:.0} MB, store {disk:.1} MB");
+        let disk = world
+            .sh("cat ~/.cc-bro/store.db* | wc -c")
+            .trim()
+            .parse::<f64>()
+            .unwrap()
+            / 1e6;
+        println!(
+            "{script:<14} {time:>7.0} ms, runner peak {peak:.0} MB and then {after:.0} MB, store {disk:.1} MB"
+        );
     }
 }
 
 pub fn git() {
     let [mut outside, small, large] = [(); 3].map(|()| World::with(&["agy"]));
     outside.dir = outside.path("tmp");
-    (0..50_000).for_each(|file| _ = large.write(format!("d{}/f{file}", file % 500), file.to_string()));
+    (0..50_000)
+        .for_each(|file| _ = large.write(format!("d{}/f{file}", file % 500), file.to_string()));
     // After a second, no file is so new that Git must read it again.
     large.sh("sleep 1; git add . && git -c gc.auto=0 commit -qm many");
-    [&outside, &small, &large].iter().for_each(|world| _ = world.ok("init --allow agy"));
-    let turn = |world: &World, script: &str| _ = run(world.command(&format!("say t '{script}'")), "");
+    [&outside, &small, &large]
+        .iter()
+        .for_each(|world| _ = world.ok("init --allow agy"));
+    let turn =
+        |world: &World, script: &str| _ = run(world.command(&format!("say t '{script}'")), "");
     let status = || {
         let mut git = large.program("git");
         git.arg("status");
         run(git, "")
     };
-    for (title, script) in
-        [("A turn that changes nothing", "hi"), ("A turn that edits a file", "[[run echo x >> README.md]]")]
-    {
+    for (title, script) in [
+        ("A turn that changes nothing", "hi"),
+        ("A turn that edits a file", "[[run echo x >> README.md]]"),
+    ] {
         race(
             title,
             20,

@@ -14,7 +14,10 @@ const MODELS: [&str; 5] = [
 ];
 
 pub fn main(words: &[&str]) {
-    assert_eq!(std::env::var("AGY_CLI_DISABLE_AUTO_UPDATE").as_deref(), Ok("true"));
+    assert_eq!(
+        std::env::var("AGY_CLI_DISABLE_AUTO_UPDATE").as_deref(),
+        Ok("true")
+    );
     match words {
         ["--version"] => println!("{}", if is("old") { "1.4.2" } else { "1.5.9" }),
         ["models"] if is("signed-out") => die(1, "Please sign in"),
@@ -25,15 +28,17 @@ pub fn main(words: &[&str]) {
             .for_each(|it| println!("{it}")),
         ["-p", "/model", "--output-format", "json"] => {
             assert!(!is("signed-out"), "this would open a browser");
-            println!("{}", json!({"command": {"data": {"id": MODELS[1], "label": "Flash", "effort": "medium"}}}));
+            println!(
+                "{}",
+                json!({"command": {"data": {"id": MODELS[1], "label": "Flash", "effort": "medium"}}})
+            );
         }
         _ => stream(words),
     }
 }
 
 fn early_failure(error: &str) -> ! {
-    let result =
-        json!({"conversation_id": "", "status": "ERROR", "response": "", "error": error, "finished_reason": "error"});
+    let result = json!({"conversation_id": "", "status": "ERROR", "response": "", "error": error, "finished_reason": "error"});
     println!("{}", json!({"event": "result", "result": result}));
     die(1, error)
 }
@@ -60,12 +65,20 @@ impl Process {
         self.response += &format!("{text}\n");
         self.step("agent_response", "ACTIVE", json!({"text_delta": text}));
         let usage = json!({"input_tokens": 60, "output_tokens": 10, "thinking_tokens": 2, "cache_read_tokens": 40});
-        self.step("agent_response", "DONE", json!({"text_delta": "\n", "usage": usage}));
+        self.step(
+            "agent_response",
+            "DONE",
+            json!({"text_delta": "\n", "usage": usage}),
+        );
     }
 
     fn tool(&self, state: &str, command: &str, mut info: Value) {
         info["parameters"] = json!({"CommandLine": command});
-        self.step("tool", state, json!({"tool_name": "run_command", "tool_info": info}));
+        self.step(
+            "tool",
+            state,
+            json!({"tool_name": "run_command", "tool_info": info}),
+        );
     }
 
     /// Returns whether the turn goes on.
@@ -77,10 +90,14 @@ impl Process {
                 self.index += 1;
                 self.tool("ACTIVE", command, json!({}));
             }
-            Act::ToolEnds(command, None) => self.tool("ERROR", command, problem("permission check failed")),
-            Act::ToolEnds(command, _) if is("no-sandbox") => {
-                self.tool("ERROR", command, problem("sandbox: user namespaces are disabled"))
+            Act::ToolEnds(command, None) => {
+                self.tool("ERROR", command, problem("permission check failed"))
             }
+            Act::ToolEnds(command, _) if is("no-sandbox") => self.tool(
+                "ERROR",
+                command,
+                problem("sandbox: user namespaces are disabled"),
+            ),
             Act::ToolEnds(command, output) => self.tool("DONE", command, json!({"output": output})),
             Act::Fault(fault) => {
                 self.fault(fault, result);
@@ -118,7 +135,11 @@ impl Process {
 }
 
 fn stream(words: &[&str]) {
-    let switches = ["--disable-slash-commands", "--sandbox", "--dangerously-skip-permissions"];
+    let switches = [
+        "--disable-slash-commands",
+        "--sandbox",
+        "--dangerously-skip-permissions",
+    ];
     let options = [
         "--input-format",
         "--output-format",
@@ -131,13 +152,27 @@ fn stream(words: &[&str]) {
     ];
     let flags = flags(words, &switches, &options, "flags provided but not defined");
     assert_eq!(
-        [flags["--input-format"], flags["--output-format"], flags["--disable-slash-commands"]],
+        [
+            flags["--input-format"],
+            flags["--output-format"],
+            flags["--disable-slash-commands"]
+        ],
         ["stream-json", "stream-json", ""]
     );
-    assert_eq!(std::path::Path::new(flags["--add-dir"]), std::env::current_dir().unwrap());
-    let settings: Value = flags.get("--settings").map_or(Value::Null, |json| json.parse().unwrap());
-    let may_write = !settings["permissions"]["deny"].to_string().contains("write_file(*)");
-    if flags.get("--model").is_some_and(|id| !MODELS.contains(id) || flags.contains_key("--effort")) {
+    assert_eq!(
+        std::path::Path::new(flags["--add-dir"]),
+        std::env::current_dir().unwrap()
+    );
+    let settings: Value = flags
+        .get("--settings")
+        .map_or(Value::Null, |json| json.parse().unwrap());
+    let may_write = !settings["permissions"]["deny"]
+        .to_string()
+        .contains("write_file(*)");
+    if flags
+        .get("--model")
+        .is_some_and(|id| !MODELS.contains(id) || flags.contains_key("--effort"))
+    {
         early_failure("invalid model selection");
     }
     let flaky = mind::state_dir().join("flaky");
@@ -152,18 +187,32 @@ fn stream(words: &[&str]) {
         let message: Value = line.unwrap().parse().unwrap();
         assert_eq!(message["event"], "user");
         if process.id.is_empty() {
-            process.id =
-                flags.get("--conversation").filter(|id| mind::knows(id)).map_or_else(mind::begin, ToString::to_string);
-            println!("{}", json!({"event": "init", "conversation_id": process.id, "init": {"tools": []}}));
+            process.id = flags
+                .get("--conversation")
+                .filter(|id| mind::knows(id))
+                .map_or_else(mind::begin, ToString::to_string);
+            println!(
+                "{}",
+                json!({"event": "init", "conversation_id": process.id, "init": {"tools": []}})
+            );
         }
-        let lifetime = json!({"input_tokens": 99_999, "output_tokens": 9999, "cache_read_tokens": 0});
-        let mut result = json!({"conversation_id": process.id, "status": "SUCCESS", "usage": lifetime});
+        let lifetime =
+            json!({"input_tokens": 99_999, "output_tokens": 9999, "cache_read_tokens": 0});
+        let mut result =
+            json!({"conversation_id": process.id, "status": "SUCCESS", "usage": lifetime});
         process.step("user_input", "DONE", json!({}));
         let prompt = message["message"]["content"].as_str().unwrap();
-        let answer = mind::think(&process.id.clone(), prompt, may_write, |act| process.show(act, &mut result));
-        answer.filter(|answer| !answer.is_empty()).inspect(|answer| process.say(answer));
+        let answer = mind::think(&process.id.clone(), prompt, may_write, |act| {
+            process.show(act, &mut result)
+        });
+        answer
+            .filter(|answer| !answer.is_empty())
+            .inspect(|answer| process.say(answer));
         // A real one repeats the text here. For a huge reply that would only test the stand-in's own speed.
-        result["response"] = json!(cc_bro_core::text::head(&std::mem::take(&mut process.response), 10_000));
+        result["response"] = json!(cc_bro_core::text::head(
+            &std::mem::take(&mut process.response),
+            10_000
+        ));
         if !process.denied.is_empty() {
             result["denied_actions"] = json!(process.denied);
         }

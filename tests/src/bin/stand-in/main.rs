@@ -12,7 +12,10 @@ use std::collections::BTreeMap;
 fn main() {
     let mut words = std::env::args();
     let (name, words) = (words.next().unwrap(), words.collect::<Vec<_>>());
-    mind::append(&mind::state_dir().join("launches"), &serde_json::json!(words));
+    mind::append(
+        &mind::state_dir().join("launches"),
+        &serde_json::json!(words),
+    );
     let words: Vec<&str> = words.iter().map(String::as_str).collect();
     match name.rsplit('/').next().unwrap() {
         "agy" => agy::main(&words),
@@ -32,12 +35,19 @@ fn is(condition: &str) -> bool {
 }
 
 /// Reads flags, of which `switches` take no value, and ends the process on any other word.
-fn flags<'a>(words: &[&'a str], switches: &[&str], options: &[&str], complaint: &str) -> BTreeMap<&'a str, &'a str> {
+fn flags<'a>(
+    words: &[&'a str],
+    switches: &[&str],
+    options: &[&str],
+    complaint: &str,
+) -> BTreeMap<&'a str, &'a str> {
     let (mut words, mut flags) = (words.iter().copied(), BTreeMap::new());
     while let Some(word) = words.next() {
         let value = match word {
             _ if switches.contains(&word) => Some(""),
-            _ if options.contains(&word) => words.next().filter(|value| !value.is_empty() && !value.starts_with('-')),
+            _ if options.contains(&word) => words
+                .next()
+                .filter(|value| !value.is_empty() && !value.starts_with('-')),
             _ => None,
         };
         if value.is_none_or(|value| flags.insert(word, value).is_some()) {

@@ -15,7 +15,11 @@ pub fn state_dir() -> PathBuf {
 }
 
 pub fn append(file: &Path, record: &Value) {
-    let mut file = std::fs::File::options().create(true).append(true).open(file).unwrap();
+    let mut file = std::fs::File::options()
+        .create(true)
+        .append(true)
+        .open(file)
+        .unwrap();
     file.write_all(format!("{record}\n").as_bytes()).unwrap();
 }
 
@@ -41,19 +45,35 @@ pub enum Act<'a> {
 }
 
 /// Remembers the prompt and plays it. Returns the answer, or `None` if `show` ended the turn by returning false.
-pub fn think(id: &str, prompt: &str, may_write: bool, mut show: impl FnMut(Act) -> bool) -> Option<String> {
+pub fn think(
+    id: &str,
+    prompt: &str,
+    may_write: bool,
+    mut show: impl FnMut(Act) -> bool,
+) -> Option<String> {
     let memory = state_dir().join(id);
     let directives = script::directives(prompt);
     let recalls = directives.iter().any(|(verb, _)| *verb == "recall");
-    let past = if recalls { std::fs::read_to_string(&memory).unwrap_or_default() } else { String::new() };
-    let earlier: Vec<String> = past.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let past = if recalls {
+        std::fs::read_to_string(&memory).unwrap_or_default()
+    } else {
+        String::new()
+    };
+    let earlier: Vec<String> = past
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect();
     append(&memory, &json!(prompt));
     for (verb, argument) in directives {
         if let Some(answer) = script::answer(verb, argument, &earlier) {
             return Some(answer);
         }
         let run = |command: &str| {
-            let output = Command::new("sh").args(["-c", command]).stdin(std::process::Stdio::null()).output().unwrap();
+            let output = Command::new("sh")
+                .args(["-c", command])
+                .stdin(std::process::Stdio::null())
+                .output()
+                .unwrap();
             String::from_utf8_lossy(&output.stdout).into_owned()
         };
         let mut tool = |name: &str, act: &dyn Fn() -> String| {
@@ -62,19 +82,25 @@ pub fn think(id: &str, prompt: &str, may_write: bool, mut show: impl FnMut(Act) 
         let goes_on = match verb {
             "run" => tool(argument, &|| run(argument)),
             "write" => tool(argument, &|| {
-                argument.split_once(' ').map(|(path, text)| run(&format!("echo '{text}' > {path}"))).unwrap()
+                argument
+                    .split_once(' ')
+                    .map(|(path, text)| run(&format!("echo '{text}' > {path}")))
+                    .unwrap()
             }),
-            "steps" => {
-                (0..argument.parse().unwrap()).all(|step: u32| tool(&format!("step {step}"), &|| "fine".to_owned()))
-            }
+            "steps" => (0..argument.parse().unwrap())
+                .all(|step: u32| tool(&format!("step {step}"), &|| "fine".to_owned())),
             "note" => show(Act::Narrate(argument)),
             "sleep" | "freeze" => {
-                std::thread::sleep(argument.parse().map_or(Duration::MAX, Duration::from_secs_f64));
+                std::thread::sleep(
+                    argument
+                        .parse()
+                        .map_or(Duration::MAX, Duration::from_secs_f64),
+                );
                 true
             }
-            "garbage" => {
-                std::io::stdout().write_all(b"\xff\xfe not JSON\n\n{\"event\":\"new\",\"type\":\"new\"}\n").is_ok()
-            }
+            "garbage" => std::io::stdout()
+                .write_all(b"\xff\xfe not JSON\n\n{\"event\":\"new\",\"type\":\"new\"}\n")
+                .is_ok(),
             "half-line" => {
                 print!("{{\"event\":\"result\",\"type\":\"result\",\"resu");
                 true
