@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Once;
 
 /// Each program, and the package that has it.
 const PACKAGES: [(&str, &str); 8] = [
@@ -20,8 +21,16 @@ pub fn workspace() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
 }
 
-/// An executable of this workspace, from the same build as the running one.
+/// Whether this is a test's executable, and not the demo, the benchmark or the fault run.
+pub fn is_test() -> bool {
+    let current = std::env::current_exe().unwrap();
+    current.parent().is_some_and(|dir| dir.ends_with("deps"))
+}
+
+/// An up-to-date executable of this workspace, in the same profile as the running one.
 pub fn built(name: &str) -> PathBuf {
+    static BUILD: Once = Once::new();
+    BUILD.call_once(build);
     let current = std::env::current_exe().unwrap();
     let found = current
         .ancestors()
@@ -32,20 +41,25 @@ pub fn built(name: &str) -> PathBuf {
     found.unwrap_or_else(|| panic!("{name} is not built: run `tests/run`, or `cargo build`"))
 }
 
-/// Under `cargo run`, which builds only one executable, builds those that it needs in the same profile.
-pub fn build() {
+/// `cargo run` and `cargo test NAME` build only what they run, which would leave the rest stale.
+fn build() {
     let Some(mut cargo) = std::env::var_os("CARGO").map(Command::new) else {
         return;
     };
-    cargo
-        .args(["build", "--quiet", "--bin", "cc-bro", "--bin", "stand-in"])
-        .args((!cfg!(debug_assertions)).then_some("--release"))
-        .current_dir(workspace());
-    // `cargo run` sets these, and build scripts that watch them would run again.
-    for (name, _) in std::env::vars()
-        .filter(|(name, _)| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_"))
-    {
-        cargo.env_remove(name);
+    cargo.args(["build", "--quiet", "--bin", "cc-bro", "--bin", "stand-in"]);
+    if is_test() {
+        // Examples bring in the dev-dependencies' features, so the tests' libraries are reused.
+        cargo.arg("--examples");
+    }
+    if !cfg!(debug_assertions) {
+        cargo.arg("--release");
+    }
+    cargo.current_dir(workspace());
+    // Cargo sets these for what it runs, and build scripts that watch them would run again.
+    for (name, _) in std::env::vars() {
+        if name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_") {
+            cargo.env_remove(name);
+        }
     }
     assert!(cargo.status().unwrap().success(), "cargo build failed");
 }

@@ -34,7 +34,6 @@ struct Facts {
 }
 
 fn main() {
-    tools::build();
     let mut world = World::with(&["codex", "opencode", "pi"]);
     let mut models = from_pi(&format!("pi {}", world.sh("pi --version")));
     add_codex(&mut models, &world);

@@ -1,6 +1,6 @@
 //! `cargo demo`: the whole story, on the real Codex and pi, with no account.
 
-use cc_bro_tests::{World, tools};
+use cc_bro_tests::World;
 
 const STORY: [&str; 7] = [
     "init --allow codex,pi:local --default-worker codex",
@@ -13,7 +13,6 @@ const STORY: [&str; 7] = [
 ];
 
 fn main() {
-    tools::build();
     let world = World::with(&["codex", "pi"]);
     world.write("greet.sh", "echo Hello\n");
     world.write("test.sh", "#!/bin/sh\ngot=$(sh greet.sh Ada)\ntest \"$got\" = 'Hello, Ada!' || { echo \"wanted 'Hello, Ada!', got '$got'\"; exit 1; }\n");

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use cc_bro_tests::{chaos, fuzz, tools};
+use cc_bro_tests::{chaos, fuzz};
 use clap::Parser;
 
 #[derive(Parser)]
@@ -18,7 +18,6 @@ struct Options {
 
 fn main() {
     let Options { seed, turns, fuzz } = Options::parse();
-    tools::build();
     if let Some(time) = fuzz.map(Duration::from_secs) {
         let fuzz = |target| {
             println!(

@@ -2,10 +2,9 @@
 
 use std::io::Write;
 
-use cc_bro_tests::{World, tools};
+use cc_bro_tests::World;
 
 fn main() {
-    tools::build();
     let mut programs = std::env::args()
         .skip(1)
         .map(|path| std::fs::canonicalize(path).unwrap());

@@ -29,7 +29,6 @@ fn main() {
         wanted.iter().all(|name| names.contains(&name.as_str())),
         "the sections are {names:?}"
     );
-    cc_bro_tests::tools::build();
     for (name, section) in SECTIONS
         .iter()
         .filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|it| it == name))
