@@ -4,6 +4,7 @@ mod commands;
 mod offline;
 mod processes;
 mod screens;
+mod watchdog;
 
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
@@ -15,6 +16,7 @@ use cc_bro_core::process::Host;
 use cc_bro_core::transport::SessionSpec;
 pub use commands::Ran;
 use serde_json::{Value, json};
+use watchdog::Watchdog;
 
 use crate::model::Model;
 use crate::tools;
@@ -29,6 +31,7 @@ pub struct World {
     pub dir: PathBuf,
     root: PathBuf,
     _scratch: tempfile::TempDir,
+    _watchdog: Option<Watchdog>,
 }
 
 /// Waits until `holds`, or panics after a minute.
@@ -77,6 +80,7 @@ impl World {
             model,
             env,
             dir: root.join("repo"),
+            _watchdog: tools::is_test().then(|| Watchdog::start(root.clone())),
             root,
             _scratch: scratch,
         };

@@ -1,5 +1,6 @@
 //! Finding and signalling a world's processes, none of which may outlive it.
 
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use nix::sys::signal::{Signal, kill};
@@ -7,36 +8,45 @@ use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, UpdateKind};
 
 use super::{World, eventually};
 
+pub(super) fn processes_under(root: &Path) -> Vec<(u32, String)> {
+    let mut system = sysinfo::System::new().unwrap();
+    let always = UpdateKind::Always;
+    let details = ProcessRefreshKind::nothing()
+        .without_tasks()
+        .with_environ(always)
+        .with_cwd(always)
+        .with_cmd(always);
+    system.refresh_processes_specifics(ProcessesToUpdate::All, true, details);
+    let home = format!("HOME={}", root.join("home").display());
+    let ours = |process: &&sysinfo::Process| {
+        let inside = process.cwd().is_some_and(|cwd| cwd.starts_with(root))
+            || process.environ().iter().any(|it| *it == *home);
+        inside && process.status() != ProcessStatus::Zombie
+    };
+    let line = |process: &sysinfo::Process| {
+        process
+            .cmd()
+            .join(" ".as_ref())
+            .to_string_lossy()
+            .into_owned()
+    };
+    system
+        .processes()
+        .values()
+        .filter(ours)
+        .map(|process| (process.pid().as_u32(), line(process)))
+        .collect()
+}
+
+pub(super) fn signal(pid: u32, signal: Signal) {
+    // It may have ended since it was listed.
+    let _ = kill(nix::unistd::Pid::from_raw(pid.cast_signed()), signal);
+}
+
 impl World {
     /// The ID and the command line of each process that has this world's `HOME` or works in it.
     pub fn processes(&self) -> Vec<(u32, String)> {
-        let mut system = sysinfo::System::new().unwrap();
-        let always = UpdateKind::Always;
-        let details = ProcessRefreshKind::nothing()
-            .without_tasks()
-            .with_environ(always)
-            .with_cwd(always)
-            .with_cmd(always);
-        system.refresh_processes_specifics(ProcessesToUpdate::All, true, details);
-        let home = format!("HOME={}", self.path("home").display());
-        let ours = |process: &&sysinfo::Process| {
-            let inside = process.cwd().is_some_and(|cwd| cwd.starts_with(&self.root))
-                || process.environ().iter().any(|it| *it == *home);
-            inside && process.status() != ProcessStatus::Zombie
-        };
-        let line = |process: &sysinfo::Process| {
-            process
-                .cmd()
-                .join(" ".as_ref())
-                .to_string_lossy()
-                .into_owned()
-        };
-        system
-            .processes()
-            .values()
-            .filter(ours)
-            .map(|process| (process.pid().as_u32(), line(process)))
-            .collect()
+        processes_under(&self.root)
     }
 
     /// The IDs of the processes whose command line holds `text`, cc-bro's commands aside.
@@ -65,7 +75,7 @@ impl World {
 
     /// Signals a process of this world.
     pub fn signal(&self, pid: u32, signal: Signal) {
-        let _ = kill(nix::unistd::Pid::from_raw(pid.cast_signed()), signal);
+        self::signal(pid, signal);
     }
 
     /// Kills the runner without warning.
