@@ -1,9 +1,11 @@
 //! A running program and its three streams.
 
 use std::process::ExitStatus;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout};
@@ -17,6 +19,9 @@ use crate::sync::lock;
 use crate::{Error, ErrorKind, Result, ResultExt, json, platform, text};
 
 const STDERR_TAIL_BYTES: usize = 16 << 10;
+
+/// How much of a line is logged. Attachments make lines of many megabytes.
+const TRACE_BYTES: usize = 64 << 10;
 
 /// A pipe that is still open this long after a program's exit is held by one of its children.
 const LINGER: Duration = Duration::from_millis(100);
@@ -48,14 +53,20 @@ impl Exit {
 
 /// A running program.
 ///
-/// Writing never blocks, stderr is drained in the background, and every reading method is cancel safe, so it can be
-/// a branch of `tokio::select!`. Dropping a process closes its stdin; its [`Host`] ends it.
+/// Writing never blocks, stderr is drained in the background, and every reading method is cancel
+/// safe, so it can be a branch of `tokio::select!`. Dropping a process closes its stdin; its
+/// [`Host`] ends it.
+///
+/// What is sent, each line that is received, and stderr are logged with `tracing`, at the trace
+/// level.
 #[derive(Debug)]
 pub struct Process {
     program: String,
     pid: u32,
     marker: String,
     stdin: Option<mpsc::UnboundedSender<Vec<u8>>>,
+    /// Why a message could not be written as JSON. The next read reports it.
+    unsent: OnceLock<String>,
     stdout: ChildStdout,
     buffer: LineBuffer,
     read_after_exit: usize,
@@ -87,13 +98,13 @@ impl Process {
         let exit = Exit(exit);
         host.scope.adopt(pid, exit.clone());
         tokio::spawn(async move {
-            exited.send_replace(
-                child
-                    .wait()
-                    .await
-                    .ok()
-                    .map(|status| (status, platform::is_orphaned_group(pid))),
-            )
+            match child.wait().await {
+                Ok(status) => {
+                    tracing::debug!(pid, %status, "a process ended");
+                    exited.send_replace(Some((status, platform::is_orphaned_group(pid))));
+                }
+                Err(error) => tracing::warn!(pid, %error, "cannot wait for a process"),
+            }
         });
         let (sender, queue) = mpsc::unbounded_channel();
         tokio::spawn(write_all(queue, stdin));
@@ -103,11 +114,12 @@ impl Process {
             pid,
             marker,
             stdin: Some(sender),
+            unsent: OnceLock::new(),
             stdout,
             buffer: LineBuffer::default(),
             read_after_exit: 0,
             abandon_at: None,
-            stderr_reader: tokio::spawn(keep_tail(stderr, Arc::clone(&tail))),
+            stderr_reader: tokio::spawn(keep_tail(pid, stderr, Arc::clone(&tail))),
             stderr: tail,
             exit,
             _host: host,
@@ -116,14 +128,26 @@ impl Process {
 
     /// Queues bytes for stdin. If the program has gone, the next read says so.
     pub fn send(&self, bytes: impl Into<Vec<u8>>) {
-        if let Some(stdin) = &self.stdin {
-            let _ = stdin.send(bytes.into());
+        let bytes = bytes.into();
+        trace(self.pid, "stdin", &bytes);
+        if let Some(stdin) = &self.stdin
+            && stdin.send(bytes).is_err()
+        {
+            tracing::debug!(pid = self.pid, "a process no longer reads its input");
         }
     }
 
-    /// Queues one line of JSON for stdin.
-    pub fn send_json(&self, message: &Value) {
-        self.send(format!("{message}\n"));
+    /// Queues `message` for stdin as one line of JSON. If it has no JSON form, the next read fails.
+    pub fn send_json(&self, message: &impl Serialize) {
+        match serde_json::to_vec(message) {
+            Ok(mut line) => {
+                line.push(b'\n');
+                self.send(line);
+            }
+            Err(error) => {
+                self.unsent.get_or_init(|| error.to_string());
+            }
+        }
     }
 
     /// Queues bytes for stdin, and closes it after them.
@@ -137,21 +161,43 @@ impl Process {
         self.exit.is_pending()
     }
 
-    /// The next line of stdout, of up to 64 MiB, or `None` once the program has closed it or exited.
+    /// The next line of stdout, of up to 64 MiB, or `None` once the program closes it or exits.
     pub async fn next_line(&mut self) -> Result<Option<Vec<u8>>> {
-        loop {
+        let line = loop {
             if let Some(line) = self.buffer.next_line() {
-                return Ok(Some(line));
+                break line;
             }
             if !self.read().await? {
-                return Ok(Some(self.buffer.take_rest()).filter(|rest| !rest.is_empty()));
+                if self.buffer.len() == 0 {
+                    return Ok(None);
+                }
+                break self.buffer.take_rest();
             }
+        };
+        trace(self.pid, "stdout", &line);
+        Ok(Some(line))
+    }
+
+    /// The next message on stdout, or `None` at the end.
+    ///
+    /// Lines are read as by [`next_json`](Self::next_json). An object that is not a `T` is a
+    /// `Protocol` error; [`json`](crate::json) shows how to write a type that tolerates change.
+    pub async fn receive<T: DeserializeOwned>(&mut self) -> Result<Option<T>> {
+        match self.next_json().await? {
+            Some(message) => json::decode(&message).map(Some),
+            None => Ok(None),
         }
+    }
+
+    /// The next message of a program that must not end yet. If it does, the error has its stderr.
+    pub async fn expect<T: DeserializeOwned>(&mut self) -> Result<T> {
+        json::decode(&self.expect_json().await?)
     }
 
     /// The next JSON object on stdout, or `None` at the end.
     ///
-    /// A line with no object, such as a log line, is passed over. One that begins as an object and breaks off is an error.
+    /// A line with no object, such as a log line, is passed over. One that begins as an object and
+    /// breaks off is an error.
     pub async fn next_json(&mut self) -> Result<Option<Value>> {
         while let Some(line) = self.next_line().await? {
             if let Some(message) = json::parse_line(&line)? {
@@ -161,7 +207,7 @@ impl Process {
         Ok(None)
     }
 
-    /// The next JSON object from a program that must not end yet. If it does, the error has its last words.
+    /// Like [`expect`](Self::expect), for any JSON object.
     pub async fn expect_json(&mut self) -> Result<Value> {
         match self.next_json().await? {
             Some(message) => Ok(message),
@@ -192,6 +238,7 @@ impl Process {
             ErrorKind::Internal.because(format!("lost track of `{}`", self.program))
         })?;
         if !self.stderr_reader.is_finished() {
+            // A child of the program may hold stderr open. What has come by then is enough.
             let _ = timeout(LINGER, &mut self.stderr_reader).await;
         }
         Ok(Output {
@@ -205,6 +252,7 @@ impl Process {
     /// Gives the program `grace` to exit by itself, then ends it and everything that it started.
     pub async fn end(mut self, grace: Duration) {
         self.stdin = None;
+        // Whether or not it exits in time, what is left of its tree is ended next.
         let _ = timeout(grace, self.read_to_end()).await;
         let children = Some((self.pid, self.exit.clone())).filter(host::is_present);
         host::end_tree(self.marker.clone(), children.into_iter().collect()).await;
@@ -223,6 +271,10 @@ impl Process {
 
     /// Reads more of stdout. False at its end.
     async fn read(&mut self) -> Result<bool> {
+        if let Some(cause) = self.unsent.get() {
+            let message = format!("cannot write a message for `{}`: {cause}", self.program);
+            return Err(ErrorKind::Invalid.because(message));
+        }
         let spare = self.buffer.spare()?;
         if self.read_after_exit > PIPE_BYTES {
             return Ok(false);
@@ -230,19 +282,21 @@ impl Process {
         let exited = !self.exit.is_pending();
         let abandoned = async {
             self.exit.status().await;
-            tokio::time::sleep_until(
-                *self
-                    .abandon_at
-                    .get_or_insert_with(|| Instant::now() + LINGER),
-            )
-            .await;
+            let deadline = self
+                .abandon_at
+                .get_or_insert_with(|| Instant::now() + LINGER);
+            tokio::time::sleep_until(*deadline).await;
         };
         let count = tokio::select! {
             biased;
-            read = self.stdout.read_buf(spare) => read.or_fail(ErrorKind::Protocol, "cannot read the worker's output")?,
+            read = self.stdout.read_buf(spare) => {
+                read.or_fail(ErrorKind::Protocol, "cannot read the worker's output")?
+            }
             () = abandoned => 0,
         };
-        self.read_after_exit += if exited { count } else { 0 };
+        if exited {
+            self.read_after_exit += count;
+        }
         Ok(count > 0)
     }
 }
@@ -253,6 +307,11 @@ impl Drop for Process {
     }
 }
 
+fn trace(pid: u32, stream: &str, bytes: &[u8]) {
+    let shown = &bytes[..bytes.len().min(TRACE_BYTES)];
+    tracing::trace!(pid, stream, "{}", String::from_utf8_lossy(shown).trim_end());
+}
+
 async fn write_all(mut queue: mpsc::UnboundedReceiver<Vec<u8>>, mut stdin: ChildStdin) {
     while let Some(bytes) = queue.recv().await {
         if stdin.write_all(&bytes).await.is_err() {
@@ -261,9 +320,10 @@ async fn write_all(mut queue: mpsc::UnboundedReceiver<Vec<u8>>, mut stdin: Child
     }
 }
 
-async fn keep_tail(mut stderr: ChildStderr, tail: Arc<Mutex<Vec<u8>>>) {
+async fn keep_tail(pid: u32, mut stderr: ChildStderr, tail: Arc<Mutex<Vec<u8>>>) {
     let mut chunk = vec![0; 8 << 10];
     while let Ok(count @ 1..) = stderr.read(&mut chunk).await {
+        trace(pid, "stderr", &chunk[..count]);
         let mut tail = lock(&tail);
         tail.extend(&chunk[..count]);
         let excess = tail.len().saturating_sub(STDERR_TAIL_BYTES);

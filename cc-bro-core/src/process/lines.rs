@@ -27,7 +27,7 @@ pub(super) struct LineBuffer {
 }
 
 impl LineBuffer {
-    /// The next complete line, without its LF or CRLF. Only LF ends a line: U+2028 appears raw in JSON.
+    /// The next complete line, without its LF or CRLF. U+2028 appears raw in JSON, and ends none.
     pub fn next_line(&mut self) -> Option<Vec<u8>> {
         let Some(offset) = memchr::memchr(b'\n', &self.bytes[self.searched..]) else {
             self.searched = self.bytes.len();
@@ -36,7 +36,8 @@ impl LineBuffer {
         let end = self.searched + offset;
         let line = &self.bytes[self.start..end];
         let line = line.strip_suffix(b"\r").unwrap_or(line).to_vec();
-        (self.start, self.searched) = (end + 1, end + 1);
+        self.start = end + 1;
+        self.searched = self.start;
         if self.start == self.bytes.len() {
             // A warm process must not pin the memory of its longest line.
             *self = Self::default();
@@ -60,7 +61,8 @@ impl LineBuffer {
     /// Makes room to read into, or fails if the pending line is past the limit.
     pub fn spare(&mut self) -> Result<&mut Vec<u8>> {
         self.bytes.drain(..self.start);
-        self.searched -= std::mem::take(&mut self.start);
+        self.searched -= self.start;
+        self.start = 0;
         admit_output(self.bytes.len())?;
         self.bytes.reserve(16 << 10);
         Ok(&mut self.bytes)
@@ -77,12 +79,18 @@ mod tests {
         #![proptest_config(crate::seeded())]
 
         #[test]
-        fn lines_do_not_depend_on_how_bytes_arrive(lines in prop::collection::vec("[a\u{2028}é ]{0,9}", 0..9), size in 1..9usize) {
+        fn lines_do_not_depend_on_how_bytes_arrive(
+            lines in prop::collection::vec("[a\u{2028}é ]{0,9}", 0..9),
+            size in 1..9usize,
+        ) {
             let stream: String = lines.iter().map(|line| format!("{line}\r\n")).collect();
-            let (mut buffer, mut read) = (LineBuffer::default(), Vec::new());
+            let mut buffer = LineBuffer::default();
+            let mut read = Vec::new();
             for chunk in stream.as_bytes().chunks(size) {
                 buffer.spare().unwrap().extend(chunk);
-                read.extend(std::iter::from_fn(|| buffer.next_line()).map(|line| String::from_utf8(line).unwrap()));
+                while let Some(line) = buffer.next_line() {
+                    read.push(String::from_utf8(line).unwrap());
+                }
             }
             prop_assert_eq!((read, buffer.take_rest()), (lines, Vec::new()));
         }

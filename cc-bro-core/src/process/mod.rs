@@ -20,6 +20,7 @@ mod host;
 mod launch;
 mod lines;
 mod output;
+mod phrase;
 mod rpc;
 pub(crate) mod tree;
 
@@ -28,7 +29,8 @@ pub use host::{Host, SessionLock};
 pub use launch::Launch;
 pub(crate) use lines::admit_output;
 pub use output::{Output, require_version};
-pub use rpc::{Incoming, Peer, RpcError};
+pub use phrase::Phrase;
+pub use rpc::{Incoming, Method, Peer, RpcError};
 pub use tree::inherited_marker;
 
 /// The environment variable that marks a launched program and its descendants.

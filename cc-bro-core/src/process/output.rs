@@ -50,7 +50,7 @@ impl Output {
         ErrorKind::WorkerFailed.because(message)
     }
 
-    /// The first word of the output that looks like a version, such as `0.7.2` in `agent v0.7.2 (linux)`.
+    /// The first word that looks like a version, such as `0.7.2` in `agent v0.7.2 (linux)`.
     pub fn version(&self) -> Option<String> {
         let text = format!("{} {}", self.text(), self.stderr);
         let mut words = text
