@@ -29,6 +29,7 @@ impl Watchdog {
                 return;
             }
             // `eprintln!` would be captured, and lost if the run is aborted.
+            #[expect(clippy::explicit_write)]
             writeln!(std::io::stderr(), "{test} is past its deadline").unwrap();
             for (pid, _) in processes_under(&root) {
                 signal(pid, Signal::SIGKILL);
