@@ -97,7 +97,13 @@ impl Modality {
 
     /// The name used in JSON.
     pub fn name(self) -> &'static str {
-        ["text", "image", "audio", "video", "pdf"][self as usize]
+        match self {
+            Self::Text => "text",
+            Self::Image => "image",
+            Self::Audio => "audio",
+            Self::Video => "video",
+            Self::Pdf => "pdf",
+        }
     }
 }
 
@@ -145,16 +151,24 @@ impl InputSupport {
         }
     }
 
-    /// True for the kinds in a JSON list such as `["text","image"]`, false for the rest; unknown without a list.
+    /// True for the kinds in a JSON list such as `["text","image"]`, false for the rest; unknown
+    /// without a list.
     pub fn listed(names: &serde_json::Value) -> Self {
-        let listed =
-            |names: &Vec<_>| Self::from_fn(|kind| names.contains(&kind.name().into()).into());
-        names.as_array().map(listed).unwrap_or_default()
+        let Some(names) = names.as_array() else {
+            return Self::default();
+        };
+        Self::from_fn(|kind| names.iter().any(|name| name == kind.name()).into())
     }
 
     /// The support for one kind.
     pub fn get(&self, kind: Modality) -> Support {
-        [self.text, self.image, self.audio, self.video, self.pdf][kind as usize]
+        match kind {
+            Modality::Text => self.text,
+            Modality::Image => self.image,
+            Modality::Audio => self.audio,
+            Modality::Video => self.video,
+            Modality::Pdf => self.pdf,
+        }
     }
 
     /// Combines two sets kind by kind, by a rule such as [`Support::and`].

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Attachment, Error, ErrorKind, Result};
 
-/// The longest message, in bytes. It leaves room for cc-bro's own additions under the lowest limit among the CLIs.
+/// The longest message, in bytes. It leaves room for cc-bro's own additions under the lowest limit
+/// among the CLIs.
 pub const MAX_PROMPT_BYTES: usize = 1_000_000;
 
 /// Refuses a message that no worker would take.
@@ -28,6 +29,14 @@ pub(crate) fn admit_text(text: &str) -> Result<()> {
     Ok(())
 }
 
+/// The words that ask a model for an answer that fits `schema`, to follow a prompt.
+pub(crate) fn schema_request(schema: &serde_json::Value) -> String {
+    format!(
+        "\n\nGive your final answer as one JSON value, and nothing else, that fits this JSON \
+         Schema:\n{schema}"
+    )
+}
+
 /// One prompt. A string converts into one.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -42,9 +51,29 @@ pub struct Input {
 impl Input {
     /// The JSON Schema of the answer, for a CLI that can enforce one.
     ///
-    /// A transport may ignore it: the crew that set it also asks for it in the text, and checks the answer.
+    /// A transport may ignore it, since the text asks for it too.
     pub fn schema(&self) -> Option<&serde_json::Value> {
         self.schema.as_ref()
+    }
+
+    /// Asks for an answer that fits a JSON Schema: in the text, and natively where the CLI can.
+    ///
+    /// A [`Conversation`](crate::Conversation) returns the answer unchecked. A crew validates it.
+    ///
+    /// ```
+    /// use cc_bro_core::Input;
+    /// use cc_bro_core::serde_json::json;
+    ///
+    /// let schema = json!({"type": "array", "items": {"type": "string"}});
+    /// let input = Input::from("List the failing tests.").with_schema(schema.clone());
+    /// assert_eq!(input.schema(), Some(&schema));
+    /// assert!(input.text.ends_with(&schema.to_string()));
+    /// ```
+    #[must_use]
+    pub fn with_schema(mut self, schema: serde_json::Value) -> Self {
+        self.text.push_str(&schema_request(&schema));
+        self.schema = Some(schema);
+        self
     }
 
     /// Adds a file.

@@ -14,6 +14,19 @@ use crate::{ErrorKind, InputSupport, Result, Support};
 const DEADLINE: Duration = Duration::from_secs(25);
 
 /// The answer of [`Transport::probe`]. Leave out what the CLI does not say.
+///
+/// ```
+/// use cc_bro_core::transport::{Model, Probe, Support};
+///
+/// let probe = Probe::default()
+///     .with_version("2.4.0")
+///     .with_login(true)
+///     .with_models([Model::new("acme-2").with_efforts(["low", "high"]), Model::new("acme-1")])
+///     .with_default_model("acme-2")
+///     .with_watched_env(["ACME_API_KEY"]);
+/// assert_eq!(probe.login, Support::Yes);
+/// assert!(probe.models[0].default);
+/// ```
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
@@ -28,12 +41,14 @@ pub struct Probe {
     pub default_effort: Option<String>,
     /// The inputs that this installation carries, where they differ from the descriptor's.
     pub inputs: Option<InputSupport>,
-    /// Set this if the CLI drops a file unless its own configuration says that the model takes it. What cc-bro's catalog
-    /// says of a model's inputs then counts for nothing.
+    /// Set this if the CLI drops a file unless its own configuration says that the model takes it.
+    /// What cc-bro's catalog says of a model's inputs then counts for nothing.
     pub configures_inputs: bool,
-    /// Files whose change outdates this answer. Core looks at their size and time, never their content.
+    /// Files whose change outdates this answer. Core looks at their size and time, never their
+    /// content.
     pub watch_files: Vec<PathBuf>,
-    /// Environment variables whose change outdates this answer. A leading `*` matches any start of a name.
+    /// Environment variables whose change outdates this answer. A leading `*` matches any start of
+    /// a name.
     pub watch_env: Vec<String>,
 }
 
@@ -77,11 +92,14 @@ pub struct Variant {
 }
 
 impl Variant {
-    /// Takes apart an ID shaped like `base[-thinking][-effort][-fast]`, with the suffixes in any order.
+    /// Takes apart an ID shaped like `base[-thinking][-effort][-fast]`, with the suffixes in any
+    /// order.
     ///
     /// ```
     /// let variant = cc_bro_core::transport::Variant::parse("acme-2-extra-high-fast");
-    /// assert_eq!((&*variant.family, variant.effort.as_deref(), &*variant.flavor), ("acme-2", Some("xhigh"), "fast"));
+    /// assert_eq!(variant.family, "acme-2");
+    /// assert_eq!(variant.effort.as_deref(), Some("xhigh"));
+    /// assert_eq!(variant.flavor, "fast");
     /// ```
     pub fn parse(id: &str) -> Self {
         const EFFORTS: [&str; 8] = [
@@ -94,28 +112,37 @@ impl Variant {
             "xhigh",
             "max",
         ];
-        let (mut family, mut effort, mut flavors) = (id, None, Vec::new());
+        let mut family = id;
+        let mut effort = None;
+        let mut flavors = Vec::new();
         loop {
-            let split =
-                |word: &&'static str| Some((family.strip_suffix(word)?.strip_suffix('-')?, *word));
-            if let Some((rest, flavor)) = ["fast", "thinking"].iter().find_map(split) {
+            if let Some((rest, flavor)) = split_suffix(family, &["fast", "thinking"]) {
                 flavors.push(flavor);
                 family = rest;
-            } else if let Some((rest, word)) =
-                EFFORTS.iter().find_map(split).filter(|_| effort.is_none())
+            } else if effort.is_none()
+                && let Some((rest, word)) = split_suffix(family, &EFFORTS)
             {
                 effort = Some(word.replace("extra-", "x"));
                 family = rest;
             } else {
-                flavors.sort_unstable();
-                return Self {
-                    family: family.to_owned(),
-                    effort,
-                    flavor: flavors.join("-"),
-                };
+                break;
             }
         }
+        flavors.sort_unstable();
+        Self {
+            family: family.to_owned(),
+            effort,
+            flavor: flavors.join("-"),
+        }
     }
+}
+
+/// Splits `id` before the first of `suffixes` that ends it after a dash.
+fn split_suffix<'a>(id: &'a str, suffixes: &[&'static str]) -> Option<(&'a str, &'static str)> {
+    suffixes.iter().find_map(|suffix| {
+        let rest = id.strip_suffix(suffix)?.strip_suffix('-')?;
+        Some((rest, *suffix))
+    })
 }
 
 impl Model {
@@ -134,9 +161,96 @@ impl Model {
             ..Self::new(id)
         }
     }
+
+    /// Sets the efforts that can be passed beside the ID.
+    #[must_use]
+    pub fn with_efforts(mut self, efforts: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.efforts = efforts.into_iter().map(Into::into).collect();
+        self
+    }
+
+    /// Sets what it can receive.
+    #[must_use]
+    pub fn with_inputs(mut self, inputs: InputSupport) -> Self {
+        self.inputs = inputs;
+        self
+    }
+
+    /// Sets its context window.
+    #[must_use]
+    pub fn with_context_tokens(mut self, tokens: u64) -> Self {
+        self.context_tokens = Some(tokens);
+        self
+    }
+
+    /// Sets its longest answer.
+    #[must_use]
+    pub fn with_max_output_tokens(mut self, tokens: u64) -> Self {
+        self.max_output_tokens = Some(tokens);
+        self
+    }
 }
 
 impl Probe {
+    /// Sets the CLI's version.
+    #[must_use]
+    pub fn with_version(mut self, version: impl Into<String>) -> Self {
+        self.version = Some(version.into());
+        self
+    }
+
+    /// Says whether the CLI has a login.
+    #[must_use]
+    pub fn with_login(mut self, login: impl Into<Support>) -> Self {
+        self.login = login.into();
+        self
+    }
+
+    /// Adds models.
+    #[must_use]
+    pub fn with_models(mut self, models: impl IntoIterator<Item = Model>) -> Self {
+        self.models.extend(models);
+        self
+    }
+
+    /// Like [`set_default`](Self::set_default). Add the listed models first.
+    #[must_use]
+    pub fn with_default_model(mut self, id: &str) -> Self {
+        self.set_default(id);
+        self
+    }
+
+    /// Sets the effort that the user's configuration selects.
+    #[must_use]
+    pub fn with_default_effort(mut self, effort: impl Into<String>) -> Self {
+        self.default_effort = Some(effort.into());
+        self
+    }
+
+    /// Sets the inputs that this installation carries, in place of the descriptor's.
+    #[must_use]
+    pub fn with_inputs(mut self, inputs: InputSupport) -> Self {
+        self.inputs = Some(inputs);
+        self
+    }
+
+    /// Adds files whose change outdates this answer.
+    #[must_use]
+    pub fn with_watched_files(
+        mut self,
+        files: impl IntoIterator<Item = impl Into<PathBuf>>,
+    ) -> Self {
+        self.watch_files.extend(files.into_iter().map(Into::into));
+        self
+    }
+
+    /// Adds environment variables whose change outdates this answer.
+    #[must_use]
+    pub fn with_watched_env(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.watch_env.extend(names.into_iter().map(Into::into));
+        self
+    }
+
     /// Probes a CLI within a deadline, and leaves no process behind.
     pub(crate) async fn of(transport: &dyn Transport, host: &Host) -> Result<Self> {
         let host = host.branch();
@@ -151,7 +265,8 @@ impl Probe {
         })
     }
 
-    /// What the CLI says that a model takes. For a default that it does not name: what all its models agree on.
+    /// What the CLI says that a model takes. For a default that it does not name: what all its
+    /// models agree on.
     pub(crate) fn inputs_of(&self, id: Option<&str>) -> InputSupport {
         let id = id.or_else(|| self.default_model());
         let candidates = self
@@ -182,8 +297,8 @@ impl Probe {
                 },
             );
         }
-        self.models
-            .iter_mut()
-            .for_each(|model| model.default = model.id == id);
+        for model in &mut self.models {
+            model.default = model.id == id;
+        }
     }
 }
