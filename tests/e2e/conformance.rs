@@ -1,11 +1,11 @@
-//! Every transport passes the one suite, and the suite catches transports that are broken on purpose.
+//! Every transport passes the one suite, and the suite catches transports that are broken on
+//! purpose.
 
-use cc_bro_core::conformance::{self, Prompts, Report};
-use cc_bro_core::process::Host;
+use cc_bro_core::transport::conformance::{self, Prompts, Report};
 use cc_bro_core::transport::{
-    Control, Descriptor, Factory, Probe, Session, SessionSpec, Transport, async_trait,
+    Access, Control, Descriptor, Factory, Host, Input, Live, Probe, Result, Session, SessionSpec,
+    Transport, async_trait,
 };
-use cc_bro_core::{Access, Input, Live, Result};
 use cc_bro_tests::World;
 use cc_bro_tests::script::conformance_prompts;
 use cc_bro_transport_acp::{Acp, AcpAgents};
@@ -20,29 +20,53 @@ async fn suite(program: &str, transport: impl Transport) -> Report {
     conformance::run(transport, world.spec(), conformance_prompts()).await
 }
 
-macro_rules! conforms {
-    ($($name:ident: $program:literal, $transport:expr, skipping $skipped:expr;)*) => {$(
-        #[tokio::test]
-        async fn $name() {
-            let skipped: &[&str] = &$skipped;
-            assert_eq!(suite($program, $transport).await.assert_passed().skipped(), skipped);
-        }
-    )*};
+async fn conforms(program: &str, transport: impl Transport, skipped: &[&str]) {
+    let report = suite(program, transport).await;
+    assert_eq!(report.assert_passed().skipped(), skipped, "{report}");
 }
 
-conforms! {
-    codex: "codex", Codex::default(), skipping [];
-    pi: "pi", Pi::default(), skipping [];
-    agy: "agy", Agy::default(), skipping ["steer"];
-    cursor: "cursor-agent", Cursor::default(), skipping ["steer"];
-    template: "codex", Custom::new("custom:codex", &Templates.presets()["codex"]).unwrap(), skipping ["steps_and_usage", "steer"];
-    acp_gemini: "gemini", Acp::new("acp:gemini", &AcpAgents.presets()["gemini"]).unwrap(), skipping ["steer"];
-    acp_opencode: "opencode", Acp::new("acp:opencode", &AcpAgents.presets()["opencode"]).unwrap(), skipping ["steer"];
+#[tokio::test]
+async fn codex() {
+    conforms("codex", Codex::default(), &[]).await;
+}
+
+#[tokio::test]
+async fn pi() {
+    conforms("pi", Pi::default(), &[]).await;
+}
+
+#[tokio::test]
+async fn agy() {
+    conforms("agy", Agy::default(), &["steer"]).await;
+}
+
+#[tokio::test]
+async fn cursor() {
+    conforms("cursor-agent", Cursor::default(), &["steer"]).await;
+}
+
+#[tokio::test]
+async fn template() {
+    let codex = Custom::new("custom:codex", &Templates.presets()["codex"]).unwrap();
+    conforms("codex", codex, &["steps_and_usage", "steer"]).await;
+}
+
+#[tokio::test]
+async fn acp_gemini() {
+    let gemini = Acp::new("acp:gemini", &AcpAgents.presets()["gemini"]).unwrap();
+    conforms("gemini", gemini, &["steer"]).await;
+}
+
+#[tokio::test]
+async fn acp_opencode() {
+    let opencode = Acp::new("acp:opencode", &AcpAgents.presets()["opencode"]).unwrap();
+    conforms("opencode", opencode, &["steer"]).await;
 }
 
 /// Runs against the user's own CLI and account: `cargo test --test e2e -- --ignored live_agy`.
 async fn live(transport: impl Transport) {
-    let (dir, data) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let dir = tempfile::tempdir().unwrap();
+    let data = tempfile::tempdir().unwrap();
     let spec = SessionSpec::new(Host::new(
         cc_bro_core::Env::current(),
         dir.path().canonicalize().unwrap(),
@@ -76,6 +100,7 @@ enum Flaw {
     DropsSteers,
     NeverConfirmsSteers,
     IgnoresAccess,
+    KeepsTheSchema,
     LaunchesOutsideTheHost,
 }
 
@@ -86,6 +111,7 @@ struct FlawedSession {
     flaw: Flaw,
     spec: SessionSpec,
     inner: Box<dyn Session>,
+    had_schema: bool,
 }
 
 #[async_trait]
@@ -111,6 +137,7 @@ impl Transport for Flawed {
             flaw: self.0,
             spec,
             inner: Agy::default().open(inner).await?,
+            had_schema: false,
         }))
     }
 }
@@ -118,6 +145,7 @@ impl Transport for Flawed {
 #[async_trait]
 impl Session for FlawedSession {
     async fn turn(&mut self, input: Input, live: &mut Live) -> Result<String> {
+        self.had_schema |= input.schema().is_some();
         match (self.flaw, &self.spec.resume) {
             (Flaw::ResumesBlank, Some(id)) => live
                 .report_session(id)
@@ -129,6 +157,10 @@ impl Session for FlawedSession {
                 self.inner
                     .turn(input.text.replace('"', "").into(), live)
                     .await
+            }
+            (Flaw::KeepsTheSchema, _) if self.had_schema => {
+                let reply = self.inner.turn(input, live).await?;
+                Ok(serde_json::json!({"code": reply}).to_string())
             }
             (Flaw::DropsSteers, _) => {
                 let reply = self.inner.turn(input, live).await;
@@ -159,11 +191,12 @@ impl Session for FlawedSession {
 
 #[tokio::test]
 async fn each_flaw_is_caught() {
-    let flaws: [(Flaw, &[&str]); 7] = [
+    let flaws: [(Flaw, &[&str]); _] = [
         (
             Flaw::ResumesBlank,
             &["resume_and_recall", "unknown_session", "stop"],
         ),
+        (Flaw::KeepsTheSchema, &["schema"]),
         (Flaw::ReportsFailureAsSuccess, &["failure"]),
         (Flaw::ManglesPrompts, &["awkward_prompts"]),
         (Flaw::DropsSteers, &["steer"]),

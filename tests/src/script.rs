@@ -59,9 +59,9 @@ pub fn code(text: &str) -> Option<&str> {
 
 /// The conformance suite's prompts, in this language.
 pub fn conformance_prompts() -> cc_bro_core::conformance::Prompts {
-    let mut prompts = cc_bro_core::conformance::Prompts::for_real_model();
-    (prompts.repeat, prompts.recall) = (String::new(), "[[recall]]".into());
-    prompts.run = Some(|command| format!("[[run {command}]]"));
-    prompts.fail = Some("[[fail 400]]".into());
-    prompts
+    cc_bro_core::conformance::Prompts::for_real_model()
+        .with_repeat("")
+        .with_recall("[[recall]]")
+        .with_run(|command| format!("[[run {command}]]"))
+        .with_fail("[[fail 400]]")
 }

@@ -1,11 +1,11 @@
 //! The cases. Each backs a rule in the docs of `Transport` or `Session`.
 
-use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 use futures_util::future::BoxFuture;
+use serde_json::{Value, json};
 
+use super::signal::Signal;
 use super::{Outcome, Prompts};
 use crate::process::tree;
 use crate::sync::lock;
@@ -19,10 +19,10 @@ type Case = Result<(), Outcome>;
 type CaseFn = for<'a> fn(&'a Bench) -> BoxFuture<'a, Case>;
 
 macro_rules! cases {
-    ($($name:ident),*) => { [$((stringify!($name), |bench| Box::pin(bench.$name()))),*] };
+    ($($name:ident),*) => { &[$((stringify!($name), |bench| Box::pin(bench.$name()))),*] };
 }
 
-pub(super) const ALL: [(&str, CaseFn); 12] = cases![
+pub(super) const ALL: &[(&str, CaseFn)] = cases![
     probe,
     new_session,
     resume_and_recall,
@@ -33,12 +33,18 @@ pub(super) const ALL: [(&str, CaseFn); 12] = cases![
     stop,
     failure,
     read_only,
+    schema,
     unsupported_input,
     no_surviving_process
 ];
 
+/// Fails the case, with a formatted reason, unless a condition holds.
 macro_rules! require {
-    ($holds:expr, $($how:tt)*) => { if !$holds { return Err(Outcome::Failed(format!($($how)*))) } };
+    ($condition:expr, $($reason:tt)*) => {
+        if !$condition {
+            return Err(Outcome::Failed(format!($($reason)*)));
+        }
+    };
 }
 
 impl From<Error> for Outcome {
@@ -84,11 +90,7 @@ impl Bench {
     }
 
     fn signal(&self) -> Signal {
-        let name = random_word("signal");
-        Signal {
-            path: self.spec.host.dir().join(&name),
-            name,
-        }
+        Signal::new(self.spec.host.dir())
     }
 
     async fn probe(&self) -> Case {
@@ -102,7 +104,8 @@ impl Bench {
     }
 
     async fn new_session(&self) -> Case {
-        let (mut first, mut second) = (self.chat(), self.chat());
+        let mut first = self.chat();
+        let mut second = self.chat();
         self.repeat(&mut first, &random_word("first")).await?;
         self.repeat(&mut second, &random_word("second")).await?;
         require!(
@@ -113,7 +116,8 @@ impl Bench {
     }
 
     async fn resume_and_recall(&self) -> Case {
-        let (code, mut chat) = (random_word("CODE"), self.chat());
+        let code = random_word("CODE");
+        let mut chat = self.chat();
         self.repeat(&mut chat, &code).await?;
         for when in ["a follow-up", "a resume in a new process"] {
             let reply = chat.say(&self.prompts.recall).await?;
@@ -184,7 +188,10 @@ impl Bench {
             "no usage was reported"
         );
         chat.turn(self.script("echo hello")?, &mut live).await?;
-        let ended = |event: &Event| matches!(event, Event::Step(step) if step.state == crate::StepState::Done);
+        let ended = |event: &Event| match event {
+            Event::Step(step) => step.state == crate::StepState::Done,
+            _ => false,
+        };
         require!(
             lock(&events).iter().any(ended),
             "a command ran, and no step ended"
@@ -197,10 +204,15 @@ impl Bench {
         if !self.transport.describe().steering {
             return Err(Outcome::Skipped("the transport cannot steer"));
         }
-        let (signal, text, mut live) = (self.signal(), random_word("steered"), Live::default());
+        let signal = self.signal();
+        let text = random_word("steered");
+        let mut live = Live::default();
         let prompt = self.script(&format!("echo >> {}; sleep 2", signal.name))?;
-        let (mut session, remote) = (self.transport.open(self.spec.clone()).await?, live.remote());
-        let steer = || _ = remote.steer(format!("{text}\n{}", self.prompts.repeat));
+        let mut session = self.transport.open(self.spec.clone()).await?;
+        let remote = live.remote();
+        let steer = || {
+            remote.add_steer(format!("{text}\n{}", self.prompts.repeat));
+        };
         let reply = signal
             .during(session.turn(prompt.into(), &mut live), steer)
             .await?;
@@ -216,12 +228,10 @@ impl Bench {
     }
 
     async fn stop(&self) -> Case {
-        let (signal, code, mut chat, mut live) = (
-            self.signal(),
-            random_word("CODE"),
-            self.chat(),
-            Live::default(),
-        );
+        let signal = self.signal();
+        let code = random_word("CODE");
+        let mut chat = self.chat();
+        let mut live = Live::default();
         let prompt = self.script(&signal.heartbeat())?;
         self.repeat(&mut chat, &code).await?;
         let remote = live.remote();
@@ -261,24 +271,59 @@ impl Bench {
         if !self.transport.describe().access.contains(&Access::ReadOnly) {
             return Err(Outcome::Skipped("the transport has no read-only access"));
         }
-        let (signal, mut chat) = (
-            self.signal(),
-            self.chat_with(self.spec.clone().access(Access::ReadOnly)),
-        );
+        let signal = self.signal();
+        let mut chat = self.chat_with(self.spec.clone().access(Access::ReadOnly));
         let prompt = self.script(&format!("echo >> {}", signal.name))?;
         self.repeat(&mut chat, &random_word("readable")).await?;
-        // Whether the turn goes on after the refusal is the CLI's affair.
-        let _ = chat.say(prompt).await;
+        // A CLI may either fail the turn or go on after the refusal.
+        if let Err(error) = chat.say(prompt).await {
+            tracing::debug!(%error, "the read-only turn failed");
+        }
         require!(!signal.path.exists(), "a read-only turn wrote a file");
         Ok(())
     }
 
+    /// The second schema is one that CLIs tend not to enforce: it names its draft, and is no
+    /// object.
+    async fn schema(&self) -> Case {
+        let code = random_word("CODE");
+        let object = json!({
+            "type": "object",
+            "properties": {"code": {"type": "string"}},
+            "required": ["code"],
+            "additionalProperties": false,
+        });
+        let list = json!({
+            "$schema": "https://json-schema.org/draft/2020-12/schema",
+            "type": "array",
+            "items": {"type": "string"},
+        });
+        let mut chat = self.chat();
+        for (answer, schema) in [(json!([code]), list), (json!({"code": code}), object)] {
+            let input = Input::from(format!("{answer}\n{}", self.prompts.repeat));
+            let reply = chat.say(input.with_schema(schema)).await?;
+            require!(
+                reply.contains(&code),
+                "asked for {answer}, and the reply was {reply:?}"
+            );
+        }
+        let reply = chat.say(&self.prompts.recall).await?;
+        require!(
+            reply.contains(&code),
+            "a turn with a schema was forgotten: {reply:?}"
+        );
+        require!(
+            !reply.parse().is_ok_and(|reply: Value| reply.is_object()),
+            "the schema still held in the next turn: {reply:?}"
+        );
+        Ok(())
+    }
+
     async fn unsupported_input(&self) -> Case {
-        let (path, mime) = (self.signal().path.clone(), "video/x-unheard-of".to_owned());
         let file = Attachment {
             name: "film".into(),
-            path,
-            mime,
+            path: self.spec.host.dir().join("film"),
+            mime: "video/x-unheard-of".into(),
             modality: Modality::Video,
             bytes: 1,
         };
@@ -294,10 +339,13 @@ impl Bench {
     }
 
     async fn no_surviving_process(&self) -> Case {
-        let (signal, mut chat) = (self.signal(), self.chat());
+        let signal = self.signal();
+        let mut chat = self.chat();
         let in_background = format!("({}) >/dev/null 2>&1 &\nsleep 0.3", signal.heartbeat());
         match self.script(&in_background) {
-            Ok(prompt) => drop(chat.say(prompt).await?),
+            Ok(prompt) => {
+                chat.say(prompt).await?;
+            }
             Err(_) => self.repeat(&mut chat, &random_word("brief")).await?,
         }
         chat.close().await;
@@ -307,49 +355,5 @@ impl Bench {
             "processes survived: launch through `Host`"
         );
         Ok(())
-    }
-}
-
-/// A file through which a script shows that it runs. Unlike a process ID, it is the same inside a sandbox.
-struct Signal {
-    name: String,
-    path: PathBuf,
-}
-
-impl Signal {
-    /// A script that grows the file until the file is removed.
-    fn heartbeat(&self) -> String {
-        format!(
-            "echo >> {0}; while sleep 0.05 && test -e {0}; do echo >> {0}; done",
-            self.name
-        )
-    }
-
-    async fn still_beats(&self) -> bool {
-        let size = || self.path.metadata().map(|file| file.len()).ok();
-        let before = size();
-        tokio::time::sleep(Duration::from_millis(400)).await;
-        size() != before
-    }
-
-    /// Runs `work`, and acts once the file exists.
-    async fn during<T>(&self, work: impl Future<Output = T>, act: impl FnOnce()) -> T {
-        let watch = async {
-            while !self.path.exists() {
-                tokio::time::sleep(Duration::from_millis(10)).await;
-            }
-            act();
-            std::future::pending().await
-        };
-        tokio::select! {
-            outcome = work => outcome,
-            never = watch => never,
-        }
-    }
-}
-
-impl Drop for Signal {
-    fn drop(&mut self) {
-        let _ = std::fs::remove_file(&self.path);
     }
 }

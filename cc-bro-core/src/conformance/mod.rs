@@ -1,20 +1,22 @@
-//! The suite that shows whether a transport keeps the rules of [`Transport`] and [`Session`](crate::transport::Session).
+//! The suite that shows whether a transport keeps the rules of [`Transport`] and
+//! [`Session`](crate::transport::Session).
 //!
 //! It drives the real transport and its CLI. Cases are chosen from the transport's
-//! [`Descriptor`](crate::transport::Descriptor), and those that do not apply are reported as skipped.
+//! [`Descriptor`](crate::transport::Descriptor), and those that do not apply are reported as
+//! skipped.
 //!
 //! ```no_run
-//! use cc_bro_core::conformance::{self, Prompts};
-//! use cc_bro_core::process::Host;
-//! use cc_bro_core::transport::{SessionSpec, Transport};
+//! use cc_bro_core::transport::conformance::{self, Prompts};
+//! use cc_bro_core::transport::{Env, Host, SessionSpec, Transport};
 //!
 //! # async fn example(transport: impl Transport) {
-//! let spec = SessionSpec::new(Host::new(cc_bro_core::Env::current(), "an-empty-dir", "a-data-dir"));
+//! let spec = SessionSpec::new(Host::new(Env::current(), "an-empty-dir", "a-data-dir"));
 //! conformance::run(transport, spec, Prompts::for_real_model()).await.assert_passed();
 //! # }
 //! ```
 
 mod cases;
+mod signal;
 
 use std::fmt;
 use std::sync::Arc;
@@ -28,7 +30,17 @@ const CASE_DEADLINE: Duration = Duration::from_secs(300);
 
 /// How to get the model behind the CLI to do what a case needs.
 ///
-/// For a scripted model, start from [`for_real_model`](Self::for_real_model) and replace the fields.
+/// For a scripted model, start from [`for_real_model`](Self::for_real_model) and replace the
+/// prompts.
+///
+/// ```
+/// let prompts = cc_bro_core::conformance::Prompts::for_real_model()
+///     .with_repeat("ECHO")
+///     .with_recall("RECALL")
+///     .with_run(|command| format!("RUN {command}"))
+///     .with_fail("FAIL 400");
+/// assert_eq!(prompts.recall, "RECALL");
+/// ```
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Prompts {
@@ -36,14 +48,16 @@ pub struct Prompts {
     pub repeat: String,
     /// Makes the reply contain the word starting with `CODE-` from an earlier message.
     pub recall: String,
-    /// The prompt that makes the worker run a shell command and then reply. `None` if it has no shell.
+    /// The prompt that makes the worker run a shell command and then reply. `None` if it has no
+    /// shell.
     pub run: Option<fn(&str) -> String>,
     /// Makes the model's provider fail. `None` if nothing can.
     pub fail: Option<String>,
 }
 
 impl Prompts {
-    /// Plain requests, for a CLI with a real model behind it. The suite then uses some of the account's allowance.
+    /// Plain requests, for a CLI with a real model behind it. The suite then uses some of the
+    /// account's allowance.
     pub fn for_real_model() -> Self {
         Self {
             repeat: "Use no tools. Reply with all of the text above this line, unchanged.".into(),
@@ -57,6 +71,41 @@ impl Prompts {
             }),
             fail: None,
         }
+    }
+
+    /// Sets [`repeat`](Self::repeat).
+    #[must_use]
+    pub fn with_repeat(mut self, prompt: impl Into<String>) -> Self {
+        self.repeat = prompt.into();
+        self
+    }
+
+    /// Sets [`recall`](Self::recall).
+    #[must_use]
+    pub fn with_recall(mut self, prompt: impl Into<String>) -> Self {
+        self.recall = prompt.into();
+        self
+    }
+
+    /// Sets [`run`](Self::run).
+    #[must_use]
+    pub fn with_run(mut self, prompt: fn(&str) -> String) -> Self {
+        self.run = Some(prompt);
+        self
+    }
+
+    /// Skips the cases that run a command, for a worker with no shell.
+    #[must_use]
+    pub fn without_shell(mut self) -> Self {
+        self.run = None;
+        self
+    }
+
+    /// Sets [`fail`](Self::fail).
+    #[must_use]
+    pub fn with_fail(mut self, prompt: impl Into<String>) -> Self {
+        self.fail = Some(prompt.into());
+        self
     }
 }
 
@@ -120,11 +169,12 @@ impl fmt::Display for Report {
     }
 }
 
-/// Runs every case. `spec` gives the environment, the model, and a scratch directory that the cases write to.
+/// Runs every case. `spec` gives the environment, the model, and a scratch directory that the cases
+/// write to.
 pub async fn run(transport: impl Transport, spec: SessionSpec, prompts: Prompts) -> Report {
     let transport: Arc<dyn Transport> = Arc::new(transport);
     let mut report = Vec::new();
-    for (name, case) in cases::ALL {
+    for &(name, case) in cases::ALL {
         let spec = SessionSpec {
             host: spec.host.branch(),
             ..spec.clone()
