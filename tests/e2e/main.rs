@@ -5,6 +5,7 @@ mod agy;
 mod attachments;
 mod board;
 mod changes;
+mod claude;
 mod codex;
 mod conformance;
 mod cursor;

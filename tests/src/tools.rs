@@ -5,8 +5,9 @@ use std::process::Command;
 use std::sync::Once;
 
 /// Each program, and the package that has it.
-const PACKAGES: [(&str, &str); 8] = [
+const PACKAGES: [(&str, &str); 9] = [
     ("node", "node@24.24.0"),
+    ("claude", "@anthropic-ai/claude-code@2.1.358"),
     ("codex", "@openai/codex@0.177.4"),
     ("pi", "@earendil-works/pi-coding-agent@1.11.0"),
     ("gemini", "@google/gemini-cli@0.72.0"),
@@ -78,11 +79,11 @@ pub fn modules(tool: &str) -> PathBuf {
     lock.lock().unwrap();
     if !dir.join("installed").exists() {
         eprintln!("Installing {package} under target/tools");
-        std::fs::write(
-            dir.join("package.json"),
-            r#"{"private": true, "allowScripts": {"node": true, "opencode-ai": true}}"#,
-        )
-        .unwrap();
+        let manifest = serde_json::json!({
+            "private": true,
+            "allowScripts": {"@anthropic-ai/claude-code": true, "node": true, "opencode-ai": true},
+        });
+        std::fs::write(dir.join("package.json"), manifest.to_string()).unwrap();
         let npm = Command::new("npm")
             .args([
                 "install",
@@ -104,7 +105,8 @@ pub fn modules(tool: &str) -> PathBuf {
     dir.join("node_modules")
 }
 
-/// The executable behind a program's name: the real CLI, or the stand-in for one that cannot be installed.
+/// The executable behind a program's name: the real CLI, or the stand-in for one that cannot be
+/// installed.
 pub fn program(name: &str) -> PathBuf {
     match name {
         "agy" | "cursor-agent" | "toy" => built("stand-in"),

@@ -1,5 +1,7 @@
-//! A scripted model on loopback, which speaks the Responses, Chat Completions and Gemini APIs.
+//! A scripted model on loopback, which speaks the Responses, Chat Completions, Gemini and Anthropic
+//! Messages APIs.
 
+mod anthropic;
 mod request;
 mod response;
 
@@ -11,6 +13,7 @@ use axum::extract::{DefaultBodyLimit, State};
 use axum::http::{StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use axum::serve::ListenerExt;
+use request::Api;
 pub use request::{Media, Request};
 use response::{Output, respond};
 use serde_json::json;
@@ -43,10 +46,8 @@ impl Model {
             .unwrap();
         let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
         listener.set_nonblocking(true).unwrap();
-        let (port, shared) = (
-            listener.local_addr().unwrap().port(),
-            Arc::<Shared>::default(),
-        );
+        let port = listener.local_addr().unwrap().port();
+        let shared = Arc::<Shared>::default();
         let app = axum::Router::new()
             .fallback(handle)
             .layer(DefaultBodyLimit::disable())
@@ -54,7 +55,10 @@ impl Model {
         runtime.spawn(async move {
             let listener = tokio::net::TcpListener::from_std(listener)
                 .unwrap()
-                .tap_io(|stream| _ = stream.set_nodelay(true));
+                .tap_io(|stream| {
+                    // This fails only if the client has already hung up.
+                    let _ = stream.set_nodelay(true);
+                });
             axum::serve(listener, app).await
         });
         Self {
@@ -109,9 +113,9 @@ impl Model {
 
     /// Lets `[[hold GATE]]` go on, now and from now on.
     pub fn open(&self, gate: &str) {
-        self.shared
-            .open_gates
-            .send_modify(|gates| _ = gates.insert(gate.to_owned()));
+        self.shared.open_gates.send_modify(|gates| {
+            gates.insert(gate.to_owned());
+        });
     }
 }
 
@@ -124,6 +128,9 @@ impl Drop for Model {
 async fn handle(State(shared): State<Arc<Shared>>, uri: Uri, body: axum::body::Bytes) -> Response {
     if uri.path().ends_with(":countTokens") {
         return axum::Json(json!({"totalTokens": 100})).into_response();
+    }
+    if uri.path().ends_with("/count_tokens") {
+        return axum::Json(json!({"input_tokens": 100})).into_response();
     }
     let Some(request) = serde_json::from_slice(&body)
         .ok()
@@ -159,9 +166,11 @@ async fn handle(State(shared): State<Arc<Shared>>, uri: Uri, body: axum::body::B
     play(&shared, &request, &script, tries).await
 }
 
-/// Each tool call takes a request, so a script is taken up after the calls that already have results.
+/// Each tool call takes a request, so a script is taken up after the calls that already have
+/// results.
 async fn play(shared: &Shared, request: &Request, script: &str, tries: usize) -> Response {
-    let (mut answered, mut outputs) = (request.tool_results.len(), Vec::new());
+    let mut answered = request.tool_results.len();
+    let mut outputs = Vec::new();
     for (verb, argument) in script::directives(script) {
         let is_tool = matches!(verb, "run" | "background" | "write" | "call");
         if answered > 0 {
@@ -172,18 +181,15 @@ async fn play(shared: &Shared, request: &Request, script: &str, tries: usize) ->
         let earlier = &request.prompts[..request.prompts.len().saturating_sub(1)];
         match verb {
             "sleep" => tokio::time::sleep(Duration::from_secs_f64(first.parse().unwrap())).await,
-            "hold" => drop(
-                shared
-                    .open_gates
-                    .subscribe()
-                    .wait_for(|gates| gates.contains(first))
-                    .await,
-            ),
-            "fail" if rest.parse().map_or(true, |times| tries <= times) => {
-                return failure(first.parse().unwrap(), "scripted_failure");
+            "hold" => {
+                let mut gates = shared.open_gates.subscribe();
+                gates.wait_for(|open| open.contains(first)).await.unwrap();
             }
-            "quota" => return failure(429, "usage_limit_reached"),
-            "overflow" if tries == 1 => return failure(400, "context_length_exceeded"),
+            "fail" if rest.parse().map_or(true, |times| tries <= times) => {
+                return failure(request, first.parse().unwrap(), "scripted_failure");
+            }
+            "quota" => return failure(request, 429, "usage_limit_reached"),
+            "overflow" if tries == 1 => return failure(request, 400, "context_length_exceeded"),
             "note" => outputs.push(Output::Narration(argument.to_owned())),
             "length" => outputs.push(Output::Unfinished),
             _ if is_tool => outputs.push(request.tool_call(verb, argument)),
@@ -211,18 +217,26 @@ async fn play(shared: &Shared, request: &Request, script: &str, tries: usize) ->
     respond(request, &outputs)
 }
 
-fn failure(status: u16, kind: &str) -> Response {
-    let error = json!({"type": kind, "code": kind, "message": format!("scripted {status} {kind}")});
+fn failure(request: &Request, status: u16, kind: &str) -> Response {
+    let message = format!("scripted {status} {kind}");
+    let body = match request.api {
+        Api::Anthropic { .. } => anthropic::error(status, &message),
+        _ => json!({"error": {"type": kind, "code": kind, "message": message}}),
+    };
+    let status = StatusCode::from_u16(status).unwrap();
+    if kind != "usage_limit_reached" {
+        return (status, axum::Json(body)).into_response();
+    }
     let spent = [
         ("x-codex-primary-used-percent", "100"),
         ("x-codex-primary-reset-at", "1900000000"),
         ("x-codex-primary-window-minutes", "300"),
+        ("anthropic-ratelimit-unified-status", "rejected"),
+        (
+            "anthropic-ratelimit-unified-representative-claim",
+            "five_hour",
+        ),
+        ("anthropic-ratelimit-unified-reset", "1900000000"),
     ];
-    let headers = (kind == "usage_limit_reached").then_some(spent);
-    (
-        StatusCode::from_u16(status).unwrap(),
-        headers,
-        axum::Json(json!({"error": error})),
-    )
-        .into_response()
+    (status, spent, axum::Json(body)).into_response()
 }

@@ -1,4 +1,4 @@
-//! What a CLI sent, in one shape for all three APIs.
+//! What a CLI sent, in one shape for every API.
 
 use std::sync::Arc;
 
@@ -6,6 +6,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use cc_bro_core::json::{at, items};
 use serde_json::{Value, json};
 
+use super::anthropic;
 use super::response::Output;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -13,6 +14,7 @@ pub(super) enum Api {
     Responses,
     Chat,
     Gemini { streams: bool },
+    Anthropic { streams: bool },
 }
 
 /// A file as the model received it.
@@ -40,14 +42,16 @@ pub struct Request {
     pub tool_results: Vec<String>,
     /// The request's options: everything but the conversation, the instructions and the tools.
     pub options: Arc<Value>,
-    /// Most Codex models reach their tools only through JavaScript.
-    code_mode: bool,
-    has_exec_command: bool,
-    /// Set for a call that is not part of the conversation: a title, a summary, or a choice of model.
+    /// The names of the tools that the CLI offered.
+    pub tools: Vec<String>,
+    /// The whole conversation as JSON text, with what the CLI added.
+    pub transcript: Arc<str>,
+    /// Set for a call that is not part of the conversation: a title, a summary, or a choice of
+    /// model.
     pub(super) side_answer: Option<String>,
 }
 
-fn text_of(content: &Value) -> String {
+pub(super) fn text_of(content: &Value) -> String {
     let added_by_cli = |text: &&str| {
         let tags = [
             "<environment_context",
@@ -72,7 +76,7 @@ fn text_of(content: &Value) -> String {
         .join("\n")
 }
 
-fn media_of(part: &Value) -> Option<Media> {
+pub(super) fn media_of(part: &Value) -> Option<Media> {
     let urls = [
         "/image_url",
         "/image_url/url",
@@ -91,7 +95,13 @@ fn media_of(part: &Value) -> Option<Media> {
             part["inlineData"]["data"].as_str()?,
         ))
     };
-    let (mime, data) = from_url.or_else(inline)?;
+    let source = || {
+        Some((
+            part["source"]["media_type"].as_str()?,
+            part["source"]["data"].as_str()?,
+        ))
+    };
+    let (mime, data) = from_url.or_else(inline).or_else(source)?;
     Some(Media {
         mime: mime.to_owned(),
         bytes: BASE64_STANDARD.decode(data).unwrap(),
@@ -114,11 +124,28 @@ fn fitting(schema: &Value) -> Value {
     }
 }
 
+/// Collects the names in a list of tools, which may be grouped or wrapped.
+fn add_tool_names(tools: &Value, names: &mut Vec<String>) {
+    for tool in items(tools) {
+        let name = tool["name"].as_str().or(tool["function"]["name"].as_str());
+        names.extend(name.map(Into::into));
+        add_tool_names(&tool["tools"], names);
+        add_tool_names(&tool["functionDeclarations"], names);
+    }
+}
+
 impl Request {
     pub(super) fn read(path: &str, mut body: Value) -> Option<Self> {
         let (api, key, model) = match path.rsplit('/').next()? {
             "responses" => (Api::Responses, "input", at(&body, "/model")),
             "completions" => (Api::Chat, "messages", at(&body, "/model")),
+            "messages" => (
+                Api::Anthropic {
+                    streams: body["stream"] == true,
+                },
+                "messages",
+                at(&body, "/model"),
+            ),
             call => (
                 Api::Gemini {
                     streams: call.contains(":stream"),
@@ -128,15 +155,12 @@ impl Request {
             ),
         };
         let model = model.to_owned();
-        let (conversation, tools) = (body[key].take(), body["tools"].take());
-        let offered = items(&conversation)
-            .iter()
-            .map(|item| &item["tools"])
-            .chain([&tools]);
-        let offered: String = offered
-            .filter(|tools| tools.is_array())
-            .map(ToString::to_string)
-            .collect();
+        let conversation = body[key].take();
+        let mut tools = Vec::new();
+        add_tool_names(&body["tools"].take(), &mut tools);
+        for item in items(&conversation) {
+            add_tool_names(&item["tools"], &mut tools);
+        }
         body["instructions"].take();
         let mut request = Self {
             api,
@@ -145,14 +169,17 @@ impl Request {
             prompts: Vec::new(),
             media: Vec::new(),
             tool_results: Vec::new(),
-            code_mode: offered.contains(r#""name":"exec""#),
-            has_exec_command: offered.contains("exec_command"),
+            tools,
+            transcript: conversation.to_string().into(),
             side_answer: None,
             options: Arc::new(body),
         };
-        items(&conversation)
-            .iter()
-            .for_each(|item| request.add(item));
+        for item in items(&conversation) {
+            match api {
+                Api::Anthropic { .. } => anthropic::add_message(&mut request, item),
+                _ => request.add(item),
+            }
+        }
         let config = &request.options["generationConfig"];
         request.side_answer = match config
             .get("responseJsonSchema")
@@ -206,11 +233,18 @@ impl Request {
         self.prompts.last().map_or("", String::as_str)
     }
 
+    /// Whether the CLI offered a tool of this name.
+    pub fn offers(&self, tool: &str) -> bool {
+        self.tools.iter().any(|name| name == tool)
+    }
+
     /// The call that does what a directive says, with the tools of the CLI that is asking.
     pub(super) fn tool_call(&self, verb: &str, argument: &str) -> Output {
         let (first, rest) = argument.split_once(' ').unwrap_or((argument, ""));
         let content = format!("{rest}\n");
-        let is_codex = self.code_mode || self.has_exec_command;
+        // Most Codex models reach their tools only through JavaScript.
+        let code_mode = self.offers("exec");
+        let is_codex = code_mode || self.offers("exec_command");
         let (name, arguments) = match (verb, self.api) {
             ("call", _) if first == "exec" => {
                 return Output::FreeCall(first.to_owned(), rest.to_owned());
@@ -228,10 +262,21 @@ impl Request {
                 "write_file",
                 json!({"file_path": first, "content": content}),
             ),
-            (_, Api::Responses) if is_codex => (
-                "exec_command",
-                json!({"cmd": argument, "yield_time_ms": if verb == "background" { 250 } else { 30_000 }}),
+            ("write", Api::Anthropic { .. }) => {
+                ("Write", json!({"file_path": first, "content": content}))
+            }
+            ("background", Api::Anthropic { .. }) => (
+                "Bash",
+                json!({"command": argument, "run_in_background": true}),
             ),
+            (_, Api::Anthropic { .. }) => ("Bash", json!({"command": argument})),
+            (_, Api::Responses) if is_codex => {
+                let patience = if verb == "background" { 250 } else { 30_000 };
+                (
+                    "exec_command",
+                    json!({"cmd": argument, "yield_time_ms": patience}),
+                )
+            }
             (_, Api::Responses) => ("bash", json!({"command": argument})),
             (_, Api::Chat) => (
                 "bash",
@@ -243,7 +288,7 @@ impl Request {
             ),
         };
         match arguments {
-            _ if self.code_mode => Output::FreeCall(
+            _ if code_mode => Output::FreeCall(
                 "exec".into(),
                 format!("text(await tools.{name}({arguments}))"),
             ),

@@ -76,6 +76,14 @@ impl World {
         } else {
             env
         };
+        // Likewise for Anthropic's.
+        let env = if programs.contains(&"claude") {
+            let url = format!("http://127.0.0.1:{}", model.port);
+            env.with("ANTHROPIC_BASE_URL", url)
+                .with("ANTHROPIC_API_KEY", "none")
+        } else {
+            env
+        };
         let world = Self {
             model,
             env,
