@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod advice;
 mod api;
 mod args;
 mod board;
@@ -18,6 +19,7 @@ use cc_bro_core::ErrorKind;
 use cc_bro_core::transport::Registry;
 use clap::Parser;
 
+use crate::advice::Advise;
 use crate::args::Cli;
 use crate::output::Output;
 pub use crate::reference::command_reference;
@@ -44,7 +46,7 @@ pub fn run(registry: Registry) -> ExitCode {
     };
     let output = Output { json: cli.json };
     commands::run(cli.command, registry, output)
-        .unwrap_or_else(|error| output.error(&error))
+        .unwrap_or_else(|error| output.error(&error.advised()))
         .into()
 }
 

@@ -25,6 +25,7 @@ pub mod json;
 mod live;
 mod platform;
 pub mod process;
+mod remedy;
 mod sync;
 pub mod template;
 pub mod text;
@@ -43,6 +44,7 @@ pub use event::{Event, Step, StepState, Usage};
 pub use input::{Access, Input, MAX_PROMPT_BYTES};
 pub use jiff;
 pub use live::{Live, Remote, Steer};
+pub use remedy::Remedy;
 pub use serde_json;
 
 /// Property tests try the same cases on every run.

@@ -9,6 +9,7 @@ use cc_bro_core::{Crew, ErrorKind, Project, Result, ResultExt};
 use serde_json::json;
 
 use super::{Call, to_json};
+use crate::advice::Advise;
 
 /// Takes the JSON lines that come before a call's answer. It is bounded, so a slow reader slows only its own call.
 type Progress = tokio::sync::mpsc::Sender<String>;
@@ -34,8 +35,8 @@ pub async fn answer(crew: &Crew, dir: &Path, call: Call, progress: Progress) -> 
             json!({"projects": Vec::from_iter(crew.projects()?.iter().map(|it| it.root()))}),
         ),
         Call::Roster { query, global } => match project() {
-            Ok(project) if !global => to_json(project.roster(query).await?),
-            _ => to_json(crew.roster(query).await?),
+            Ok(project) if !global => to_json(project.roster(query).await?.advised()),
+            _ => to_json(crew.roster(query).await?.advised()),
         },
         Call::Say { name, message } => to_json(project()?.say(&name, *message).await?.receipt),
         Call::Review { name, request } => {
@@ -49,8 +50,8 @@ pub async fn answer(crew: &Crew, dir: &Path, call: Call, progress: Progress) -> 
             follow,
         } => wait(&project()?, &turns, timeout, follow.then_some(progress)).await,
         Call::Watch { name } => watch(&project()?, name.as_deref(), progress).await,
-        Call::Show { name, all: true } => to_json(project()?.history(&name).await?),
-        Call::Show { name, all: false } => to_json(project()?.show(&name).await?),
+        Call::Show { name, all: true } => to_json(project()?.history(&name).await?.advised()),
+        Call::Show { name, all: false } => to_json(project()?.show(&name).await?.advised()),
         Call::List(query) => to_json(project()?.list(query)?),
         Call::Diff { name, turn } => to_json(project()?.diff(&name, turn).await?),
         Call::Stop { name } => {
@@ -162,7 +163,7 @@ async fn init(
     }
     let default_worker = project.config().get("default_worker")?.value;
     to_json(
-        json!({"project": project.root(), "allow": allow, "default_worker": default_worker, "problems": problems}),
+        json!({"project": project.root(), "allow": allow, "default_worker": default_worker, "problems": problems.advised()}),
     )
 }
 
@@ -207,5 +208,5 @@ async fn wait(
         // Having been polled, `wait_any` has refused an empty list.
         () = tokio::time::sleep(timeout.unwrap_or(Duration::MAX)) => project.turn(turns[0].0, turns[0].1)?,
         never = follow => never,
-    })
+    }.advised())
 }

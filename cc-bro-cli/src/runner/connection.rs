@@ -9,6 +9,7 @@ use tokio::sync::mpsc;
 
 use super::load::{Presence, Runner};
 use super::protocol::{Ask, MAX_REQUEST_BYTES, Request, RunnerInfo, Tag};
+use crate::advice::Advise;
 use crate::api::{self, Call, to_json};
 use crate::platform::Accepted;
 
@@ -58,7 +59,14 @@ pub(super) async fn serve(runner: Arc<Runner>, stream: Accepted, _visitor: Prese
 pub async fn conclude(client: &mut impl Client, outcome: Option<Result<String>>) {
     match outcome {
         Some(Ok(answer)) => send(client, Tag::ANSWER, answer).await,
-        Some(Err(error)) => send(client, Tag::ERROR, to_json(error).unwrap_or_default()).await,
+        Some(Err(error)) => {
+            send(
+                client,
+                Tag::ERROR,
+                to_json(error.advised()).unwrap_or_default(),
+            )
+            .await
+        }
         None => send(client, Tag::AGAIN, String::new()).await,
     }
 }

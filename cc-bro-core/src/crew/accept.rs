@@ -13,7 +13,7 @@ use super::{
     review,
 };
 use crate::crew::names::admit_name;
-use crate::{Attachment, ErrorKind, Result, text};
+use crate::{Attachment, ErrorKind, Remedy, Result, text};
 
 /// # Sending
 impl Project {
@@ -107,7 +107,7 @@ impl Project {
             let allowed = settings.allow.join(", ");
             ErrorKind::Invalid
                 .because(format!("a new ticket needs a worker, and this project has no default; it allows: {allowed}"))
-                .with_hint("Add `--worker ID`, or run `cc-bro config set default_worker ID`.")
+                .with_remedy(Remedy::NameWorker)
         })?;
         Ok(TicketRecord {
             project: self.id,

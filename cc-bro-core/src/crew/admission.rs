@@ -7,7 +7,7 @@ use super::roster::Worker;
 use super::settings::Settings;
 use super::store::{Choice, Plan, TicketRecord};
 use crate::input::admit_text;
-use crate::{Access, ErrorKind, Result};
+use crate::{Access, ErrorKind, Remedy, Result};
 
 const MAX_FIX_ROUNDS: u32 = 20;
 
@@ -73,7 +73,7 @@ pub(super) fn plan(
             .because(format!(
                 "fixing needs a check, and at most {MAX_FIX_ROUNDS} rounds"
             ))
-            .with_hint("Add `--check COMMAND`, or run `cc-bro config set check COMMAND`."));
+            .with_remedy(Remedy::AddCheck));
     }
     Ok(Plan {
         choice: Choice {

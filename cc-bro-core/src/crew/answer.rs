@@ -23,6 +23,7 @@ impl Schema {
             return Err(error.with_hint("Ask for a smaller answer."));
         }
         let validator = jsonschema::validator_for(schema)
+            .map_err(|error| error.to_owned())
             .or_fail(ErrorKind::Invalid, "the schema is not valid")
             .with_hint("Give one self-contained JSON Schema.")?;
         Ok(Self { source, validator })

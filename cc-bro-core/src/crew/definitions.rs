@@ -9,7 +9,7 @@ use super::store::Document;
 use super::trial::{Pass, Proof};
 use crate::crew::names::admit_name;
 use crate::transport::{Actions, Factory};
-use crate::{ErrorKind, Result};
+use crate::{ErrorKind, Remedy, Result};
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Saved {
@@ -63,7 +63,7 @@ impl Crew {
         let missing = || {
             ErrorKind::NotFound
                 .because(format!("{id} is not a saved worker"))
-                .with_hint("`cc-bro roster` lists the workers.")
+                .with_remedy(Remedy::ListWorkers)
         };
         saved.map(|saved| saved.definition).ok_or_else(missing)
     }

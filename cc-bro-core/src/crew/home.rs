@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::store::ProjectId;
 use crate::process::Host;
-use crate::{Env, ErrorKind, Result, ResultExt, platform};
+use crate::{Env, ErrorKind, Remedy, Result, ResultExt, platform};
 
 pub(super) struct Home {
     root: PathBuf,
@@ -27,12 +27,12 @@ impl Home {
         let doing = format!("cannot use {} as the home", path.display());
         let home = open()
             .or_fail(ErrorKind::Store, &doing)
-            .with_hint("Make it writable, or set CC_BRO_HOME to another directory.")?;
+            .with_remedy(Remedy::MakeHomeWritable)?;
         match home.lock.try_lock() {
             Ok(()) => Ok(home),
             Err(TryLockError::WouldBlock) => Err(ErrorKind::Busy
                 .because(format!("{doing}: another crew has it open"))
-                .with_hint("End that program (`cc-bro shutdown`, if it is the runner), or use another home.")),
+                .with_remedy(Remedy::FreeHome)),
             Err(error) => Err(error).or_fail(ErrorKind::Store, doing),
         }
     }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::git::{self, Git, OpenWorktree, WorktreeRecord, some_of};
 use super::store::TicketRecord;
 use super::{Happening, Project};
-use crate::{ErrorKind, Result};
+use crate::{ErrorKind, Remedy, Result};
 
 /// A finished merge.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -49,9 +49,9 @@ impl Project {
                 .because(format!(
                     "{name} has no worktree of its own, so there is nothing to merge"
                 ))
-                .with_hint(format!(
-                    "Any work it did is already in the checkout: `cc-bro diff {name}`."
-                ))
+                .with_remedy(Remedy::SeeDiff {
+                    ticket: name.to_owned(),
+                })
         })?;
         let _repository = self.hold_repository().await;
         let project = self.git();
@@ -121,9 +121,12 @@ fn require_present(name: &str, worktree: &WorktreeRecord) -> Result<()> {
         return Ok(());
     }
     let (path, branch) = (worktree.path.display(), &worktree.branch);
-    Err(ErrorKind::NotFound.because(format!("the worktree of {name}, {path}, no longer exists")).with_hint(format!(
-        "`cc-bro diff {name} | git apply` brings back its text changes; its commits are on {branch}."
-    )))
+    Err(ErrorKind::NotFound
+        .because(format!("the worktree of {name}, {path}, no longer exists"))
+        .with_remedy(Remedy::ApplyDiff {
+            ticket: name.to_owned(),
+            branch: branch.clone(),
+        }))
 }
 
 /// A commit with all of the ticket's work. No ref points to a new one yet.

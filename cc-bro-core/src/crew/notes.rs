@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Project;
 use super::store::Document;
-use crate::{ErrorKind, Result};
+use crate::{ErrorKind, Remedy, Result};
 
 const MAX_NOTE_BYTES: usize = 1000;
 const MAX_PROPOSALS: usize = 100;
@@ -45,7 +45,7 @@ impl Project {
                     .because(format!(
                         "a note has 1 to {MAX_NOTE_BYTES} bytes, and at most {MAX_PROPOSALS} may be waiting"
                     ))
-                    .with_hint("Write a sentence or two. `cc-bro notes` lists those that wait."));
+                    .with_remedy(Remedy::ListNotes));
             }
             proposals.last_id += 1;
             let note = Note {
@@ -104,7 +104,7 @@ impl Project {
         let missing = || {
             ErrorKind::NotFound
                 .because(format!("no note {id} is waiting"))
-                .with_hint("Run `cc-bro notes`.")
+                .with_remedy(Remedy::ListNotes)
         };
         self.proposed_notes()?
             .into_iter()

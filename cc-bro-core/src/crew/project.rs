@@ -8,7 +8,7 @@ use tokio::sync::OwnedMutexGuard;
 use super::names::nearest;
 use super::store::{ProjectId, TicketRecord};
 use super::{Crew, git, settings};
-use crate::{ErrorKind, Result, ResultExt};
+use crate::{ErrorKind, Remedy, Result, ResultExt};
 
 /// A directory in which some workers are allowed, and its tickets. Cheap to clone.
 #[derive(Clone, Debug)]
@@ -75,18 +75,15 @@ impl Crew {
             .projects()?
             .into_iter()
             .rfind(|project| !project.root.exists());
-        let moved = vanished.map(|old| {
-            format!(
-                " If you moved it here: `cc-bro init --moved-from {:?}`.",
-                old.root
-            )
-        });
+        let remedy = match vanished {
+            Some(old) => Remedy::InitOrRelocate {
+                from: old.root.display().to_string(),
+            },
+            None => Remedy::Init,
+        };
         Err(ErrorKind::NotFound
             .because(format!("{} is not in a cc-bro project", dir.display()))
-            .with_hint(format!(
-                "Run `cc-bro init` in the project's top directory.{}",
-                moved.unwrap_or_default()
-            )))
+            .with_remedy(remedy))
     }
 
     /// Every project, in order of path.
@@ -122,9 +119,9 @@ impl Crew {
             );
             let error = ErrorKind::NotFound
                 .because(format!("there was no project at {}{known}", from.display()));
-            return Err(error.with_hint(
-                "Give the path that it had, and use the same home (`CC_BRO_HOME`) as then.",
-            ));
+            return Err(
+                error.with_hint("Give the path that it had, and use the same home  as then.")
+            );
         };
         self.engine
             .state()
@@ -214,16 +211,16 @@ impl Project {
         }
         let recent = state.store.tickets(self.id, None, Some(200))?;
         let similar = nearest(name, recent.iter().map(|ticket| ticket.name.as_str()));
-        let hint = if recent.is_empty() {
-            "Start one with `cc-bro say NAME MESSAGE`."
+        let remedy = if recent.is_empty() {
+            Remedy::StartTicket
         } else {
-            "`cc-bro ls --all` lists them."
+            Remedy::ListTickets
         };
         Err(ErrorKind::NotFound
             .because(format!(
                 "there is no ticket {name:?} in this project{similar}"
             ))
-            .with_hint(hint))
+            .with_remedy(remedy))
     }
 }
 

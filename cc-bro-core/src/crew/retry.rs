@@ -8,7 +8,7 @@ use super::roster::Wish;
 use super::settings::Settings;
 use super::store::{Store, TicketRecord, TurnRecord};
 use super::{Project, SentMessage, TurnHandle, TurnStatus};
-use crate::{ErrorKind, Result};
+use crate::{ErrorKind, Remedy, Result};
 
 /// A turn that got no answer, with its messages.
 type Unanswered = (TurnRecord, Vec<SentMessage>);
@@ -72,9 +72,9 @@ impl Project {
                 .because(format!(
                     "the last turn of {name} completed, so there is nothing to retry"
                 ))
-                .with_hint(format!(
-                    "Send a follow-up with `cc-bro say {name} MESSAGE`."
-                )));
+                .with_remedy(Remedy::FollowUp {
+                    ticket: name.to_owned(),
+                }));
         }
         Ok(unanswered)
     }

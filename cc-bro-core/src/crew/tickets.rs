@@ -8,7 +8,7 @@ use super::{
     Entry, Project, Ticket, TicketList, TicketState, TicketSummary, TurnResult, TurnStatus, git,
     review,
 };
-use crate::{ErrorKind, Event, Result};
+use crate::{ErrorKind, Event, Remedy, Result};
 
 /// Which tickets to list. The default is the newest 250 that are not done.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -173,7 +173,9 @@ pub(super) fn turn_number(ticket: &TicketRecord, wanted: Option<u32>) -> Result<
         number if (1..=last).contains(&number) => Ok(number),
         number => Err(ErrorKind::NotFound
             .because(format!("{name} has no turn {number}; its last is {last}"))
-            .with_hint(format!("`cc-bro show {name} --all` lists its turns."))),
+            .with_remedy(Remedy::ListTurns {
+                ticket: name.to_owned(),
+            })),
     }
 }
 

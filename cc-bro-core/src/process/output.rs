@@ -2,7 +2,7 @@
 
 use std::process::ExitStatus;
 
-use crate::{Error, ErrorKind, Result, text};
+use crate::{Error, ErrorKind, Remedy, Result, text};
 
 /// How a program ended.
 #[derive(Clone, Debug)]
@@ -86,7 +86,9 @@ pub fn require_version(program: &str, found: String, minimum: &str) -> Result<St
             .because(format!(
                 "`{program}` {found} is too old: cc-bro needs {minimum} or later"
             ))
-            .with_hint(format!("Upgrade `{program}`; `cc-bro doctor` shows how."))),
+            .with_remedy(Remedy::UpgradeProgram {
+                program: program.to_owned(),
+            })),
         _ => Ok(found),
     }
 }

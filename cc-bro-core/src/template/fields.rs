@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::expand::{EVERYWHERE, PLACEHOLDERS};
-use crate::{ErrorKind, Problem, Result, text};
+use crate::{ErrorKind, Problem, Remedy, Result, text};
 
 /// Far above any real definition, support files included.
 const MAX_BYTES: usize = 256 << 10;
@@ -128,8 +128,7 @@ impl<'a> Fields<'a> {
             .collect();
         let mut error = ErrorKind::Invalid.because(format!("the definition is not valid:{list}"));
         error.problems = problems;
-        Err(error
-            .with_hint("Correct those fields. `cc-bro template preset --help` lists whole templates to compare with."))
+        Err(error.with_remedy(Remedy::CorrectFields))
     }
 
     fn into_problems(mut self) -> Vec<Problem> {

@@ -4,7 +4,7 @@ use super::{Probe, SessionSpec};
 use crate::process::{Host, Launch};
 use crate::template::{Invocation, Setup, Values};
 use crate::token::digest;
-use crate::{ErrorKind, Result, ResultExt, platform};
+use crate::{ErrorKind, Remedy, Result, ResultExt, platform};
 
 impl Setup {
     /// The values for a call under `spec`, without a prompt or a session. The support files are written first.
@@ -24,7 +24,7 @@ impl Setup {
                 "support files cannot lie in {}, which has a comma",
                 values.files.display()
             ));
-            return Err(error.with_hint("Set CC_BRO_HOME to a path without one."));
+            return Err(error.with_remedy(Remedy::MoveHome));
         }
         for (name, content) in &self.files {
             let path = values.files.join(name);

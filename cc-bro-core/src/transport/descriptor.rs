@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Access, Attachment, ErrorKind, InputSupport, Modality, Result, Support};
+use crate::{Access, Attachment, ErrorKind, InputSupport, Modality, Remedy, Result, Support};
 
 /// How much of a turn a worker lets cc-bro see.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -188,7 +188,7 @@ impl Descriptor {
         }
         Err(ErrorKind::NotAllowed
             .because(format!("{} cannot enforce {access} access", self.id))
-            .with_hint("Choose a worker that lists this access in `cc-bro roster --full`."))
+            .with_remedy(Remedy::ChooseWorkerWithAccess))
     }
 
     pub(crate) fn admit_choice(&self, model: Option<&str>, effort: Option<&str>) -> Result<()> {

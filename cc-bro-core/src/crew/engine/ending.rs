@@ -8,7 +8,7 @@ use super::outbox::Write;
 use super::{Engine, State};
 use crate::crew::store::{Ending, Store, TicketId, TicketRecord, TurnRecord};
 use crate::crew::{Happening, SentMessage, TurnResult, TurnStatus, review, roster};
-use crate::{Error, ErrorKind, Result, text};
+use crate::{Error, ErrorKind, Remedy, Result, text};
 
 impl Engine {
     pub(super) fn end_turn(
@@ -68,16 +68,19 @@ fn fail(result: &mut TurnResult, error: Error) {
     };
     let (name, worker) = (&result.name, &result.worker);
     result.error = Some(match error.kind {
-        ErrorKind::NotLoggedIn => {
-            error.or_hint(format!("Run `cc-bro worker login {worker}`, then `cc-bro retry {name}`."))
-        }
-        ErrorKind::Blocked => error.or_hint(format!(
-            "If it needs wider access, the user can run `cc-bro config set allow_full true`; then `cc-bro say {name} MESSAGE --access full`."
-        )),
-        ErrorKind::SessionLost => {
-            error.or_hint(format!("Start a new ticket. `cc-bro show {name} --all` has what was said in this one."))
-        }
-        _ => error.or_hint(format!("`cc-bro retry {name}` sends it again.")),
+        ErrorKind::NotLoggedIn => error.or_remedy(Remedy::SignInAndRetry {
+            worker: worker.clone(),
+            ticket: name.clone(),
+        }),
+        ErrorKind::Blocked => error.or_remedy(Remedy::WidenAccess {
+            ticket: name.to_owned(),
+        }),
+        ErrorKind::SessionLost => error.or_remedy(Remedy::StartOver {
+            ticket: name.to_owned(),
+        }),
+        _ => error.or_remedy(Remedy::Retry {
+            ticket: name.to_owned(),
+        }),
     });
 }
 

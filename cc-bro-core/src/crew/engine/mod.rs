@@ -22,10 +22,10 @@ use super::home::Home;
 use super::settings::Settings;
 use super::store::{ProjectId, Store, TicketId, TicketRecord};
 use super::{Activity, Happening, TurnStatus, Update, git, roster};
+use crate::Result;
 use crate::process::tree;
 use crate::sync::lock;
 use crate::transport::Registry;
-use crate::{Error, ErrorKind, Result};
 
 pub(super) struct Engine {
     pub home: Home,
@@ -178,10 +178,4 @@ impl Engine {
             tickets: state.lanes.len(),
         });
     }
-}
-
-pub(super) fn closed() -> Error {
-    ErrorKind::Closed
-        .because("cc-bro has been shut down")
-        .with_hint("Run the command again.")
 }

@@ -10,11 +10,11 @@ use tokio::sync::{mpsc, oneshot};
 use super::ending::interrupted;
 use super::lane::{self, Order};
 use super::recorder::Recorder;
-use super::{Engine, State, closed};
+use super::{Engine, State};
 use crate::crew::Happening;
 use crate::crew::settings::{GLOBAL, Settings};
 use crate::crew::store::{ProjectId, TicketId, TicketRecord, TurnRecord};
-use crate::{Access, Env, Error, ErrorKind, Live, Remote, Result};
+use crate::{Access, Env, Error, ErrorKind, Live, Remedy, Remote, Result};
 
 const MAX_QUEUED_PER_TICKET: usize = 100;
 const MAX_UNFINISHED: usize = 10_000;
@@ -104,7 +104,11 @@ impl State {
     }
 
     pub fn require_open(&self) -> Result<()> {
-        if self.closing { Err(closed()) } else { Ok(()) }
+        if self.closing {
+            Err(Error::closed())
+        } else {
+            Ok(())
+        }
     }
 
     /// Refuses an action that needs the ticket's files and results to stand still.
@@ -118,9 +122,9 @@ impl State {
             None => Ok(()),
             Some(turn) => Err(ErrorKind::Busy
                 .because(format!("{name} has not finished turn {turn}"))
-                .with_hint(format!(
-                    "Run `cc-bro wait {name}` or `cc-bro stop {name}` first."
-                ))),
+                .with_remedy(Remedy::WaitOrStop {
+                    ticket: name.to_owned(),
+                })),
         }
     }
 }

@@ -17,7 +17,7 @@ use crate::process::Host;
 use crate::sync::{lock, without_panic};
 use crate::token::digest;
 use crate::transport::SessionSpec;
-use crate::{Conversation, ErrorKind, Event, Input, Live, Result, Steer, platform};
+use crate::{Conversation, ErrorKind, Event, Input, Live, Remedy, Result, Steer, platform};
 
 const GIT_DEADLINE: Duration = Duration::from_secs(120);
 
@@ -97,7 +97,7 @@ impl Run<'_> {
         }) {
             let error = ErrorKind::UnsupportedInput
                 .because(format!("the stored copy of {} is gone", gone.name));
-            return Err(error.with_hint("Send the message again with `--attach`."));
+            return Err(error.with_remedy(Remedy::AttachAgain));
         }
         Ok(Input {
             attachments: first.attachments,

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Git, OpenWorktree, some_of};
 use crate::crew::Worktree;
 use crate::token::{digest, random_word};
-use crate::{ErrorKind, Result, ResultExt};
+use crate::{ErrorKind, Remedy, Result, ResultExt};
 
 /// The settings through which adding or merging a file runs a program.
 const PROGRAM_SETTINGS: &str = r"^(filter\..*\.(clean|smudge|process)|merge\..*\.driver)$";
@@ -34,19 +34,17 @@ impl WorktreeRecord {
                 .because(format!("cannot make a worktree: {cause}"))
                 .with_hint(hint)
         };
+        let uncommitted =
+            |cause: String| refuse(cause, "").with_remedy(Remedy::CommitOrShareCheckout);
         let place = git.dir.display();
-        let top = git.top().await?.ok_or_else(|| {
-            refuse(
-                format!("{place} is not in a Git repository"),
-                "Run `git init` and commit, or leave out `--worktree`.",
-            )
-        })?;
-        let base = git.head().await?.ok_or_else(|| {
-            refuse(
-                "the repository has no commit yet".into(),
-                "Commit something, or leave out `--worktree`.",
-            )
-        })?;
+        let top = git
+            .top()
+            .await?
+            .ok_or_else(|| uncommitted(format!("{place} is not in a Git repository")))?;
+        let base = git
+            .head()
+            .await?
+            .ok_or_else(|| uncommitted("the repository has no commit yet".into()))?;
         let prefix = git
             .dir
             .strip_prefix(&top)
@@ -54,10 +52,7 @@ impl WorktreeRecord {
             .to_owned();
         let committed = format!("{base}:{}", prefix.display());
         if git.ask(&["cat-file", "-e", &committed]).await?.is_none() {
-            return Err(refuse(
-                format!("nothing in {place} is committed"),
-                "Commit it, or leave out `--worktree`.",
-            ));
+            return Err(uncommitted(format!("nothing in {place} is committed")));
         }
         let branch = format!("cc-bro/{ticket}");
         let reference = format!("refs/heads/{branch}");

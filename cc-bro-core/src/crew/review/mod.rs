@@ -10,7 +10,7 @@ pub(super) use standing::{latest, mark_named, mark_outdated, record_verdict};
 use super::git::Snapshot;
 use super::store::{Store, TicketRecord};
 use super::{Message, Project, TurnHandle, TurnStatus, Verdict};
-use crate::{Access, ErrorKind, Result};
+use crate::{Access, ErrorKind, Remedy, Result};
 
 /// A review, as its writer's ticket sees it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -100,7 +100,7 @@ impl Project {
                     "a review of {name} needs a worker other than {}, which wrote it",
                     writer.worker
                 ))
-                .with_hint("Choose another from `cc-bro roster`."));
+                .with_remedy(Remedy::ListWorkers));
         }
         let seen = self.snapshot(&writer).await?;
         let message = Message {

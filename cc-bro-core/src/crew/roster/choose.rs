@@ -8,10 +8,10 @@ use crate::crew::settings::Settings;
 use crate::crew::store::Choice;
 use crate::crew::{Message, Project};
 use crate::transport::Probe;
-use crate::{Attachment, ErrorKind, Result, Support};
+use crate::{Attachment, ErrorKind, Remedy, Result, Support};
 
-const UNPROVEN: &str = "No trial has proven this route, or the CLI's version or one of the template's configFiles \
-                        differs from the trial's. ";
+const UNPROVEN: &str = ". No trial has proven this route, or the CLI's version or one of the \
+                        template's configFiles differs from the trial's";
 
 /// What a message asks of a worker.
 #[derive(Clone, Copy)]
@@ -108,14 +108,16 @@ impl Project {
             };
             let unproven =
                 worker.descriptor.unproven.contains(&file.modality) && carried != Support::Yes;
-            return Err(error.with_hint(
-                if unproven { UNPROVEN } else { "" }.to_owned() + &self.takers(file).await?,
-            ));
+            let mut error = error.with_remedy(self.takers(file).await?);
+            if unproven {
+                error.message += UNPROVEN;
+            }
+            return Err(error);
         }
         Ok(())
     }
 
-    async fn takers(&self, file: &Attachment) -> Result<String> {
+    async fn takers(&self, file: &Attachment) -> Result<Remedy> {
         let mut takers = Vec::new();
         for row in self.roster(RosterQuery::default()).await?.workers {
             let Some(details) = row.details else { continue };
@@ -132,21 +134,20 @@ impl Project {
                     .capabilities
                     .iter()
                     .filter(|it| takes(it))
-                    .map(|_| format!("--worker {}", row.id)),
+                    .map(|_| (row.id.clone(), None)),
             );
             let models = details
                 .models
                 .iter()
                 .filter(|model| takes(&model.capabilities))
                 .take(3);
-            takers.extend(models.map(|model| format!("--worker {} --model {}", row.id, model.id)));
+            takers.extend(models.map(|model| (row.id.clone(), Some(model.id.clone()))));
         }
-        Ok(match takers.as_slice() {
-            [] => format!(
-                "No allowed model is known to take {}. Convert the file; `cc-bro roster` shows what each takes.",
-                file.mime
-            ),
-            takers => format!("These would take it: {}.", takers.join("; ")),
-        })
+        if takers.is_empty() {
+            return Ok(Remedy::ConvertFile {
+                mime: file.mime.clone(),
+            });
+        }
+        Ok(Remedy::ChooseTaker { takers })
     }
 }

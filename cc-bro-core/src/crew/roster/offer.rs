@@ -8,7 +8,7 @@ use crate::crew::settings::Settings;
 use crate::crew::store::Choice;
 use crate::crew::trial::Proof;
 use crate::transport::{Model, Probe};
-use crate::{Error, ErrorKind, InputSupport, Result, Support};
+use crate::{Error, ErrorKind, InputSupport, Remedy, Result, Support};
 
 /// One worker's models, under a project's settings.
 pub(super) struct Offer<'a> {
@@ -206,7 +206,7 @@ impl<'a> Offer<'a> {
         if let Some(word) = model.into_iter().chain(effort).find(|word| !is_plain(word)) {
             return Err(ErrorKind::Invalid
                 .because(format!("{word:?} is not a model or an effort"))
-                .with_hint(self.see_roster()));
+                .with_remedy(self.see_roster()));
         }
         Ok(Choice {
             model: model.map(Into::into),
@@ -251,7 +251,7 @@ impl<'a> Offer<'a> {
                 let cause = format!("{} has no model {name:?}{similar}", self.worker.id);
                 Err(ErrorKind::Invalid
                     .because(cause)
-                    .with_hint(self.see_roster()))
+                    .with_remedy(self.see_roster()))
             }
         }
     }
@@ -280,20 +280,19 @@ impl<'a> Offer<'a> {
                         "{} has no effort {effort:?}; {choices}",
                         family(model)
                     ))
-                    .with_hint(self.see_roster())
+                    .with_remedy(self.see_roster())
             })
     }
 
     fn hidden_error(&self, model: &str) -> Error {
         ErrorKind::NotAllowed
             .because(format!("the user has hidden the model {model}"))
-            .with_hint(self.see_roster())
+            .with_remedy(self.see_roster())
     }
 
-    fn see_roster(&self) -> String {
-        format!(
-            "Choose with `--model` and `--effort` from `cc-bro roster --worker {}`.",
-            self.worker.id
-        )
+    fn see_roster(&self) -> Remedy {
+        Remedy::ChooseModel {
+            worker: self.worker.id.clone(),
+        }
     }
 }

@@ -10,7 +10,7 @@ use crate::crew::engine::Engine;
 use crate::crew::names::{admit_name, nearest};
 use crate::process::Host;
 use crate::transport::{Descriptor, Transport};
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Remedy, Result};
 
 #[derive(Clone)]
 pub(in crate::crew) struct Worker {
@@ -42,11 +42,10 @@ impl Worker {
         host.find(&self.descriptor.program).map_err(|error| {
             match self.descriptor.actions.install.as_slice() {
                 [] => error.with_hint("Install it, or add its directory to PATH."),
-                command => error.with_hint(format!(
-                    "Install it with `cc-bro worker install {}`, which runs: {}",
-                    self.id,
-                    command.join(" ")
-                )),
+                command => error.with_remedy(Remedy::Install {
+                    worker: self.id.clone(),
+                    command: command.join(" "),
+                }),
             }
         })
     }
@@ -54,7 +53,9 @@ impl Worker {
     pub fn signed_out(&self) -> Error {
         ErrorKind::NotLoggedIn
             .because(format!("{} is not signed in", self.id))
-            .with_hint(format!("Run `cc-bro worker login {}`.", self.id))
+            .with_remedy(Remedy::SignIn {
+                worker: self.id.clone(),
+            })
     }
 }
 
@@ -95,14 +96,16 @@ impl Engine {
                 .because(format!(
                     "{id} has one worker for each provider, named {id}:PROVIDER"
                 ))
-                .with_hint(format!("`cc-bro roster --worker {id}` lists them."))),
+                .with_remedy(Remedy::ListProviders {
+                    worker: id.to_owned(),
+                })),
             (Some(worker), _) if worker.descriptor.id == id => Ok(worker),
             _ => {
                 let clis = self.clis()?;
                 let similar = nearest(id, clis.iter().map(|cli| cli.id.as_str()));
                 Err(ErrorKind::NotFound
                     .because(format!("there is no worker {id:?}{similar}"))
-                    .with_hint("`cc-bro roster` lists them."))
+                    .with_remedy(Remedy::ListWorkers))
             }
         }
     }

@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::keys::{KEYS, Shape, worker_key};
 use super::{GLOBAL, Layers, write};
 use crate::crew::store::ProjectId;
-use crate::{Crew, ErrorKind, Project, Result};
+use crate::{Crew, ErrorKind, Project, Remedy, Result};
 
 /// Where a setting's value comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -153,7 +153,7 @@ impl Config {
             if key == "max_warm" && self.owner != GLOBAL {
                 let error =
                     ErrorKind::Invalid.because("`max_warm` counts the processes of all projects");
-                return Err(error.with_hint("Set it with `--global`."));
+                return Err(error.with_remedy(Remedy::SetGlobally));
             }
             let value = shape.admit(&key, value)?;
             let workers = match (key.as_str(), &value) {

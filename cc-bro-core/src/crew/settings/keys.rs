@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::conversation::DEFAULT_STALL;
 use crate::crew::names::nearest;
-use crate::{Access, ErrorKind, Result};
+use crate::{Access, ErrorKind, Remedy, Result};
 
 const MAX_TEXT_BYTES: usize = 8 << 10;
 const YEAR: u64 = 365 * 24 * 3600;
@@ -85,12 +85,16 @@ impl Shape {
     pub fn of(key: &str) -> Result<Self> {
         let (table, name) =
             worker_key(key).map_or((&KEYS[..], key), |(_, field)| (&WORKER_KEYS[..], field));
-        table.iter().find(|(known, _)| *known == name).map(|(_, shape)| *shape).ok_or_else(|| {
-            let similar = nearest(name, table.iter().map(|(known, _)| *known));
-            ErrorKind::Invalid.because(format!("there is no setting `{key}`{similar}")).with_hint(
-                "`cc-bro config get` lists them. A worker's are workers.ID.model, .effort, .note and .hidden.",
-            )
-        })
+        table
+            .iter()
+            .find(|(known, _)| *known == name)
+            .map(|(_, shape)| *shape)
+            .ok_or_else(|| {
+                let similar = nearest(name, table.iter().map(|(known, _)| *known));
+                ErrorKind::Invalid
+                    .because(format!("there is no setting `{key}`{similar}"))
+                    .with_remedy(Remedy::ListSettings)
+            })
     }
 
     pub fn default(self) -> Value {
@@ -143,8 +147,10 @@ impl Shape {
             ),
         };
         let error = || ErrorKind::Invalid.because(format!("`{key}` takes {expected}"));
-        valid
-            .then_some(value)
-            .ok_or_else(|| error().with_hint(format!("Run `cc-bro config set {key} VALUE`.")))
+        valid.then_some(value).ok_or_else(|| {
+            error().with_remedy(Remedy::SetValue {
+                setting: key.to_owned(),
+            })
+        })
     }
 }

@@ -14,7 +14,7 @@ use super::Crew;
 use super::store::{Document, ProjectId, Store};
 use crate::process::MARKER;
 use crate::token::digest;
-use crate::{Access, ErrorKind, Result, ResultExt};
+use crate::{Access, ErrorKind, Remedy, Result, ResultExt};
 
 /// The owner of the global layer. Real projects count from 1.
 pub(super) const GLOBAL: ProjectId = 0;
@@ -149,15 +149,16 @@ impl Settings {
             let allowed = [&self.allow[..], &[worker.to_owned()]].concat();
             return Err(ErrorKind::NotAllowed
                 .because(format!("{worker} is not allowed in this project"))
-                .with_hint(format!(
-                    "The user can allow it: `cc-bro init --allow {}`.",
-                    allowed.join(",")
-                )));
+                .with_remedy(Remedy::Allow {
+                    allow: allowed.join(","),
+                }));
         }
         if access == Access::Full && !self.allow_full {
             return Err(ErrorKind::NotAllowed
                 .because("full access is not permitted in this project")
-                .with_hint("The user can permit it: `cc-bro config set allow_full true`."));
+                .with_remedy(Remedy::Permit {
+                    setting: "allow_full".to_owned(),
+                }));
         }
         Ok(())
     }
@@ -169,7 +170,7 @@ impl Crew {
             return Ok(());
         }
         self.refuse_worker("delegate")
-            .with_hint("Do the work yourself. The user can permit this: `cc-bro config set allow_nested true`.")
+            .with_remedy(Remedy::DoItYourself)
     }
 
     /// Refuses a request that comes from inside a worker.

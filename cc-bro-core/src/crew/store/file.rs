@@ -8,7 +8,7 @@ use rusqlite::config::DbConfig;
 
 use super::{Store, damaged};
 use crate::token::random_word;
-use crate::{ErrorKind, Result, ResultExt, platform};
+use crate::{ErrorKind, Remedy, Result, ResultExt, platform};
 
 const FORMAT: i64 = 1;
 
@@ -113,7 +113,7 @@ impl Store {
                 "{} was moved, replaced or deleted while it was in use",
                 self.path.display()
             ))
-            .with_hint("Put it back, or run `cc-bro shutdown` to go on with what is there now."))
+            .with_remedy(Remedy::PutStoreBack))
     }
 
     fn identify(&self) -> [Option<String>; 2] {

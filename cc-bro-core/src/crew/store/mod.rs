@@ -14,8 +14,7 @@ use rusqlite::{Connection, Params};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::engine::closed;
-use crate::{Error, ErrorKind, Result, ResultExt};
+use crate::{Error, ErrorKind, Remedy, Result, ResultExt};
 
 pub(super) struct Store {
     db: Connection,
@@ -90,7 +89,7 @@ impl Store {
     fn checked<T>(&self, outcome: rusqlite::Result<T>) -> Result<T> {
         outcome.map_err(|error| match error.sqlite_error_code() {
             Some(rusqlite::ErrorCode::DatabaseCorrupt | rusqlite::ErrorCode::NotADatabase) => self.damaged(error),
-            Some(rusqlite::ErrorCode::ReadOnly) if self.is_closed() => closed(),
+            Some(rusqlite::ErrorCode::ReadOnly) if self.is_closed() => Error::closed(),
             _ => ErrorKind::Store
                 .because(format!("cannot use {}: {error}", self.path.display()))
                 .with_hint("Check that its disk has free space and is writable, then run the command again."),
@@ -109,10 +108,9 @@ impl Store {
 }
 
 fn damaged(path: &Path, cause: impl Display) -> Error {
-    ErrorKind::Store.because(format!("{} is damaged: {cause}", path.display())).with_hint(
-        "Run `cc-bro shutdown`, and move both it and its log, store.db-wal, away. Then restore a backup, or start with \
-         no tickets. Worktrees are not affected.",
-    )
+    ErrorKind::Store
+        .because(format!("{} is damaged: {cause}", path.display()))
+        .with_remedy(Remedy::ReplaceStore)
 }
 
 fn json(record: &impl Serialize) -> Result<String> {

@@ -9,7 +9,7 @@ use crate::crew::store::{Document, Store};
 use crate::process::Host;
 use crate::token::digest;
 use crate::transport::Probe;
-use crate::{ErrorKind, Modality, Result, platform};
+use crate::{ErrorKind, Modality, Remedy, Result, platform};
 
 pub(super) const VALIDITY: SignedDuration = SignedDuration::from_mins(15);
 
@@ -60,11 +60,14 @@ impl Pass {
         let valid = |pass: &Self| {
             (SignedDuration::ZERO..VALIDITY).contains(&Timestamp::now().duration_since(pass.at))
         };
-        let pass = store.document(&Self::key(prefix, definition))?.filter(valid).ok_or_else(|| {
-            ErrorKind::NotAllowed
-                .because("this exact template has not passed a trial in the last 15 minutes")
-                .with_hint("Run `cc-bro template test FILE` first, or `cc-bro template add NAME FILE` for both.")
-        })?;
+        let pass = store
+            .document(&Self::key(prefix, definition))?
+            .filter(valid)
+            .ok_or_else(|| {
+                ErrorKind::NotAllowed
+                    .because("this exact template has not passed a trial in the last 15 minutes")
+                    .with_remedy(Remedy::RunTrial)
+            })?;
         Ok(Some(pass.proof).filter(|proof| !proof.inputs.is_empty()))
     }
 }

@@ -1,0 +1,191 @@
+//! What to do about an error, as data.
+
+mod wording;
+
+use serde::{Deserialize, Serialize};
+
+/// A next step that each program words in its own terms: a method, a command or a button.
+///
+/// Its `Display` names no interface, and is what [`Error::hint`](crate::Error::hint) holds.
+///
+/// ```
+/// use cc_bro_core::{Error, Remedy};
+///
+/// fn button(error: &Error) -> Option<String> {
+///     match error.remedy()? {
+///         Remedy::SignIn { worker } => Some(format!("Sign in to {worker}")),
+///         _ => None,
+///     }
+/// }
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "action", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Remedy {
+    /// Send a ticket's unanswered turns again.
+    Retry {
+        /// The ticket.
+        ticket: String,
+    },
+    /// Send a new message, as repeating the last cannot help.
+    FollowUp {
+        /// The ticket.
+        ticket: String,
+    },
+    /// Let a ticket's turns end first.
+    WaitOrStop {
+        /// The ticket.
+        ticket: String,
+    },
+    /// Replace a ticket whose conversation is lost.
+    StartOver {
+        /// The ticket.
+        ticket: String,
+    },
+    /// Give a blocked ticket full access.
+    WidenAccess {
+        /// The ticket.
+        ticket: String,
+    },
+    /// Send a message's files again.
+    AttachAgain,
+    /// Name a check.
+    AddCheck,
+    /// Make the project's first ticket.
+    StartTicket,
+    /// Look a ticket's name up.
+    ListTickets,
+    /// Look a turn's number up.
+    ListTurns {
+        /// The ticket.
+        ticket: String,
+    },
+    /// Look at the proposed notes.
+    ListNotes,
+    /// Look at the work of a ticket that has no worktree.
+    SeeDiff {
+        /// The ticket.
+        ticket: String,
+    },
+    /// Bring back the work of a ticket whose worktree is gone.
+    ApplyDiff {
+        /// The ticket.
+        ticket: String,
+        /// The ticket's branch.
+        branch: String,
+    },
+    /// Give a worktree something to start from, or do without one.
+    CommitOrShareCheckout,
+    /// Say which worker a new ticket is for.
+    NameWorker,
+    /// Look a worker's ID up.
+    ListWorkers,
+    /// Look up the workers of a CLI that has one for each provider.
+    ListProviders {
+        /// The worker's ID.
+        worker: String,
+    },
+    /// Choose a model and an effort that a worker has.
+    ChooseModel {
+        /// The worker's ID.
+        worker: String,
+    },
+    /// Ask a worker for its models again, and choose one of those.
+    RefreshModels {
+        /// The worker's ID.
+        worker: String,
+    },
+    /// Use the one model that will work.
+    UseModel {
+        /// The model.
+        model: String,
+    },
+    /// Choose a worker that has the access level.
+    ChooseWorkerWithAccess,
+    /// Send a file to a model that takes it.
+    ChooseTaker {
+        /// Workers that would, each with a model if it has several.
+        takers: Vec<(String, Option<String>)>,
+    },
+    /// Convert a file that no allowed model takes.
+    ConvertFile {
+        /// The file's media type.
+        mime: String,
+    },
+    /// Install a worker's CLI.
+    Install {
+        /// The worker's ID.
+        worker: String,
+        /// The command that installs it.
+        command: String,
+    },
+    /// Upgrade a worker's CLI.
+    Upgrade {
+        /// The worker's ID.
+        worker: String,
+    },
+    /// Upgrade a program.
+    UpgradeProgram {
+        /// The program.
+        program: String,
+    },
+    /// Sign in to a worker's CLI.
+    SignIn {
+        /// The worker's ID.
+        worker: String,
+    },
+    /// Sign in to a worker's CLI, and send a ticket's turn again.
+    SignInAndRetry {
+        /// The worker's ID.
+        worker: String,
+        /// The ticket.
+        ticket: String,
+    },
+    /// Try a definition before saving it.
+    RunTrial,
+    /// Correct a definition's faulty fields.
+    CorrectFields,
+    /// Make a directory a project.
+    Init,
+    /// Make a directory a project, or say that it is one which has moved.
+    InitOrRelocate {
+        /// The path of a project that no longer exists.
+        from: String,
+    },
+    /// Allow a worker in the project.
+    Allow {
+        /// The allowlist with that worker, separated by commas.
+        allow: String,
+    },
+    /// Turn on a setting that permits the request.
+    Permit {
+        /// The setting's key.
+        setting: String,
+    },
+    /// Do the work, as a worker may not delegate it.
+    DoItYourself,
+    /// Give a silent worker longer, and send the turn again.
+    RaiseStallLimit {
+        /// The ticket.
+        ticket: String,
+    },
+    /// Look a setting's key up.
+    ListSettings,
+    /// Give a setting a value that it takes.
+    SetValue {
+        /// The setting's key.
+        setting: String,
+    },
+    /// Change the global setting, not the project's.
+    SetGlobally,
+    /// Keep the crew's state elsewhere.
+    MoveHome,
+    /// Make the home writable.
+    MakeHomeWritable,
+    /// End the crew that has the home open.
+    FreeHome,
+    /// Return a store that was moved while in use.
+    PutStoreBack,
+    /// Replace a damaged store.
+    ReplaceStore,
+}
