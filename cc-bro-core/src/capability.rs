@@ -4,6 +4,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 /// Whether something is supported. In JSON: `true`, `false` or `"unknown"`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[cfg_attr(feature = "typescript", ts(type = "boolean | \"unknown\""))]
 pub enum Support {
     /// Known to work.
     Yes,
@@ -77,7 +79,9 @@ impl<'de> Deserialize<'de> for Support {
 
 /// A kind of input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Modality {
     /// The prompt itself.
     Text,
@@ -111,6 +115,7 @@ displayed_as_in_json!(Modality);
 
 /// The support for each kind of input. The default is all unknown.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(default, deny_unknown_fields)]
 pub struct InputSupport {
     /// Prompts.

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 /// Something that happened during a turn. Events arrive in the order in which the worker reported them.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(tag = "type", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Event {
@@ -74,6 +75,7 @@ impl Event {
 
 /// One tool call.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct Step {
     /// Pairs the start of a call with its end.
@@ -128,7 +130,9 @@ impl From<Step> for Event {
 
 /// How far a tool call got.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum StepState {
     /// It began. A step may stay so for good if the turn is cut short.
     Running,
@@ -142,6 +146,7 @@ pub enum StepState {
 
 /// Token counts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct Usage {
     /// Tokens read, cached ones included.

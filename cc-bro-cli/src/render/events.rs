@@ -11,10 +11,10 @@ use crate::output::one_line;
 pub fn event(event: &Event) -> Option<String> {
     let line = match event {
         Event::Step(step) => match step.state {
-            StepState::Running => format!("… {step}"),
             StepState::Done => format!("✓ {step}"),
             StepState::Failed => format!("✗ {step}"),
             StepState::Denied => format!("✗ {step} (denied)"),
+            _ => format!("… {step}"),
         },
         Event::Text { text } => format!("“{}”", text.trim()),
         Event::Retry { reason } => format!("retrying: {reason}"),

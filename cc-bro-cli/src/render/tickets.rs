@@ -16,7 +16,7 @@ pub fn receipt(receipt: Receipt) -> String {
     let mut lines = vec![match receipt.outcome {
         Delivery::Started => format!("{name}: turn {turn} started on {worker}"),
         Delivery::Injected => format!("{name}: the message joined turn {turn}"),
-        Delivery::Queued => format!(
+        _ => format!(
             "{name}: turn {turn} is queued; {}",
             receipt.reason.as_deref().unwrap_or_default()
         ),
@@ -106,8 +106,8 @@ pub(super) fn status(status: TurnStatus) -> String {
     let word = style(status);
     match status {
         TurnStatus::Completed => word.green(),
-        TurnStatus::Queued | TurnStatus::Running => word.cyan(),
-        TurnStatus::Failed | TurnStatus::Stopped | TurnStatus::Interrupted => word.red(),
+        _ if status.is_finished() => word.red(),
+        _ => word.cyan(),
     }
     .to_string()
 }

@@ -14,6 +14,7 @@ use crate::{ErrorKind, Modality, Result, ResultExt, Support};
 
 /// A private copy of a file, of known type and found whole. [`Attachment::snapshot`] makes one.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct Attachment {
     /// The original's file name, for people.

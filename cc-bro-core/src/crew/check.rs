@@ -12,6 +12,7 @@ const OUTPUT_TAIL_BYTES: usize = 8 << 10;
 
 /// The last run of a turn's check.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct CheckResult {
     /// Whether it exited with 0 before its deadline.

@@ -11,6 +11,7 @@ use crate::{ErrorKind, Result, ResultExt, sync};
 
 /// What [`Project::clean`] removed, or would remove.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct Cleaned {
     /// Whether it only looked.
@@ -23,6 +24,7 @@ pub struct Cleaned {
 
 /// One done ticket's files.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct CleanedTicket {
     /// The ticket.

@@ -11,6 +11,7 @@ const MAX_PATCH_BYTES: usize = 16 << 20;
 
 /// What a ticket, or one of its turns, changed.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct Diff {
     /// The ticket.

@@ -16,6 +16,7 @@ pub(super) const BACKLOG: usize = 1024;
 
 /// Something that happened to a ticket.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct Update {
     /// The ticket. Empty for [`Happening::Lagged`].
@@ -29,6 +30,7 @@ pub struct Update {
 
 /// The kinds of [`Update`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(tag = "type", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Happening {

@@ -11,6 +11,7 @@ use crate::{ErrorKind, Remedy, Result};
 
 /// A finished merge.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct Merged {
     /// The ticket.

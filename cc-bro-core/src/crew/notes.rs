@@ -11,6 +11,7 @@ const MAX_PROPOSALS: usize = 100;
 
 /// A proposed note. It reaches no roster or receipt until it is accepted.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct Note {
     /// Its number in the project.

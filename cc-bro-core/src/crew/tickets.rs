@@ -12,6 +12,7 @@ use crate::{ErrorKind, Event, Remedy, Result};
 
 /// Which tickets to list. The default is the newest 250 that are not done.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 #[must_use]
 pub struct ListQuery {

@@ -6,7 +6,9 @@ use crate::{Access, Attachment, ErrorKind, InputSupport, Modality, Remedy, Resul
 
 /// How much of a turn a worker lets cc-bro see.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Level {
     /// Steps and usage are reported.
     Native,
@@ -16,6 +18,7 @@ pub enum Level {
 
 /// Commands that a person may choose to run, each an executable and its arguments. Empty where there is none.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Actions {

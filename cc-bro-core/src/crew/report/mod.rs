@@ -13,7 +13,9 @@ displayed_as_in_json!(Delivery, TurnStatus, TicketState, Verdict);
 
 /// What became of a message when it was accepted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Delivery {
     /// It began a turn.
     Started,
@@ -25,6 +27,7 @@ pub enum Delivery {
 
 /// A ticket's own checkout.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct Worktree {
     /// Its top directory.
@@ -35,6 +38,7 @@ pub struct Worktree {
 
 /// The proof that a message is on disk, and what will happen to it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct Receipt {
     /// The ticket.
@@ -68,6 +72,7 @@ pub struct Receipt {
 
 /// How much a crew has in hand.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct Activity {
     /// Turns that are queued or running, or whose result a failing store has not taken yet.

@@ -9,7 +9,9 @@ use crate::crew::ReviewLink;
 
 /// Where a ticket stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum TicketState {
     /// Its next turn waits for a free place.
     Queued,
@@ -23,6 +25,7 @@ pub enum TicketState {
 
 /// A ticket at a glance.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct TicketSummary {
     /// Its name.
@@ -40,6 +43,7 @@ pub struct TicketSummary {
     /// Its model, if known.
     pub model: Option<String>,
     /// When it last got a message or ended a turn.
+    #[cfg_attr(feature = "typescript", ts(as = "String"))]
     pub updated_at: Timestamp,
     /// How long its running turn has run, or its last one ran.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -72,7 +76,9 @@ pub struct TicketSummary {
 
 /// Counts of changed lines. In JSON: `[added, removed]`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(from = "[u64; 2]", into = "[u64; 2]")]
+#[cfg_attr(feature = "typescript", ts(type = "[number, number]"))]
 pub struct Lines {
     /// The lines added.
     pub added: u64,
@@ -94,6 +100,7 @@ impl From<Lines> for [u64; 2] {
 
 /// A project's tickets, newest first.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct TicketList {
     /// The tickets.
@@ -105,6 +112,7 @@ pub struct TicketList {
 
 /// A ticket with its turns.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct Ticket {
     /// The ticket at a glance.

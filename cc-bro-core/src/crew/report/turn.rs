@@ -11,7 +11,9 @@ use crate::{Attachment, Error, ErrorKind, Event, Result, ResultExt, Usage};
 
 /// How far a turn has got.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum TurnStatus {
     /// It has not begun.
     #[default]
@@ -37,7 +39,9 @@ impl TurnStatus {
 
 /// A reviewer's conclusion.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Verdict {
     /// The work can be merged.
     Approve,
@@ -49,6 +53,7 @@ pub enum Verdict {
 
 /// One turn: how far it got and, once it has ended, what came of it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(default)]
 #[non_exhaustive]
 #[must_use = "a turn that failed is still `Ok`; see `success` and `into_reply`"]
@@ -69,6 +74,7 @@ pub struct TurnResult {
     pub session: Option<String>,
     /// When it began to run.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "typescript", ts(as = "Option<String>"))]
     pub started_at: Option<Timestamp>,
     /// How long it ran, its checks included.
     pub duration_ms: Option<u64>,
@@ -177,11 +183,13 @@ impl TurnResult {
 
 /// A message in a ticket's history.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct SentMessage {
     /// Its text.
     pub text: String,
     /// When it was accepted.
+    #[cfg_attr(feature = "typescript", ts(as = "String"))]
     pub at: Timestamp,
     /// What its receipt said.
     pub outcome: Delivery,
@@ -195,9 +203,11 @@ pub struct SentMessage {
 
 /// A stored event of a turn.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct Entry {
     /// When it was last reported.
+    #[cfg_attr(feature = "typescript", ts(as = "String"))]
     pub at: Timestamp,
     /// What happened.
     #[serde(flatten)]

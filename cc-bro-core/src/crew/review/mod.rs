@@ -14,6 +14,7 @@ use crate::{Access, ErrorKind, Remedy, Result};
 
 /// A review, as its writer's ticket sees it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct ReviewLink {
     /// The review's own ticket.

@@ -14,6 +14,7 @@ const TIMED_TURNS: usize = 99;
 
 /// A worker's or a model's results. Turns that were stopped or interrupted do not count.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct TrackRecord {
     /// The turns run.

@@ -12,6 +12,7 @@ use crate::{Access, Error, InputSupport, Support};
 
 /// What to ask of the roster. The default is the compact view of every worker, from the cache.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 #[must_use]
@@ -51,7 +52,9 @@ impl RosterQuery {
 
 /// Which view a roster is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum RosterMode {
     /// A row for each model family.
     Compact,
@@ -61,6 +64,7 @@ pub enum RosterMode {
 
 /// The workers, as a manager needs to see them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct Roster {
     /// Which view it is.
@@ -77,6 +81,7 @@ pub struct Roster {
 
 /// One worker.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct WorkerRow {
     /// Its ID.
@@ -90,6 +95,7 @@ pub struct WorkerRow {
 
 /// What is known of a worker.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct WorkerDetails {
     /// Whether it has a login.
@@ -129,6 +135,7 @@ pub struct WorkerDetails {
 
 /// A worker's CLI on this machine.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct Installation {
     /// The executable, if it was found.
@@ -145,6 +152,7 @@ pub struct Installation {
 
 /// A model family or, in the full view, one exact variant. Its `id` is valid for `--model`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct ModelRow {
     /// Its ID.
@@ -178,6 +186,7 @@ pub struct ModelRow {
     pub superseded_by: Option<String>,
     /// The date of its catalog entry, in the full view.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "typescript", ts(as = "Option<String>"))]
     pub as_of: Option<Date>,
     /// Where its catalog entry came from, in the full view.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -186,6 +195,7 @@ pub struct ModelRow {
 
 /// What a model can receive through its worker.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct Capabilities {
     /// True only where both the model and the transport are known to take it.
@@ -197,6 +207,7 @@ pub struct Capabilities {
 
 /// A model's token limits, and where each fact comes from.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct Limits {
     /// Its context window.
@@ -209,6 +220,8 @@ pub struct Limits {
 
 /// A number of tokens, if known. In JSON: the number, or `"unknown"`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[cfg_attr(feature = "typescript", ts(type = "number | \"unknown\""))]
 pub struct Limit(pub Option<u64>);
 
 impl Serialize for Limit {
@@ -228,6 +241,7 @@ impl<'de> Deserialize<'de> for Limit {
 
 /// Where each of a model's facts comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct Sources {
     /// Its inputs.
@@ -240,6 +254,7 @@ pub struct Sources {
 
 /// Where a fact comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Source {

@@ -10,7 +10,9 @@ use crate::{Crew, ErrorKind, Project, Remedy, Result};
 
 /// Where a setting's value comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum SettingSource {
     /// Nobody set it.
     Default,
@@ -22,6 +24,7 @@ pub enum SettingSource {
 
 /// One setting as it applies.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct Setting {
     /// Its key.

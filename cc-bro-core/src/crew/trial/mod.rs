@@ -24,6 +24,7 @@ const CALL_DEADLINE: Duration = Duration::from_secs(180);
 
 /// How a trial went.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct Trial {
     /// Whether a new session and a resume both worked. A media route that failed only stays unknown.
@@ -33,11 +34,13 @@ pub struct Trial {
     /// The kinds of attachment that were proven to reach the model.
     pub verified: Vec<Modality>,
     /// Until when this exact definition may be saved.
+    #[cfg_attr(feature = "typescript", ts(as = "Option<String>"))]
     pub valid_until: Option<Timestamp>,
 }
 
 /// One call of a trial.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct TrialStep {
     /// `new`, `resume`, `image` or `pdf`.
