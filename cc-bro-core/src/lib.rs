@@ -26,6 +26,7 @@ mod live;
 mod platform;
 pub mod process;
 mod remedy;
+pub mod sandbox;
 mod sync;
 pub mod template;
 pub mod text;

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fs::{DirBuilder, File, OpenOptions};
 use std::io;
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
 use nix::sys::signal::{Signal, kill, killpg};
@@ -11,6 +11,39 @@ use nix::unistd::getpgid;
 use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
 use crate::process::MARKER;
+
+/// The program and arguments that run a command line.
+pub(crate) const SHELL: [&str; 2] = ["/bin/sh", "-c"];
+
+/// The umask of this process.
+#[cfg(target_os = "linux")]
+pub(crate) fn umask() -> u32 {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let mask = status.lines().find_map(|line| line.strip_prefix("Umask:"));
+    mask.and_then(|mask| u32::from_str_radix(mask.trim(), 8).ok())
+        .unwrap_or(0o022)
+}
+
+/// The umask that this process had when first asked. Reading it means changing it for a moment.
+#[cfg(not(target_os = "linux"))]
+pub(crate) fn umask() -> u32 {
+    use nix::sys::stat::{self, Mode};
+
+    static UMASK: std::sync::LazyLock<u32> = std::sync::LazyLock::new(|| {
+        let mask = stat::umask(Mode::S_IRWXG | Mode::S_IRWXO);
+        stat::umask(mask);
+        mask.bits().into()
+    });
+    *UMASK
+}
+
+/// Creates a directory for this user alone, which is removed when the value is dropped.
+pub(crate) fn private_temp_dir(parent: &Path) -> io::Result<tempfile::TempDir> {
+    tempfile::Builder::new()
+        .prefix("cc-bro-")
+        .permissions(PermissionsExt::from_mode(0o700))
+        .tempdir_in(parent)
+}
 
 /// Creates a directory, and its parents, for this user alone.
 pub(crate) fn create_private_dir(path: &Path) -> io::Result<()> {
@@ -27,6 +60,16 @@ pub(crate) fn open_private(path: &Path) -> io::Result<File> {
         .open(path)
 }
 
+/// Creates a file and its parents for this user alone, in one step. It must not exist yet.
+pub(crate) fn create_private_file(path: &Path, content: &[u8]) -> io::Result<()> {
+    let parent = path.parent().unwrap_or(path);
+    create_private_dir(parent)?;
+    let mut draft = tempfile::NamedTempFile::new_in(parent)?;
+    io::Write::write_all(&mut draft, content)?;
+    draft.persist_noclobber(path)?;
+    Ok(())
+}
+
 /// Gives a file this content in one step, since another program may be reading it.
 pub(crate) fn replace_file(path: &Path, content: &[u8]) -> io::Result<()> {
     if std::fs::read(path).is_ok_and(|old| old == content) {
@@ -38,7 +81,6 @@ pub(crate) fn replace_file(path: &Path, content: &[u8]) -> io::Result<()> {
 }
 
 /// Opens a file without waiting for a writer, in case it is a pipe.
-#[cfg(feature = "attachments")]
 pub(crate) fn open_without_blocking(path: &Path) -> io::Result<File> {
     OpenOptions::new()
         .read(true)
@@ -56,9 +98,6 @@ mod crew {
     use std::os::unix::ffi::OsStrExt;
     use std::os::unix::fs::{MetadataExt, PermissionsExt};
     use std::path::Path;
-
-    /// The program and arguments that run a user's command line.
-    pub(crate) const SHELL: [&str; 2] = ["/bin/sh", "-c"];
 
     /// Takes away other users' access to a directory.
     pub(crate) fn make_private(path: &Path) -> std::io::Result<()> {

@@ -1,5 +1,6 @@
 //! The place where a worker runs, and the owner of what is launched there.
 
+use std::ffi::OsString;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -8,9 +9,12 @@ use std::time::Duration;
 
 use super::child::Exit;
 use super::{Launch, tree};
+use crate::sandbox::programs::Untrusted;
+use crate::sandbox::{Bounds, Sandbox};
 use crate::sync::{blocking, lock};
 use crate::token::digest;
-use crate::{Env, ErrorKind, Result, ResultExt, platform};
+use crate::transport::{Confinement, Descriptor};
+use crate::{Access, Env, ErrorKind, Result, ResultExt, platform};
 
 /// An environment and a directory to launch programs in.
 ///
@@ -22,6 +26,12 @@ pub struct Host {
     dir: PathBuf,
     data: PathBuf,
     pub(super) scope: Arc<Scope>,
+    sandbox: Arc<Sandbox>,
+    /// Set where launches are confined. It follows `scope`, so that the processes end before their
+    /// temporary directory is removed.
+    pub(super) bounds: Option<Arc<Bounds>>,
+    /// Set for a CLI with a sandbox of its own, which itself runs unconfined.
+    pub(super) avoids_checkout: bool,
 }
 
 /// A claim on a session, from [`Host::lock_session`].
@@ -118,7 +128,54 @@ impl Host {
             dir: absolute(dir.as_ref()),
             data: absolute(data.as_ref()),
             scope,
+            sandbox: Arc::default(),
+            bounds: None,
+            avoids_checkout: false,
         }
+    }
+
+    /// Sets the policy that [`confined`](Self::confined) applies, and that a
+    /// [`Conversation`](crate::Conversation) applies to its worker.
+    #[must_use]
+    pub fn with_sandbox(mut self, sandbox: Sandbox) -> Self {
+        self.sandbox = Arc::new(sandbox);
+        self
+    }
+
+    /// The policy for confined programs.
+    pub fn sandbox(&self) -> &Sandbox {
+        &self.sandbox
+    }
+
+    /// The same place, with processes and a `TMPDIR` of its own, whose launches may write only what
+    /// `access` allows. Where the system cannot see to that, they fail as `Blocked`.
+    #[must_use]
+    pub fn confined(&self, access: Access) -> Self {
+        self.bounded(Bounds::new(access, Vec::new()))
+    }
+
+    /// The same place, with processes of its own, for the CLI that `worker` describes.
+    #[must_use]
+    pub fn for_worker(&self, worker: &Descriptor, access: Access) -> Self {
+        let state = match &worker.confinement {
+            Confinement::State(state) => state.clone(),
+            Confinement::UsualPlaces => worker.usual_state(&self.env),
+            Confinement::Own | Confinement::Unconfined => {
+                let mut host = self.branch();
+                host.avoids_checkout = worker.confinement == Confinement::Own;
+                return host;
+            }
+        };
+        self.bounded(Bounds::new(access, state))
+    }
+
+    fn bounded(&self, bounds: Bounds) -> Self {
+        let mut host = self.branch();
+        host.bounds = None;
+        if self.sandbox.is_enabled() {
+            host.bounds = Some(Arc::new(bounds));
+        }
+        host
     }
 
     /// A host whose launches are marked within `marker`, so that a later process can find them.
@@ -159,8 +216,18 @@ impl Host {
             .map_or_else(default, |path| self.dir.join(path))
     }
 
-    /// Creates a private, lasting directory for a transport's own files.
+    /// Creates a private, lasting directory for a transport's own files. The programs that are
+    /// launched here afterwards may write in it.
     pub fn data_dir(&self, name: &str) -> Result<PathBuf> {
+        let path = self.protected_dir(name)?;
+        if let Some(bounds) = &self.bounds {
+            bounds.allow_data_dir(&path);
+        }
+        Ok(path)
+    }
+
+    /// Like [`data_dir`](Self::data_dir), for files that a confined program must not change.
+    pub(crate) fn protected_dir(&self, name: &str) -> Result<PathBuf> {
         let path = self.data.join(name);
         platform::create_private_dir(&path).or_fail(
             ErrorKind::Store,
@@ -171,7 +238,7 @@ impl Host {
 
     /// Claims a session for a CLI that would let two processes write to it at once.
     pub fn lock_session(&self, id: &str) -> Result<SessionLock> {
-        let path = self.data_dir("locks")?.join(digest(id));
+        let path = self.protected_dir("locks")?.join(digest(id));
         let file = platform::open_private(&path)
             .or_fail(ErrorKind::Store, format!("cannot open {}", path.display()))?;
         file.try_lock().or_fail(
@@ -183,9 +250,27 @@ impl Host {
 
     /// Finds a program on the environment's `PATH`.
     pub fn find(&self, program: &str) -> Result<PathBuf> {
-        which::which_in(program, self.env.get("PATH"), &self.dir).map_err(|_| {
-            ErrorKind::NotInstalled.because(format!("`{program}` is not installed, or not on PATH"))
-        })
+        if self.avoids_checkout {
+            self.untrusted().find_cli(program)
+        } else {
+            find(program, &self.env, &self.dir)
+        }
+    }
+
+    /// The environment's `PATH`, less relative entries and those in a checkout, a package cache, a
+    /// temporary directory, or a place that the [`Sandbox`] names as writable.
+    pub fn trusted_path(&self) -> OsString {
+        self.untrusted().trusted_path()
+    }
+
+    pub(super) fn untrusted(&self) -> Untrusted<'_> {
+        Untrusted::new(&self.sandbox, &self.env, &self.dir)
+    }
+
+    /// Like [`launch`](Self::launch), for a program that no worker may stand in for, such as Git. It
+    /// is looked for on the [`trusted_path`](Self::trusted_path).
+    pub fn launch_trusted(&self, program: &str) -> Launch {
+        self.launch(program).trusted()
     }
 
     /// Begins to describe a launch of `program`. No shell is involved.
@@ -213,4 +298,11 @@ impl Host {
     pub(crate) fn forget_processes(&self) {
         self.scope.used.store(false, Ordering::SeqCst);
     }
+}
+
+/// Finds a program on the `PATH` of `env`.
+pub(crate) fn find(program: &str, env: &Env, dir: &Path) -> Result<PathBuf> {
+    which::which_in(program, env.get("PATH"), dir).map_err(|_| {
+        ErrorKind::NotInstalled.because(format!("`{program}` is not installed, or not on PATH"))
+    })
 }

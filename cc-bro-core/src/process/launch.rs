@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::process::Stdio;
 
 use super::{Host, MARKER, Output, Process};
+use crate::sandbox::{Rules, backend, programs};
 use crate::{ErrorKind, Result, ResultExt, platform};
 
 /// A program to start, from [`Host::launch`].
@@ -16,6 +17,7 @@ pub struct Launch {
     args: Vec<OsString>,
     env: Vec<(OsString, OsString)>,
     dir: PathBuf,
+    trusted: bool,
 }
 
 impl Launch {
@@ -26,7 +28,13 @@ impl Launch {
             program: program.to_owned(),
             args: Vec::new(),
             env: Vec::new(),
+            trusted: false,
         }
+    }
+
+    pub(super) fn trusted(mut self) -> Self {
+        self.trusted = true;
+        self
     }
 
     /// Adds an argument.
@@ -63,22 +71,75 @@ impl Launch {
     /// Starts the program, with its three standard streams piped.
     pub fn spawn(self) -> Result<Process> {
         let marker = self.host.scope.next_marker();
-        let mut command = tokio::process::Command::new(self.host.find(&self.program)?);
-        command.args(&self.args).current_dir(&self.dir);
+        let env = self.host.env();
+        let mut rules = self.rules()?;
+        rules.take_if(|rules| rules.writable.is_none() && rules.hidden.is_empty());
+
+        let mut words = rules.as_ref().map(backend::wrapper).unwrap_or_default();
+        words.extend(self.umask_wrapper());
+        words.extend(self.executable()?);
+        let mut command = tokio::process::Command::new(words.remove(0));
+        command.args(words).args(&self.args).current_dir(&self.dir);
+        command.env_clear().envs(env.passed_on());
+        if let (Some(bounds), Some(_)) = (&self.host.bounds, &rules) {
+            command.env("TMPDIR", bounds.temp_dir(env)?);
+        }
         command
-            .env_clear()
-            .envs(self.host.env().inherited())
             .envs(self.env)
             .env("PWD", &self.dir)
-            .env(MARKER, &marker);
-        command
+            .env(MARKER, &marker)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
         platform::isolate(&mut command);
+
+        let spawned = match &rules {
+            Some(rules) => backend::spawn_within(rules, || command.spawn())?,
+            None => command.spawn(),
+        };
         let doing = format!("cannot start `{}` in {}", self.program, self.dir.display());
-        let child = command.spawn().or_fail(ErrorKind::WorkerFailed, doing)?;
+        let child = spawned.or_fail(ErrorKind::WorkerFailed, doing)?;
         Process::adopt(child, self.program, marker, self.host)
+    }
+
+    fn rules(&self) -> Result<Option<Rules>> {
+        let host = &self.host;
+        match &host.bounds {
+            Some(bounds) => bounds
+                .rules(host.sandbox(), host.env(), host.dir())
+                .map(Some),
+            None => Ok(None),
+        }
+    }
+
+    /// A umask belongs to a whole process, so a shell sets one that differs from ours.
+    fn umask_wrapper(&self) -> Vec<OsString> {
+        match self.host.env().umask() {
+            Some(umask) if umask != platform::umask() => {
+                let [shell, flag] = platform::SHELL;
+                let script = format!("umask {umask:03o} && exec \"$0\" \"$@\"");
+                vec![shell.into(), flag.into(), script.into()]
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    /// The path of the program, after that of its interpreter where a worker could plant one.
+    fn executable(&self) -> Result<Vec<OsString>> {
+        let find = |program: &str| {
+            if self.trusted {
+                self.host.untrusted().find_own(program)
+            } else {
+                self.host.find(program)
+            }
+        };
+        let path = find(&self.program)?;
+        if (self.trusted || self.host.avoids_checkout)
+            && let Some(interpreter) = programs::interpreter(&path)
+        {
+            return Ok(vec![find(&interpreter)?.into(), path.into()]);
+        }
+        Ok(vec![path.into()])
     }
 
     /// Runs the program to its end with nothing on stdin.

@@ -25,6 +25,7 @@ mod rpc;
 pub(crate) mod tree;
 
 pub use child::Process;
+pub(crate) use host::find;
 pub use host::{Host, SessionLock};
 pub use launch::Launch;
 pub(crate) use lines::admit_output;

@@ -17,7 +17,7 @@ impl Setup {
         }
         values.files = spec
             .host
-            .data_dir(&format!("files/{}", digest(format!("{:?}", self.files))))?;
+            .protected_dir(&format!("files/{}", digest(format!("{:?}", self.files))))?;
         // CLIs split lists of paths at commas, and ignore a policy file that they then cannot find.
         if values.files.to_string_lossy().contains(',') {
             let error = ErrorKind::Invalid.because(format!(

@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Access, Attachment, ErrorKind, InputSupport, Modality, Remedy, Result, Support};
+use crate::sandbox::pattern;
+use crate::{Access, Attachment, Env, ErrorKind, InputSupport, Modality, Remedy, Result, Support};
 
 /// How much of a turn a worker lets cc-bro see.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -14,6 +15,22 @@ pub enum Level {
     Native,
     /// Only the final reply is.
     Degraded,
+}
+
+/// What keeps a worker's CLI within its access level.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Confinement {
+    /// cc-bro confines it. For its own state it may write `~/.PROGRAM`, and `PROGRAM` under the XDG
+    /// directories, where those exist.
+    #[default]
+    UsualPlaces,
+    /// cc-bro confines it, and it may write these paths. See [`Descriptor::with_state`].
+    State(Vec<String>),
+    /// It has a sandbox of its own, which would not start inside another.
+    Own,
+    /// Nothing does.
+    Unconfined,
 }
 
 /// Commands that a person may choose to run, each an executable and its arguments. Empty where there is none.
@@ -61,6 +78,8 @@ pub struct Descriptor {
     pub access: Vec<Access>,
     /// Whether, under `Edit`, a sandbox keeps commands from writing outside the checkout.
     pub confined: bool,
+    /// What keeps the CLI within its access level.
+    pub confinement: Confinement,
     /// The kinds of input that it carries to a model.
     pub inputs: InputSupport,
     /// Kinds for which it has a route that counts only once a trial has proven it.
@@ -88,6 +107,7 @@ impl Descriptor {
             takes_effort: false,
             access: vec![Access::Edit, Access::Full],
             confined: false,
+            confinement: Confinement::default(),
             inputs: InputSupport::unknown_media(),
             unproven: Vec::new(),
             formats: Vec::new(),
@@ -145,12 +165,48 @@ impl Descriptor {
         }
     }
 
-    /// Under `Edit`, a sandbox keeps commands from writing outside the checkout.
+    /// The CLI has a sandbox of its own, which under `Edit` keeps commands from writing outside the
+    /// checkout. Sandboxes do not nest, so cc-bro adds none.
     pub fn with_sandbox(self) -> Self {
         Self {
             confined: true,
+            confinement: Confinement::Own,
             ..self
         }
+    }
+
+    /// The paths that the CLI writes for itself, at every access level: its sessions, its logs, and
+    /// the file in which it renews a login. Name the least that works, and no folder of plugins.
+    ///
+    /// - A path starts with `/`, `~`, `$VARIABLE` or `${VARIABLE:-default}`. One whose variable is
+    ///   unset is left out. The `XDG_` variables have their standard defaults.
+    /// - A missing directory is created. So is a missing `.json` file, holding `{}`. Any other
+    ///   missing name with an extension is taken for a file, and left out.
+    /// - `DIR/*.lock` lets the CLI make and remove empty directories in `DIR`, and nothing more.
+    /// - A directory from [`Host::data_dir`](crate::process::Host::data_dir) need not be named.
+    ///
+    /// ```
+    /// use cc_bro_core::transport::Descriptor;
+    ///
+    /// let state = ["${ACME_HOME:-~/.acme}/auth.json", "$XDG_STATE_HOME/acme"];
+    /// let worker = Descriptor::new("acme", "acme").with_state(state);
+    /// ```
+    pub fn with_state(self, paths: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self {
+            confinement: Confinement::State(paths.into_iter().map(Into::into).collect()),
+            ..self
+        }
+    }
+
+    /// Those of the usual places for a CLI's state that exist.
+    pub(crate) fn usual_state(&self, env: &Env) -> Vec<String> {
+        let name = self.program.rsplit('/').next().unwrap_or_default();
+        let mut places = vec![format!("~/.{name}")];
+        for kind in ["CONFIG", "DATA", "STATE", "CACHE"] {
+            places.push(format!("$XDG_{kind}_HOME/{name}"));
+        }
+        places.retain(|place| pattern::expand(place, env).is_some_and(|path| path.is_dir()));
+        places
     }
 
     /// It carries text and files of these MIME types to a model, and nothing else.

@@ -49,7 +49,7 @@ mod spec;
 use std::sync::Arc;
 
 pub use async_trait::async_trait;
-pub use descriptor::{Actions, Descriptor, Level};
+pub use descriptor::{Actions, Confinement, Descriptor, Level};
 pub use probe::{Model, Probe, Variant};
 pub use registry::{Factory, Registry};
 pub use spec::SessionSpec;

@@ -84,10 +84,16 @@ impl Git {
     /// Git is not marked as the home's, so that after a crash it finishes what it was writing.
     fn launch(&self, args: &[&str]) -> (Host, Launch) {
         let host = Host::new(self.env.clone(), &self.dir, &self.dir);
-        let launch = host
+        let mut launch = host
             .launch("git")
             .args(SAFE_OPTIONS.iter().flat_map(|option| ["-c", option]))
             .args(args);
+        // A host passes on no variable that locates a repository.
+        for name in ["GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE"] {
+            if let Some(value) = self.env.get(name) {
+                launch = launch.env(name, value);
+            }
+        }
         (host, launch)
     }
 

@@ -1,0 +1,80 @@
+//! The parts of a Git repository that a commit from a checkout writes.
+//!
+//! A worker can rewrite its checkout's `.git` file, and `HEAD` and `commondir` in the directory
+//! that it names. So none of them is taken at its word.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+/// More than any `.git` file, or the start of any configuration, needs.
+const MAX_FILE_BYTES: u64 = 64 << 10;
+
+/// The directories, besides `checkout` itself, that a commit there needs.
+///
+/// `checkout` is canonical. `home` is the user's home directory, whose repository of dotfiles is
+/// not that of every folder in it.
+pub(super) fn commit_dirs(
+    checkout: &Path,
+    branch: Option<&str>,
+    home: Option<&Path>,
+) -> Vec<PathBuf> {
+    let Some(top) = checkout.ancestors().find(|dir| dir.join(".git").exists()) else {
+        return Vec::new();
+    };
+    if top != checkout && Some(top) == home {
+        return Vec::new();
+    }
+    let dot_git = top.join(".git");
+    if dot_git.symlink_metadata().is_ok_and(|entry| entry.is_dir()) {
+        // The index is replaced by a rename within `.git`, so all of it must be writable.
+        return vec![dot_git];
+    }
+    let Some(git_dir) = follow(&dot_git, "gitdir: ", top) else {
+        return Vec::new();
+    };
+    if follow(&git_dir.join("gitdir"), "", &git_dir).is_some_and(|back| back == dot_git) {
+        return worktree_dirs(git_dir, branch);
+    }
+    let is_submodule = follow(&git_dir.join("config"), "worktree = ", &git_dir);
+    if is_submodule.is_some_and(|back| back == top) {
+        return vec![git_dir];
+    }
+    Vec::new()
+}
+
+/// What a linked worktree needs of its repository: neither hooks nor configuration.
+fn worktree_dirs(git_dir: PathBuf, branch: Option<&str>) -> Vec<PathBuf> {
+    let worktrees = git_dir.parent().filter(|dir| dir.ends_with("worktrees"));
+    let Some(common) = worktrees.and_then(Path::parent) else {
+        return Vec::new();
+    };
+    let folder = branch.and_then(|branch| Path::new(branch).parent());
+    let heads = Path::new("refs/heads").join(folder.unwrap_or(Path::new("")));
+    let mut dirs = vec![common.join("objects")];
+    if common.join("reftable").is_dir() {
+        dirs.push(common.join("reftable"));
+    } else {
+        // Git removes a folder of branches when it packs them.
+        for dir in [common.join(&heads), common.join("logs").join(&heads)] {
+            super::rules::create_dir(&dir);
+            dirs.push(dir);
+        }
+    }
+    dirs.push(common.join("lfs"));
+    dirs.push(common.join("rr-cache"));
+    // A worker in the main checkout could have made any of these a link to somewhere else.
+    dirs.retain(|dir| dir.canonicalize().is_ok_and(|real| real == *dir));
+    dirs.push(git_dir);
+    dirs
+}
+
+/// The canonical path that `file` gives after `prefix`. A relative one starts in `base`.
+fn follow(file: &Path, prefix: &str, base: &Path) -> Option<PathBuf> {
+    let file = crate::platform::open_without_blocking(file).ok()?;
+    let mut text = String::new();
+    file.take(MAX_FILE_BYTES).read_to_string(&mut text).ok()?;
+    let path = text
+        .lines()
+        .find_map(|line| line.trim_start().strip_prefix(prefix))?;
+    base.join(path).canonicalize().ok()
+}
