@@ -57,7 +57,10 @@ export async function post(route, body, signal) {
  * @returns {Promise<Answer>}
  */
 export async function call(request, { files, onUpdate, signal } = {}) {
-  const response = await post(files?.length ? "upload" : "call", { call: request, files }, signal);
+  const body = typeof request === "string" ? { [request]: null } : request;
+  const response = await ("say" in body
+    ? post("send", { call: { .../** @type {object} */ (body.say), files } }, signal)
+    : post("call", { call: body }, signal));
   const reader = response.body?.pipeThrough(new TextDecoderStream()).getReader();
   let [pending, last] = ["", ""];
   for (;;) {

@@ -60,8 +60,8 @@ function showLink(state, text) {
 /** Follows the project for as long as it is shown. The first update is empty, and says that the watch has begun. @param {AbortSignal} signal */
 async function watch(signal) {
   const onUpdate = (/** @type {string} */ json) => {
-    if (!json) showLink("live", "Live");
-    current?.refresh(json ? JSON.parse(json).name : undefined);
+    if (json === "null") showLink("live", "Live");
+    current?.refresh(JSON.parse(json)?.name);
   };
   while (!signal.aborted) {
     await call({ watch: { name: null } }, { onUpdate, signal }).catch(() => {});

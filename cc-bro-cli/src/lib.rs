@@ -1,17 +1,29 @@
 #![doc = include_str!("../README.md")]
 
-mod advice;
-mod api;
-mod args;
+// Each module uses only those in the groups below its own.
+mod runner;
+
 mod board;
+
+mod service;
+
 mod commands;
+mod reference;
+
+mod app;
 mod mcp;
+
+mod client;
+
+mod advice;
+mod home;
+mod log;
 mod output;
 mod platform;
 mod progress;
-mod reference;
+mod protocol;
 mod render;
-mod runner;
+mod request;
 
 use std::process::ExitCode;
 
@@ -19,9 +31,9 @@ use cc_bro_core::ErrorKind;
 use cc_bro_core::transport::Registry;
 use clap::Parser;
 
-use crate::advice::Advise;
-use crate::args::Cli;
-use crate::output::Output;
+use crate::app::App;
+use crate::commands::{Cli, Invocation};
+use crate::output::{Exit, Output};
 pub use crate::reference::command_reference;
 
 /// The workers that `cc-bro` comes with.
@@ -37,39 +49,39 @@ pub fn built_in() -> Registry {
 
 /// Runs the whole command line, with the workers in `registry`.
 ///
-/// Call it first thing in `main`, outside any async runtime. It reads the process's arguments, changes its working
-/// directory, and starts this same executable as the background runner.
+/// Call it first thing in `main`, outside any async runtime. It reads the process's arguments,
+/// changes its working directory, and starts this same executable as the background runner.
 pub fn run(registry: Registry) -> ExitCode {
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
-        Err(error) => return refuse_arguments(&error),
+        Err(error) => return refuse_arguments(&error).into(),
     };
     let output = Output { json: cli.json };
-    commands::run(cli.command, registry, output)
-        .unwrap_or_else(|error| output.error(&error.advised()))
-        .into()
+    let outcome = match cli.invocation {
+        Invocation::Command(command) => command.run(&App::new(registry, output)),
+        Invocation::Runner { detached } => runner::serve(registry, detached).map(|()| Exit::Done),
+    };
+    outcome.unwrap_or_else(|error| output.error(error)).into()
 }
 
-fn refuse_arguments(error: &clap::Error) -> ExitCode {
+/// Prints what clap has to say, which may also be the help or the version.
+fn refuse_arguments(error: &clap::Error) -> Exit {
     let wants_json = std::env::args_os()
         .take_while(|arg| arg != "--")
         .any(|arg| arg == "--json");
     if wants_json && error.use_stderr() {
         let text = error.to_string();
-        let cause = text
-            .split("\n\nUsage:")
-            .next()
-            .unwrap_or_default()
-            .trim_start_matches("error: ")
-            .trim();
-        return Output { json: true }
-            .error(
-                &ErrorKind::Invalid
-                    .because(cause)
-                    .with_hint("See `cc-bro --help`."),
-            )
-            .into();
+        let cause = text.split("\n\nUsage:").next().unwrap_or_default();
+        let error = ErrorKind::Invalid
+            .because(cause.trim_start_matches("error: ").trim())
+            .with_hint("See `cc-bro --help`.");
+        return Output { json: true }.error(error);
     }
+    // With the output closed, there is nowhere to report that.
     let _ = error.print();
-    ExitCode::from(if error.use_stderr() { 2 } else { 0 })
+    if error.use_stderr() {
+        Exit::Refused
+    } else {
+        Exit::Done
+    }
 }

@@ -12,13 +12,10 @@ use std::process::Stdio;
 use cc_bro_core::Env;
 use cc_bro_core::process::Host;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
-use nix::sys::signal::{Signal, kill};
+use nix::sys::signal::{SIGUSR1, kill};
 use nix::unistd::Pid;
 pub use tokio::net::{UnixListener as Listener, UnixStream as Accepted};
 use tokio::signal::unix::{self, SignalKind};
-
-/// A socket's path may be only about 100 bytes long, so both sides work inside the home and use this relative one.
-pub const SOCKET: &str = "runner.sock";
 
 /// glibc would otherwise keep the memory of a large attachment or reply, in one arena per thread.
 pub const RUNNER_ENV: [(&str, &str); 2] = [
@@ -39,81 +36,88 @@ pub fn open_private(path: impl AsRef<Path>) -> io::Result<File> {
         .open(path)
 }
 
-pub fn connect() -> io::Result<Stream> {
-    Stream::connect(SOCKET)
-}
-
 /// Listens in place of any earlier socket.
-pub fn listen() -> io::Result<Listener> {
-    let _ = std::fs::remove_file(SOCKET);
-    let listener = Listener::bind(SOCKET)?;
-    std::fs::set_permissions(SOCKET, Permissions::from_mode(0o600))?;
+pub fn listen(path: &str) -> io::Result<Listener> {
+    // Usually there is none. If one stays, binding fails and says why.
+    let _ = std::fs::remove_file(path);
+    let listener = Listener::bind(path)?;
+    std::fs::set_permissions(path, Permissions::from_mode(0o600))?;
     Ok(listener)
 }
 
 /// Whether the other end is the user who owns the home.
 pub fn is_owner(connection: &Accepted) -> bool {
-    let owner = Path::new(".").metadata().map(|home| home.uid());
-    connection
-        .peer_cred()
-        .is_ok_and(|peer| owner.is_ok_and(|owner| owner == peer.uid()))
+    match (connection.peer_cred(), std::fs::metadata(".")) {
+        (Ok(peer), Ok(home)) => peer.uid() == home.uid(),
+        _ => false,
+    }
 }
 
-/// Leaves the caller's terminal, and lets go of whatever it had open: a caller may be waiting for a pipe to close.
+/// Leaves the caller's terminal, and closes what it had open: it may be waiting for a pipe's end.
 pub fn detach() {
-    let _ = nix::unistd::setsid();
-    let names = std::fs::read_dir("/dev/fd")
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| entry.file_name());
-    let open: Vec<i32> = names
-        .filter_map(|name| name.to_str()?.parse().ok())
-        .collect();
-    open.into_iter()
-        .filter(|descriptor| *descriptor > 2)
-        .for_each(|descriptor| _ = nix::unistd::close(descriptor));
-    // Each running worker takes four descriptors, and macOS starts with 256.
-    if let Ok((soft, hard)) = getrlimit(Resource::RLIMIT_NOFILE) {
-        let _ = setrlimit(Resource::RLIMIT_NOFILE, soft.max(hard.min(10_240)), hard);
+    if let Err(error) = nix::unistd::setsid() {
+        tracing::warn!(%error, "cannot leave the caller's session");
     }
+    for descriptor in open_descriptors() {
+        if descriptor > 2 {
+            // The list includes the descriptor that it was read through, which is closed by now.
+            let _ = nix::unistd::close(descriptor);
+        }
+    }
+    if let Err(error) = raise_descriptor_limit() {
+        tracing::warn!(%error, "cannot raise the limit on open files");
+    }
+}
+
+fn open_descriptors() -> Vec<i32> {
+    let Ok(entries) = std::fs::read_dir("/dev/fd") else {
+        return Vec::new();
+    };
+    entries
+        .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
+        .collect()
+}
+
+/// Each running worker takes four descriptors, and macOS starts with 256.
+fn raise_descriptor_limit() -> nix::Result<()> {
+    let (soft, hard) = getrlimit(Resource::RLIMIT_NOFILE)?;
+    setrlimit(Resource::RLIMIT_NOFILE, soft.max(hard.min(10_240)), hard)
 }
 
 /// Asks a runner whose socket was deleted to listen again.
 pub fn ask_to_listen(pid: u32) {
     if pid > 1 {
-        let _ = kill(Pid::from_raw(pid.cast_signed()), Signal::SIGUSR1);
+        // It may have ended meanwhile. The caller looks again either way.
+        let _ = kill(Pid::from_raw(pid.cast_signed()), SIGUSR1);
     }
 }
 
-pub enum Request {
+/// What a signal asks of the runner.
+pub enum Signal {
     Listen,
     End,
 }
 
-/// What signals ask of the runner.
-pub struct Signals([unix::Signal; 3]);
+pub struct Signals {
+    listen: unix::Signal,
+    terminate: unix::Signal,
+    interrupt: unix::Signal,
+}
 
 impl Signals {
     pub fn new() -> io::Result<Self> {
-        let (listen, terminate, interrupt) = (
-            SignalKind::user_defined1(),
-            SignalKind::terminate(),
-            SignalKind::interrupt(),
-        );
-        Ok(Self([
-            unix::signal(listen)?,
-            unix::signal(terminate)?,
-            unix::signal(interrupt)?,
-        ]))
+        Ok(Self {
+            listen: unix::signal(SignalKind::user_defined1())?,
+            terminate: unix::signal(SignalKind::terminate())?,
+            interrupt: unix::signal(SignalKind::interrupt())?,
+        })
     }
 
-    pub async fn next(&mut self) -> Request {
-        let [listen, terminate, interrupt] = &mut self.0;
+    pub async fn next(&mut self) -> Signal {
         tokio::select! {
-            _ = listen.recv() => Request::Listen,
-            _ = terminate.recv() => Request::End,
-            _ = interrupt.recv() => Request::End,
+            _ = self.listen.recv() => Signal::Listen,
+            _ = self.terminate.recv() => Signal::End,
+            _ = self.interrupt.recv() => Signal::End,
         }
     }
 }
@@ -132,19 +136,19 @@ pub fn write_private(path: &str, content: &str) -> io::Result<()> {
     io::Write::write_all(&mut file, content.as_bytes())
 }
 
-/// The address is printed too, so a machine without a browser loses nothing.
-pub fn open_in_browser(page: &Path) {
+pub fn open_in_browser(page: &Path) -> io::Result<()> {
     let mut opener = std::process::Command::new(if cfg!(target_os = "macos") {
         "open"
     } else {
         "xdg-open"
     });
-    let _ = opener
+    opener
         .arg(page)
         .stdin(Stdio::null())
         .stdout(Stdio::null())
         .stderr(Stdio::null())
-        .spawn();
+        .spawn()
+        .map(drop)
 }
 
 /// The command that opens a terminal window running a shell line, if this desktop has one.

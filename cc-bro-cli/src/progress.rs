@@ -17,10 +17,11 @@ pub struct Spinner(ProgressBar);
 impl Spinner {
     /// `None` unless a person is watching.
     pub fn start(label: &str) -> Option<Self> {
-        let look = ProgressStyle::with_template(
-            "{spinner:.cyan} {prefix:.bold} {elapsed:.dim} {wide_msg:.dim}",
-        );
-        let look = look.ok().filter(|_| std::io::stderr().is_terminal())?;
+        if !std::io::stderr().is_terminal() {
+            return None;
+        }
+        let template = "{spinner:.cyan} {prefix:.bold} {elapsed:.dim} {wide_msg:.dim}";
+        let look = ProgressStyle::with_template(template).ok()?;
         let bar = ProgressBar::new_spinner()
             .with_style(look)
             .with_prefix(label.to_owned())
@@ -40,8 +41,9 @@ impl Spinner {
             }
             Happening::Worker(event @ (Event::Step(_) | Event::Retry { .. })) => {
                 self.0.set_message("");
-                render::event(event)
-                    .inspect(|line| self.print(&style(line).for_stderr().dim().to_string()));
+                if let Some(line) = render::event(event) {
+                    self.print(&style(line).for_stderr().dim().to_string());
+                }
             }
             Happening::Worker(Event::Text { text }) => self.0.set_message(one_line(text, 200)),
             _ => {}

@@ -2,7 +2,7 @@
 
 use clap::CommandFactory;
 
-use crate::args::Cli;
+use crate::commands::Cli;
 
 /// Every command's help, as `docs/commands.md` has it.
 #[doc(hidden)]
@@ -12,12 +12,16 @@ pub fn command_reference() -> String {
         let help = command.clone().term_width(110).render_help().to_string();
         let help: Vec<&str> = help.lines().map(str::trim_end).collect();
         *page += &format!("\n## {name}\n\n```text\n{}\n```\n", help.join("\n"));
-        let shown = command
-            .get_subcommands_mut()
-            .filter(|sub| !sub.is_hide_set() && sub.get_name() != "help");
-        shown.for_each(|sub| section(page, sub));
+        for subcommand in command.get_subcommands_mut() {
+            if !subcommand.is_hide_set() && subcommand.get_name() != "help" {
+                section(page, subcommand);
+            }
+        }
     }
-    let mut page = "# Commands\n\nThis page is generated from the parser. [Scripting](scripting.md) has the JSON and the exit codes.\n".to_owned();
+    let mut page = String::from(
+        "# Commands\n\nThis page is generated from the parser. [Scripting](scripting.md) has the \
+         JSON and the exit codes.\n",
+    );
     let mut root = Cli::command();
     root.build();
     section(&mut page, &mut root);

@@ -78,7 +78,7 @@ fn only_the_page_with_its_token_learns_or_changes_anything() {
         ("Origin", "http://example.test", "403"),
         ("Origin", "", "403"),
     ];
-    for route in ["call", "upload", "markdown", "attachment", "terminal"] {
+    for route in ["call", "send", "markdown", "attachment", "terminal"] {
         for (name, value, status) in wrong {
             let response = site.send(&format!("POST /api/{route}"), Some((name, value)), &list);
             assert!(

@@ -28,9 +28,10 @@ async function use(name, given, options) {
 const { tools } = await client.listTools();
 assert.equal(
   tools.map((tool) => tool.name).join(" "),
-  "roster say wait show ls diff review stop retry merge done note",
+  "roster say wait review show ls diff stop retry done merge note",
 );
 assert.ok(JSON.stringify(tools).length < 8000);
+await assert.rejects(use("fly", {}), { code: -32602 });
 assert.deepEqual(await use("roster", {}), { ...ccBro("roster"), isError: false });
 
 for (const given of [{ check: "touch pwned" }, { access: "full" }, { bg: "yes" }, { name: undefined }]) {

@@ -2,14 +2,18 @@
 
 mod wording;
 
-use cc_bro_core::crew::Ticket;
-use cc_bro_core::crew::roster::Roster;
-use cc_bro_core::{Error, TurnResult};
+use std::collections::BTreeMap;
 
-/// An answer that may hold errors.
+use cc_bro_core::crew::roster::Roster;
+use cc_bro_core::crew::{self, Ticket};
+use cc_bro_core::transport::Actions;
+use cc_bro_core::{Error, TurnResult};
+use serde_json::Value;
+
+/// Every answer and update passes through this. One that holds no [`Error`] has an empty `impl`.
 pub trait Advise: Sized {
     /// Words the hint of each error for the command line.
-    fn advise(&mut self);
+    fn advise(&mut self) {}
 
     /// Like [`advise`](Self::advise), by value.
     fn advised(mut self) -> Self {
@@ -17,6 +21,23 @@ pub trait Advise: Sized {
         self
     }
 }
+
+impl Advise for () {}
+impl Advise for Actions {}
+impl Advise for BTreeMap<String, Value> {}
+impl Advise for String {}
+impl Advise for Value {}
+impl Advise for crew::Cleaned {}
+impl Advise for crew::Diff {}
+impl Advise for crew::Merged {}
+impl Advise for crew::Note {}
+impl Advise for crew::Receipt {}
+impl Advise for crew::Setting {}
+impl Advise for crew::TicketList {}
+impl Advise for crew::TicketSummary {}
+impl Advise for crew::Trial {}
+impl Advise for crew::TrialStep {}
+impl Advise for crew::Update {}
 
 impl Advise for Error {
     fn advise(&mut self) {

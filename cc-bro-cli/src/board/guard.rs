@@ -1,4 +1,5 @@
-//! Who may talk to the board. The page can start programs, so other sites and other users must get nothing from it.
+//! Who may talk to the board. The page can start programs, so other sites and other users must
+//! get nothing from it.
 
 use std::sync::Arc;
 
@@ -12,8 +13,9 @@ use sha2::{Digest, Sha256};
 
 use super::Board;
 
-const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; connect-src 'self'; \
-                      base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; \
+                      img-src 'self' blob:; connect-src 'self'; base-uri 'none'; \
+                      form-action 'none'; frame-ancestors 'none'";
 
 const HEADERS: [(HeaderName, &str); 5] = [
     (header::CONTENT_SECURITY_POLICY, POLICY),
@@ -74,7 +76,8 @@ pub(super) async fn has_token(
     }
 }
 
-/// Shows a page that this server has its token. While no runner is up, anyone could be listening on the port.
+/// Shows a page that this server has its token. While no runner is up, anyone could be listening
+/// on the port.
 pub(super) async fn prove(
     State(board): State<Arc<Board>>,
     Path(challenge): Path<String>,

@@ -2,7 +2,8 @@
 
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd, html};
 
-/// HTML in the text is shown as text, images become their description, and only web and mail links stay links.
+/// HTML in the text is shown as text, images become their description, and only web and mail
+/// links stay links.
 pub(super) fn render(markdown: &str) -> String {
     let mut in_link = false;
     let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH;
@@ -19,9 +20,9 @@ pub(super) fn render(markdown: &str) -> String {
             in_link = ["https://", "http://", "mailto:"]
                 .iter()
                 .any(|scheme| dest_url.starts_with(scheme));
-            in_link.then_some(event)
+            if in_link { Some(event) } else { None }
         }
-        Event::End(TagEnd::Link) => std::mem::take(&mut in_link).then_some(event),
+        Event::End(TagEnd::Link) if !in_link => None,
         other => Some(other),
     });
     let mut page = String::new();
@@ -33,8 +34,10 @@ pub(super) fn render(markdown: &str) -> String {
 mod tests {
     #[test]
     fn nothing_in_a_reply_can_act() {
-        let hostile = "<script>a</script>\n\n[b](javascript:c) <javascript:d> ![e](https://f/g) <img src=h> [i](https://j/\"k)";
-        let expected = "<p>&lt;script&gt;a&lt;/script&gt;\n</p>\n<p>b javascript:d e &lt;img src=h&gt; <a href=\"https://j/%22k\">i</a></p>\n";
+        let hostile = "<script>a</script>\n\n[b](javascript:c) <javascript:d> \
+                       ![e](https://f/g) <img src=h> [i](https://j/\"k)";
+        let expected = "<p>&lt;script&gt;a&lt;/script&gt;\n</p>\n<p>b javascript:d e &lt;img src=h&gt; \
+                        <a href=\"https://j/%22k\">i</a></p>\n";
         assert_eq!(super::render(hostile), expected);
     }
 }

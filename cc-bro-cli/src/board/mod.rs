@@ -4,18 +4,20 @@ mod guard;
 mod markdown;
 mod page;
 mod routes;
+mod send;
 
 use std::net::{Ipv4Addr, TcpListener};
+use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use axum::serve::ListenerExt;
 use cc_bro_core::{Crew, Env, ErrorKind, Result, ResultExt, text_file};
 use serde::{Deserialize, Serialize};
 
-use crate::api::to_json;
 use crate::platform;
-use crate::runner::Runner;
+use crate::request::to_json;
+use crate::service::Service;
 
 /// Keeps the port and the token, so that an open page finds the next runner.
 const ADDRESS: &str = "board.json";
@@ -32,7 +34,7 @@ struct Address {
 /// A board that is being served.
 pub struct Board {
     address: Address,
-    runner: Arc<Runner>,
+    service: Arc<Service>,
     /// That of the latest `ui`. Turns sent from the page run in it.
     env: Mutex<Env>,
     /// Calls in progress. An open page always has one, its watch.
@@ -45,64 +47,58 @@ pub struct Slot(Mutex<Option<Arc<Board>>>);
 
 impl Slot {
     /// Serves the board if it is not being served, and returns its URL.
-    pub fn open(&self, runner: &Arc<Runner>, env: Env) -> Result<String> {
-        let mut slot = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+    pub fn open(&self, service: &Arc<Service>, env: Env) -> Result<String> {
+        let mut slot = lock(&self.0);
         let board = match &*slot {
             Some(board) => board,
-            None => slot.insert(
-                Board::serve(runner).or_fail(ErrorKind::Internal, "cannot serve the board")?,
-            ),
+            None => {
+                let board =
+                    Board::serve(service).or_fail(ErrorKind::Internal, "cannot serve the board")?;
+                slot.insert(board)
+            }
         };
-        *board.env.lock().unwrap_or_else(PoisonError::into_inner) = env;
-        Ok(format!(
-            "http://127.0.0.1:{}/?token={}",
-            board.address.port, board.address.token
-        ))
+        *lock(&board.env) = env;
+        let Address { port, token } = &board.address;
+        Ok(format!("http://127.0.0.1:{port}/?token={token}"))
     }
 
     /// Serves the board again for a page that the last runner left open.
-    pub fn resume(&self, runner: &Arc<Runner>, env: &Env) {
-        if self.0.lock().is_ok_and(|slot| slot.is_none()) && std::path::Path::new(IN_USE).exists() {
-            let _ = self.open(runner, env.clone());
+    pub fn resume(&self, service: &Arc<Service>, env: &Env) {
+        if lock(&self.0).is_some() || !Path::new(IN_USE).exists() {
+            return;
+        }
+        if let Err(error) = self.open(service, env.clone()) {
+            tracing::warn!(%error, "an open page cannot reconnect");
         }
     }
 
     /// Called as the runner ends.
     pub fn release(&self) {
-        if self.0.lock().is_ok_and(|slot| {
-            slot.as_ref()
-                .is_some_and(|board| board.calls.load(Ordering::SeqCst) == 0)
-        }) {
-            let _ = std::fs::remove_file(IN_USE);
+        let Some(board) = &*lock(&self.0) else {
+            return;
+        };
+        if board.calls.load(Ordering::SeqCst) > 0 {
+            return;
+        }
+        if let Err(error) = std::fs::remove_file(IN_USE) {
+            tracing::debug!(%error, "cannot record that no page is open");
         }
     }
 }
 
 impl Board {
-    fn serve(runner: &Arc<Runner>) -> std::io::Result<Arc<Self>> {
-        let bind = |port| TcpListener::bind((Ipv4Addr::LOCALHOST, port));
-        let earlier = text_file::read_json::<Address>(ADDRESS.as_ref())
-            .ok()
-            .and_then(|address| Some((bind(address.port).ok()?, address)));
-        let (listener, address) = match earlier {
-            Some(earlier) => earlier,
-            None => {
-                let listener = bind(0)?;
-                let address = Address {
-                    port: listener.local_addr()?.port(),
-                    token: uuid::Uuid::new_v4().simple().to_string(),
-                };
-                platform::write_private(ADDRESS, &to_json(&address).unwrap_or_default())?;
-                (listener, address)
-            }
-        };
+    fn serve(service: &Arc<Service>) -> std::io::Result<Arc<Self>> {
+        let (listener, address) = bind()?;
         platform::open_private(IN_USE)?;
         listener.set_nonblocking(true)?;
-        let listener = tokio::net::TcpListener::from_std(listener)?
-            .tap_io(|stream| _ = stream.set_nodelay(true));
+        let listener = tokio::net::TcpListener::from_std(listener)?.tap_io(|stream| {
+            if let Err(error) = stream.set_nodelay(true) {
+                tracing::debug!(%error, "a page's updates may lag");
+            }
+        });
         let board = Arc::new(Self {
             address,
-            runner: Arc::clone(runner),
+            service: Arc::clone(service),
             env: Mutex::default(),
             calls: AtomicUsize::new(0),
         });
@@ -111,13 +107,30 @@ impl Board {
     }
 
     fn env(&self) -> Env {
-        self.env
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .clone()
+        lock(&self.env).clone()
     }
 
     fn crew(&self) -> Crew {
-        self.runner.crew.with_env(self.env())
+        self.service.crew.with_env(self.env())
     }
+}
+
+/// Listens at the last runner's address if that is free, or else at a new one with a new token.
+fn bind() -> std::io::Result<(TcpListener, Address)> {
+    if let Ok(address) = text_file::read_json::<Address>(ADDRESS.as_ref())
+        && let Ok(listener) = TcpListener::bind((Ipv4Addr::LOCALHOST, address.port))
+    {
+        return Ok((listener, address));
+    }
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+    let address = Address {
+        port: listener.local_addr()?.port(),
+        token: uuid::Uuid::new_v4().simple().to_string(),
+    };
+    platform::write_private(ADDRESS, &to_json(&address).unwrap_or_default())?;
+    Ok((listener, address))
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

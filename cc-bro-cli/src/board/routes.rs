@@ -12,15 +12,21 @@ use axum::middleware::from_fn_with_state;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
-use base64::prelude::{BASE64_STANDARD, Engine};
 use cc_bro_core::{ErrorKind, Result, ResultExt};
-use serde::Deserialize;
-use serde_json::json;
+use serde::{Deserialize, Serialize};
 use tokio::io::AsyncReadExt;
 
+use super::send::SendFromPage;
 use super::{Board, guard, markdown, page};
-use crate::api::{Action, Call};
+use crate::commands::parse_request;
+use crate::commands::say::SendMessage;
+use crate::commands::worker::Action;
 use crate::platform;
+use crate::protocol::Call;
+use crate::request::{AnyRequest, Named};
+use crate::service::{Outcome, conclude};
+
+const CHUNK_BYTES: usize = 64 << 10;
 
 const MAX_BODY_BYTES: usize = 4 << 20;
 
@@ -31,8 +37,8 @@ pub(super) fn router(board: Arc<Board>) -> Router {
     Router::new()
         .route("/api/call", post(call))
         .route(
-            "/api/upload",
-            post(call).layer(DefaultBodyLimit::max(MAX_UPLOAD_BYTES)),
+            "/api/send",
+            post(send).layer(DefaultBodyLimit::max(MAX_UPLOAD_BYTES)),
         )
         .route(
             "/api/markdown",
@@ -48,67 +54,54 @@ pub(super) fn router(board: Arc<Board>) -> Router {
         .with_state(board)
 }
 
+/// A request, and the project that the page shows.
 #[derive(Deserialize)]
-struct CallRequest {
+struct InProject<T> {
     dir: PathBuf,
-    call: Call,
-    /// A message's attachments: each a name, and the content in Base64.
-    #[serde(default)]
-    files: Vec<(PathBuf, String)>,
+    call: T,
+}
+
+async fn call(State(board): State<Arc<Board>>, Json(body): Json<InProject<Call>>) -> Body {
+    let request = if body.call.parts().0 == SendMessage::NAME {
+        // A message could name any file on this machine as an attachment.
+        Err(ErrorKind::Invalid.because("a page sends messages to /api/send"))
+    } else {
+        parse_request(body.call)
+            .or_fail(ErrorKind::Invalid, "cc-bro does not understand this page")
+            .with_hint("Reload the page.")
+    };
+    relay(board, body.dir, request)
+}
+
+async fn send(State(board): State<Arc<Board>>, Json(body): Json<InProject<SendFromPage>>) -> Body {
+    relay(board, body.dir, Ok(Box::new(body.call)))
 }
 
 /// Answers with the same lines as the socket does.
-async fn call(State(board): State<Arc<Board>>, Json(request): Json<CallRequest>) -> Body {
-    let (mut page, reader) = tokio::io::duplex(64 << 10);
+fn relay(board: Arc<Board>, dir: PathBuf, request: Result<Box<dyn AnyRequest>>) -> Body {
+    let (mut page, reader) = tokio::io::duplex(CHUNK_BYTES);
     tokio::spawn(async move {
-        let CallRequest {
-            dir,
-            mut call,
-            files,
-        } = request;
-        let _visitor = board.runner.visitor();
+        let _visitor = board.service.add_visitor();
         board.calls.fetch_add(1, Ordering::SeqCst);
-        let outcome = match stage(&board, &mut call, files) {
-            Ok(_uploads) => board.runner.relay(board.env(), &dir, call, &mut page).await,
-            Err(error) => Some(Err(error)),
+        let outcome = match request {
+            Ok(request) => {
+                board
+                    .service
+                    .relay(board.env(), dir, request, &mut page)
+                    .await
+            }
+            Err(error) => Outcome::Answered(Err(error)),
         };
-        crate::runner::conclude(&mut page, outcome).await;
+        conclude(&mut page, outcome).await;
         board.calls.fetch_sub(1, Ordering::SeqCst);
     });
     Body::from_stream(futures_util::stream::unfold(reader, async |mut reader| {
-        let mut chunk = Vec::with_capacity(64 << 10);
-        (reader.read_buf(&mut chunk).await.ok()? > 0)
-            .then_some((Ok::<_, Infallible>(chunk), reader))
+        let mut chunk = Vec::with_capacity(CHUNK_BYTES);
+        match reader.read_buf(&mut chunk).await {
+            Ok(0) | Err(_) => None,
+            Ok(_) => Some((Ok::<_, Infallible>(chunk), reader)),
+        }
     }))
-}
-
-/// Writes uploaded files where the crew can copy them from, and makes them the message's only attachments.
-fn stage(
-    board: &Board,
-    call: &mut Call,
-    files: Vec<(PathBuf, String)>,
-) -> Result<Vec<tempfile::TempDir>> {
-    let Call::Say { message, .. } = call else {
-        return Ok(Vec::new());
-    };
-    message.attach.clear();
-    let write = |(name, content): (PathBuf, String)| {
-        let content = BASE64_STANDARD
-            .decode(content)
-            .or_fail(ErrorKind::Invalid, "an upload is damaged")?;
-        let dir = tempfile::tempdir_in(board.runner.crew.home())
-            .or_fail(ErrorKind::Store, "cannot store an upload")?;
-        let path = dir.path().join(name.file_name().unwrap_or("file".as_ref()));
-        std::fs::write(&path, content).or_fail(ErrorKind::Store, "cannot store an upload")?;
-        message.attach.push(path);
-        Ok(dir)
-    };
-    // One past the limit is enough for the crew to refuse.
-    files
-        .into_iter()
-        .take(cc_bro_core::Attachment::MAX_COUNT + 1)
-        .map(write)
-        .collect()
 }
 
 #[derive(Deserialize)]
@@ -122,16 +115,14 @@ async fn attachment(
     State(board): State<Arc<Board>>,
     Json(request): Json<AttachmentRequest>,
 ) -> Response {
-    let path = board
-        .crew()
-        .project(request.dir)
-        .ok()
-        .zip(request.path.canonicalize().ok());
-    let path = path.filter(|(project, path)| path.starts_with(project.attachments_dir()));
-    match path.and_then(|(_, path)| std::fs::read(path).ok()) {
-        Some(content) => content.into_response(),
-        None => StatusCode::NO_CONTENT.into_response(),
+    if let Ok(project) = board.crew().project(request.dir)
+        && let Ok(path) = tokio::fs::canonicalize(request.path).await
+        && path.starts_with(project.attachments_dir())
+        && let Ok(content) = tokio::fs::read(path).await
+    {
+        return content.into_response();
     }
+    StatusCode::NO_CONTENT.into_response()
 }
 
 #[derive(Deserialize)]
@@ -141,21 +132,35 @@ struct TerminalRequest {
     open: bool,
 }
 
+#[derive(Serialize)]
+pub(super) struct TerminalAnswer {
+    command: String,
+    has_terminal: bool,
+    opened: bool,
+}
+
 /// Shows a worker's own command, and on request opens it in a terminal.
 async fn terminal(
     State(board): State<Arc<Board>>,
     Json(request): Json<TerminalRequest>,
-) -> Json<serde_json::Value> {
-    let command = board
-        .crew()
-        .actions(&request.id)
-        .map(|actions| request.action.of(actions))
-        .unwrap_or_default();
-    let line = shlex::try_join(command.iter().map(String::as_str)).unwrap_or_default();
-    let mut terminal = platform::terminal(&board.env(), &line).filter(|_| !command.is_empty());
-    let opened = request.open
-        && terminal
-            .as_mut()
-            .is_some_and(|terminal| terminal.spawn().is_ok());
-    Json(json!({"command": line, "has_terminal": terminal.is_some(), "opened": opened}))
+) -> Json<TerminalAnswer> {
+    let actions = board.crew().actions(&request.id).unwrap_or_default();
+    let words = request.action.command(actions);
+    let mut answer = TerminalAnswer {
+        command: shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default(),
+        has_terminal: false,
+        opened: false,
+    };
+    if !words.is_empty()
+        && let Some(mut terminal) = platform::terminal(&board.env(), &answer.command)
+    {
+        answer.has_terminal = true;
+        if request.open {
+            match terminal.spawn() {
+                Ok(_) => answer.opened = true,
+                Err(error) => tracing::warn!(%error, "cannot open a terminal"),
+            }
+        }
+    }
+    Json(answer)
 }

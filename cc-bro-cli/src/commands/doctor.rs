@@ -1,171 +1,219 @@
-//! Checking the set-up.
+//! `cc-bro doctor`
 
-use cc_bro_core::crew::roster::{Roster, RosterQuery, WorkerRow};
+use std::path::PathBuf;
+
+use cc_bro_core::crew::roster::{Installation, RosterQuery, WorkerRow};
 use cc_bro_core::{Error, ErrorKind, Result, Support};
 use console::style;
-use serde_json::{Value, json};
+use serde::Serialize;
 
-use super::App;
-use crate::api::Call;
+use super::roster::GetRoster;
+use crate::advice::Advise;
+use crate::app::{App, Command};
+use crate::client::Client;
+use crate::mcp::Tool;
 use crate::output::{Exit, harmless};
-use crate::runner::{Ask, RunnerInfo};
+use crate::protocol::RunnerInfo;
+use crate::request::FindProject;
 
-/// The findings, as JSON and as lines.
-#[derive(Default)]
-struct Findings {
+/// Check the set-up, and say how to fix what is wrong
+#[derive(clap::Args)]
+#[command(after_help = example!("doctor"))]
+pub struct Doctor {}
+
+#[derive(Default, Serialize)]
+struct Report {
+    ok: bool,
+    version: &'static str,
+    home: String,
+    runner: Option<RunnerInfo>,
+    git: Option<String>,
+    project: Option<PathBuf>,
+    workers: Vec<WorkerReport>,
+    problems: Vec<Problem>,
+    /// The same findings, for people.
+    #[serde(skip)]
     lines: Vec<String>,
-    problems: Vec<Value>,
 }
 
-impl Findings {
-    fn fine(&mut self, subject: &str, text: &str) {
-        self.lines.push(format!(
-            "{} {subject}: {}",
-            style("✓").green(),
-            harmless(text)
-        ));
-    }
+#[derive(Serialize)]
+struct WorkerReport {
+    id: String,
+    allowed: bool,
+    path: Option<PathBuf>,
+    version: Option<String>,
+    /// Whether that is the version that cc-bro's tests run against.
+    tested: Option<bool>,
+    login: Support,
+    error: Option<Error>,
+}
 
-    /// A worker that is not installed and not allowed is no problem, only an offer.
-    fn flawed(&mut self, subject: &str, error: &Error, matters: bool) {
-        let mark = if matters {
-            style("✗").red()
-        } else {
-            style("-").dim()
+#[derive(Serialize)]
+struct Problem {
+    subject: String,
+    kind: ErrorKind,
+    message: String,
+    hint: String,
+}
+
+impl Command for Doctor {
+    const TOOL: Option<Tool> = None;
+
+    fn run(self, app: &App) -> Result<Exit> {
+        let client = app.client()?;
+        let mut report = Report {
+            version: env!("CARGO_PKG_VERSION"),
+            home: client.home().display().to_string(),
+            ..Report::default()
         };
-        let hint = error
-            .hint
-            .as_deref()
-            .unwrap_or("Run that CLI by itself to see what it needs.");
-        self.lines.push(format!(
-            "{mark} {subject}: {}\n    {}",
-            harmless(&error.message),
-            harmless(hint)
-        ));
-        self.problems.extend(
-            matters.then(|| json!({"subject": subject, "kind": error.kind, "message": error.message, "hint": hint})),
-        );
-    }
-
-    fn note<T>(
-        &mut self,
-        subject: &str,
-        found: Result<T>,
-        describe: impl FnOnce(&T) -> String,
-    ) -> Option<T> {
-        found
-            .inspect(|it| self.fine(subject, &describe(it)))
-            .inspect_err(|error| self.flawed(subject, error, true))
-            .ok()
-    }
-
-    fn worker(&mut self, row: WorkerRow) -> Option<Value> {
-        let details = row.details?;
-        let cli = details.installation?;
-        let tested = cli
-            .tested_version
-            .as_ref()
-            .zip(cli.version.as_ref())
-            .map(|(tested, found)| tested == found);
-        match (&details.error, &cli.path) {
-            (None, Some(path)) => {
-                let version = match (&cli.version, &cli.tested_version) {
-                    (None, _) => "version unknown".to_owned(),
-                    (Some(found), Some(tested)) if found != tested => {
-                        format!("{found} (cc-bro is tested with {tested})")
-                    }
-                    (Some(found), Some(_)) => format!("{found} (tested)"),
-                    (Some(found), None) => format!("{found} (not tested against the real CLI)"),
-                };
-                let login = if details.login == Support::Yes {
-                    "signed in"
-                } else {
-                    "login unknown"
-                };
-                self.fine(
-                    &row.id,
-                    &format!("{version}, {login}, at {}", path.display()),
-                );
-            }
-            (error, path) => error
-                .iter()
-                .for_each(|error| self.flawed(&row.id, error, row.allowed || path.is_some())),
+        report.pass("home", &client.home().display().to_string());
+        report.check_runner(client);
+        report.check_git();
+        if report.runner.is_some() {
+            report.check_project(app);
+            report.check_workers(app);
         }
-        Some(json!({
-            "id": row.id, "allowed": row.allowed, "path": cli.path, "version": cli.version, "tested": tested,
-            "login": details.login, "error": details.error,
-        }))
-    }
-}
-
-impl App {
-    pub(super) fn doctor(&self) -> Result<Exit> {
-        let mut findings = Findings::default();
-        findings.fine("home", &self.client.home().display().to_string());
-        let runner = findings.note(
-            "runner",
-            self.client
-                .call(Ask::Info)
-                .and_then(|it| it.parse::<RunnerInfo>()),
-            |it| {
-                let retiring = if it.retiring {
-                    "; a newer binary replaces it once they end"
-                } else {
-                    ""
-                };
-                format!(
-                    "cc-bro {}, process {}, {} unfinished turns{retiring}",
-                    it.version, it.pid, it.unfinished_turns
-                )
-            },
-        );
-        let git = findings.note("git", git_version(), Clone::clone);
-        let (mut project, mut workers) = (Value::Null, Vec::new());
-        if runner.is_some() {
-            match self.client.call(Call::Project) {
-                Ok(reply) => project = reply.parse::<Value>()?["project"].take(),
-                Err(error) => findings.flawed("project", &error, false),
-            }
-            project
-                .as_str()
-                .inspect(|root| findings.fine("project", root));
-            let query = RosterQuery::default().full().refresh();
-            match self
-                .client
-                .call(Call::from(query))
-                .and_then(|it| it.parse::<Roster>())
-            {
-                Ok(roster) => workers.extend(
-                    roster
-                        .workers
-                        .into_iter()
-                        .filter_map(|row| findings.worker(row)),
-                ),
-                Err(error) => findings.flawed("roster", &error, true),
-            }
-            if workers.iter().all(|worker| !worker["error"].is_null()) {
-                let error = ErrorKind::NotInstalled
-                    .because("no worker is ready")
-                    .with_hint("Install or sign in to one of those above.");
-                findings.flawed("workers", &error, true);
-            }
-        }
-        let json = json!({
-            "ok": findings.problems.is_empty(),
-            "version": env!("CARGO_PKG_VERSION"),
-            "home": self.client.home().to_string_lossy(),
-            "runner": runner,
-            "git": git,
-            "project": project,
-            "workers": workers,
-            "problems": findings.problems,
-        });
-        self.output.local(json, findings.lines.join("\n"))?;
-        Ok(if runner.is_some() {
+        report.ok = report.problems.is_empty();
+        app.output.show(&report, &report.lines.join("\n"))?;
+        Ok(if report.runner.is_some() {
             Exit::Done
         } else {
             Exit::Fault
         })
+    }
+}
+
+impl Report {
+    fn pass(&mut self, subject: &str, text: &str) {
+        let mark = style("✓").green();
+        self.lines
+            .push(format!("{mark} {subject}: {}", harmless(text)));
+    }
+
+    fn fail(&mut self, subject: &str, error: &Error) {
+        self.describe(style("✗").red(), subject, error);
+        self.problems.push(Problem {
+            subject: subject.to_owned(),
+            kind: error.kind,
+            message: error.message.clone(),
+            hint: hint_of(error).to_owned(),
+        });
+    }
+
+    /// Shows something that the user may want, but that is no problem.
+    fn mention(&mut self, subject: &str, error: &Error) {
+        self.describe(style("-").dim(), subject, error);
+    }
+
+    fn describe(&mut self, mark: impl std::fmt::Display, subject: &str, error: &Error) {
+        let message = harmless(&error.message);
+        let hint = harmless(hint_of(error));
+        self.lines
+            .push(format!("{mark} {subject}: {message}\n    {hint}"));
+    }
+
+    fn check_runner(&mut self, client: &Client) {
+        let runner = match client.runner_info() {
+            Ok(runner) => runner,
+            Err(error) => return self.fail("runner", &error.advised()),
+        };
+        let mut text = format!(
+            "cc-bro {}, process {}, {} unfinished turns",
+            runner.version, runner.pid, runner.unfinished_turns
+        );
+        if runner.retiring {
+            text += "; a newer binary replaces it once they end";
+        }
+        self.pass("runner", &text);
+        self.runner = Some(runner);
+    }
+
+    fn check_git(&mut self) {
+        match git_version() {
+            Ok(version) => {
+                self.pass("git", &version);
+                self.git = Some(version);
+            }
+            Err(error) => self.fail("git", &error),
+        }
+    }
+
+    fn check_project(&mut self, app: &App) {
+        match app.call(FindProject) {
+            Ok(found) => {
+                self.pass("project", &found.project.display().to_string());
+                self.project = Some(found.project);
+            }
+            Err(error) => self.mention("project", &error),
+        }
+    }
+
+    fn check_workers(&mut self, app: &App) {
+        match app.call(GetRoster::new(RosterQuery::default().full().refresh())) {
+            Ok(roster) => {
+                for row in roster.workers {
+                    self.check_worker(row);
+                }
+            }
+            Err(error) => self.fail("roster", &error),
+        }
+        if self.workers.iter().all(|worker| worker.error.is_some()) {
+            let error = ErrorKind::NotInstalled
+                .because("no worker is ready")
+                .with_hint("Install or sign in to one of those above.");
+            self.fail("workers", &error);
+        }
+    }
+
+    fn check_worker(&mut self, row: WorkerRow) {
+        let Some(details) = row.details else { return };
+        let Some(cli) = details.installation else {
+            return;
+        };
+        if let Some(error) = &details.error {
+            if row.allowed || cli.path.is_some() {
+                self.fail(&row.id, error);
+            } else {
+                self.mention(&row.id, error);
+            }
+        } else if let Some(path) = &cli.path {
+            let version = describe_version(&cli);
+            let login = if details.login == Support::Yes {
+                "signed in"
+            } else {
+                "login unknown"
+            };
+            self.pass(
+                &row.id,
+                &format!("{version}, {login}, at {}", path.display()),
+            );
+        }
+        let versions = cli.tested_version.as_ref().zip(cli.version.as_ref());
+        self.workers.push(WorkerReport {
+            tested: versions.map(|(tested, found)| tested == found),
+            id: row.id,
+            allowed: row.allowed,
+            path: cli.path,
+            version: cli.version,
+            login: details.login,
+            error: details.error,
+        });
+    }
+}
+
+fn hint_of(error: &Error) -> &str {
+    let usual = "Run that CLI by itself to see what it needs.";
+    error.hint.as_deref().unwrap_or(usual)
+}
+
+fn describe_version(cli: &Installation) -> String {
+    let Some(found) = &cli.version else {
+        return "version unknown".to_owned();
+    };
+    match &cli.tested_version {
+        Some(tested) if tested == found => format!("{found} (tested)"),
+        Some(tested) => format!("{found} (cc-bro is tested with {tested})"),
+        None => format!("{found} (not tested against the real CLI)"),
     }
 }
 
@@ -175,20 +223,14 @@ fn git_version() -> Result<String> {
             .because(cause)
             .with_hint("Install Git 2.38 or later, for worktrees, changes and merges.")
     };
-    let output = std::process::Command::new("git").arg("--version").output();
-    let output = output.map_err(|error| problem(format!("cannot run `git`: {error}")))?;
-    let version = String::from_utf8_lossy(&output.stdout)
-        .split_whitespace()
-        .nth(2)
-        .unwrap_or_default()
-        .to_owned();
-    let numbers: Vec<u32> = version
-        .split('.')
-        .map_while(|number| number.parse().ok())
-        .collect();
-    if numbers >= vec![2, 38] {
-        Ok(version)
-    } else {
-        Err(problem(format!("Git {version} is too old to merge with")))
+    let ran = std::process::Command::new("git").arg("--version").output();
+    let ran = ran.map_err(|error| problem(format!("cannot run `git`: {error}")))?;
+    let text = String::from_utf8_lossy(&ran.stdout);
+    let version = text.split_whitespace().nth(2).unwrap_or_default();
+    let parts = version.split('.');
+    let numbers: Vec<u32> = parts.map_while(|part| part.parse().ok()).collect();
+    if numbers < vec![2, 38] {
+        return Err(problem(format!("Git {version} is too old to merge with")));
     }
+    Ok(version.to_owned())
 }

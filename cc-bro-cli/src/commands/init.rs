@@ -1,118 +1,188 @@
-//! Setting up a project.
+//! `cc-bro init`
 
-use cc_bro_core::crew::roster::{Roster, RosterQuery, WorkerRow};
-use cc_bro_core::{Error, ErrorKind, Result, ResultExt};
-use serde_json::Value;
+use std::path::PathBuf;
 
-use super::{App, require_terminal};
-use crate::api::Call;
-use crate::args::Init;
-use crate::output::{self, Exit, harmless, labelled};
+use cc_bro_core::crew::roster::{RosterQuery, WorkerRow};
+use cc_bro_core::{Error, ErrorKind, Project, Result, ResultExt};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::roster::GetRoster;
+use crate::advice::Advise;
+use crate::app::{App, Command, require_terminal};
+use crate::mcp::Tool;
+use crate::output::{self, Exit, harmless};
 use crate::progress::Spinner;
-use crate::render;
+use crate::request::{Context, FindProject, Mode, Request};
 
-impl App {
-    pub(super) fn init(&self, init: Init) -> Result<Exit> {
-        let only_amends = init.moved_from.is_some()
-            || (init.default_worker.is_some() && self.client.call(Call::Project).is_ok());
-        let allow = match init.allow {
-            None if !only_amends => Some(self.offer_workers()?),
-            given => given.map(|ids| {
-                ids.iter()
-                    .map(|id| id.trim().to_owned())
-                    .filter(|id| !id.is_empty())
-                    .collect()
-            }),
+/// Make this directory a project, and choose the workers that it allows
+#[derive(clap::Args, Serialize, Deserialize)]
+#[command(after_help = example!("init --allow codex,pi:anthropic --default-worker codex"))]
+#[serde(deny_unknown_fields)]
+pub struct Init {
+    /// The workers to allow, separated by commas (default: ask, in a terminal)
+    #[arg(long, value_name = "IDS", value_delimiter = ',')]
+    allow: Option<Vec<String>>,
+    /// The worker of a ticket that names none
+    #[arg(long, value_name = "ID")]
+    default_worker: Option<String>,
+    /// Take over the tickets and settings of a project that was at this path
+    #[arg(long, value_name = "PATH")]
+    moved_from: Option<PathBuf>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Initialized {
+    project: PathBuf,
+    allow: Vec<String>,
+    default_worker: Option<String>,
+    /// Why some of the allowed workers cannot be used yet.
+    problems: Vec<Error>,
+}
+
+impl Advise for Initialized {
+    fn advise(&mut self) {
+        self.problems.advise();
+    }
+}
+
+impl Request for Init {
+    type Answer = Initialized;
+    const MODE: Mode = Mode::Write;
+
+    async fn answer(self, context: &Context) -> Result<Initialized> {
+        let Context { crew, dir, .. } = context;
+        if let Some(from) = self.moved_from {
+            crew.relocate(dir.join(from), dir).await?;
+        }
+        let allow = match self.allow {
+            Some(ids) => without_blanks(&ids),
+            None => setting(&context.project()?, "allow")?,
         };
-        let call = Call::Init {
+        if let Some(id) = &self.default_worker
+            && !allow.contains(id)
+        {
+            return Err(ErrorKind::NotAllowed
+                .because(format!(
+                    "the default worker, {id}, is not among those allowed"
+                ))
+                .with_hint("Add it to `--allow`."));
+        }
+        let project = crew.init(dir, &allow).await?;
+        if let Some(id) = self.default_worker {
+            project.config().set("default_worker", id)?;
+        }
+        let mut problems = Vec::new();
+        for id in &allow {
+            problems.extend(problem_of(&project, id).await);
+        }
+        Ok(Initialized {
+            project: project.root().to_owned(),
             allow,
-            default_worker: init.default_worker,
-            moved_from: init.moved_from,
-        };
-        self.show(call, |answer: Value| {
-            for problem in
-                serde_json::from_value::<Vec<Error>>(answer["problems"].clone()).unwrap_or_default()
-            {
-                output::remark(&labelled(
-                    "warning",
-                    &format!("{problem}. {}", problem.hint.as_deref().unwrap_or_default()),
-                ));
-            }
-            let needs_choice =
-                answer["default_worker"].is_null() && answer["allow"].get(1).is_some();
-            let (project, allow) = (
-                render::value(&answer["project"]),
-                render::value(&answer["allow"]).replace(',', ", "),
-            );
-            let allow = if allow.is_empty() {
-                "no worker"
-            } else {
-                &allow
-            };
-            format!(
-                "{project} allows {allow}.\nNext: cc-bro say NAME \"what to do\"{}",
-                if needs_choice { " --worker ID" } else { "" }
-            )
+            default_worker: setting(&project, "default_worker")?,
+            problems,
         })
     }
+}
 
-    fn offer_workers(&self) -> Result<Vec<String>> {
-        let spinner = Spinner::start("Looking for workers");
-        let roster: Roster = self
-            .client
-            .call(Call::from(RosterQuery::default().full()))?
-            .parse()?;
-        drop(spinner);
-        let installed = |row: &&WorkerRow| {
-            row.details
-                .iter()
-                .flat_map(|it| &it.installation)
-                .any(|it| it.path.is_some())
-        };
-        let found: Vec<&WorkerRow> = roster.workers.iter().filter(installed).collect();
-        let ids: Vec<&str> = found.iter().map(|row| row.id.as_str()).collect();
-        if found.is_empty() {
-            return Err(ErrorKind::NotInstalled
-                .because("no worker's CLI was found on PATH, so there is none to allow")
-                .with_hint(
-                    "`cc-bro doctor` shows how to install each. Then run `cc-bro init --allow ID`.",
-                ));
-        }
-        require_terminal(
-            "choosing workers without `--allow`",
-            format!(
-                "Run `cc-bro init --allow ID`. Found here: {}.",
-                ids.join(", ")
-            ),
-        )
-        .map_err(|error| error.with_kind(ErrorKind::Invalid))?;
-        let item = |row: &&WorkerRow| {
-            let problem = row
-                .details
-                .as_ref()
-                .and_then(|it| it.error.as_ref())
-                .map(|error| format!("  ({error})"));
-            (
-                harmless(&format!("{}{}", row.id, problem.unwrap_or_default())).into_owned(),
-                row.allowed || found.len() == 1,
-            )
-        };
-        let prompt = dialoguer::MultiSelect::new()
-            .with_prompt("Allow which workers? (space selects, enter confirms)");
-        let chosen = prompt
-            .items_checked(found.iter().map(item))
-            .interact_opt()
-            .or_fail(ErrorKind::Invalid, "cannot ask")?;
-        let nothing = || {
-            ErrorKind::Invalid
-                .because("no worker was chosen")
-                .with_hint("Run `cc-bro init`, and select with space.")
-        };
-        Ok(chosen
-            .filter(|chosen| !chosen.is_empty())
-            .ok_or_else(nothing)?
-            .into_iter()
-            .map(|index| ids[index].to_owned())
-            .collect())
+fn without_blanks(ids: &[String]) -> Vec<String> {
+    let ids = ids.iter().map(|id| id.trim().to_owned());
+    ids.filter(|id| !id.is_empty()).collect()
+}
+
+fn setting<T: DeserializeOwned>(project: &Project, key: &str) -> Result<T> {
+    serde_json::from_value(project.config().get(key)?.value).or_fail(ErrorKind::Store, key)
+}
+
+async fn problem_of(project: &Project, worker: &str) -> Option<Error> {
+    match project.roster(RosterQuery::default().worker(worker)).await {
+        Ok(roster) => roster.workers.into_iter().next()?.details?.error,
+        Err(error) => Some(error),
     }
+}
+
+impl Command for Init {
+    const TOOL: Option<Tool> = None;
+
+    fn run(mut self, app: &App) -> Result<Exit> {
+        if self.allow.is_none() {
+            let only_amends = self.moved_from.is_some()
+                || (self.default_worker.is_some() && app.call(FindProject).is_ok());
+            if !only_amends {
+                self.allow = Some(choose_workers(app)?);
+            }
+        }
+        app.show(self, render)
+    }
+}
+
+fn render(answer: Initialized) -> String {
+    for problem in &answer.problems {
+        let hint = problem.hint.as_deref().unwrap_or_default();
+        output::warn(&format!("{problem}. {hint}"));
+    }
+    let project = answer.project.display();
+    let workers = if answer.allow.is_empty() {
+        "no worker".to_owned()
+    } else {
+        answer.allow.join(", ")
+    };
+    let mut text = format!("{project} allows {workers}.\nNext: cc-bro say NAME \"what to do\"");
+    if answer.default_worker.is_none() && answer.allow.len() > 1 {
+        text += " --worker ID";
+    }
+    harmless(&text).into_owned()
+}
+
+/// Asks the user which of the installed workers to allow.
+fn choose_workers(app: &App) -> Result<Vec<String>> {
+    let spinner = Spinner::start("Looking for workers");
+    let mut workers = app
+        .call(GetRoster::new(RosterQuery::default().full()))?
+        .workers;
+    drop(spinner);
+    workers.retain(is_installed);
+    if workers.is_empty() {
+        return Err(ErrorKind::NotInstalled
+            .because("no worker's CLI was found on PATH, so there is none to allow")
+            .with_hint(
+                "`cc-bro doctor` shows how to install each. Then run `cc-bro init --allow ID`.",
+            ));
+    }
+    let ids: Vec<&str> = workers.iter().map(|row| row.id.as_str()).collect();
+    let found = ids.join(", ");
+    let hint = format!("Run `cc-bro init --allow ID`. Found here: {found}.");
+    require_terminal("choosing workers without `--allow`", hint)
+        .map_err(|error| error.with_kind(ErrorKind::Invalid))?;
+    let items = workers
+        .iter()
+        .map(|row| (label(row), row.allowed || ids.len() == 1));
+    let chosen = dialoguer::MultiSelect::new()
+        .with_prompt("Allow which workers? (space selects, enter confirms)")
+        .items_checked(items)
+        .interact_opt()
+        .or_fail(ErrorKind::Invalid, "cannot ask")?
+        .unwrap_or_default();
+    if chosen.is_empty() {
+        return Err(ErrorKind::Invalid
+            .because("no worker was chosen")
+            .with_hint("Run `cc-bro init`, and select with space."));
+    }
+    Ok(chosen.iter().map(|index| ids[*index].to_owned()).collect())
+}
+
+fn is_installed(row: &WorkerRow) -> bool {
+    let details = row.details.as_ref();
+    let installation = details.and_then(|details| details.installation.as_ref());
+    installation.is_some_and(|installation| installation.path.is_some())
+}
+
+fn label(row: &WorkerRow) -> String {
+    let mut label = row.id.clone();
+    if let Some(details) = &row.details
+        && let Some(error) = &details.error
+    {
+        label += &format!("  ({error})");
+    }
+    harmless(&label).into_owned()
 }

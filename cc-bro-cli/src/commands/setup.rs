@@ -1,91 +1,127 @@
-//! Installing the skill that teaches a manager agent to use cc-bro.
+//! `cc-bro setup`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use cc_bro_core::{Env, ErrorKind, Result, ResultExt, text_file};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use crate::output::{Exit, Output};
+use crate::app::{App, Command};
+use crate::mcp::Tool;
+use crate::output::Exit;
 
 const SKILL: &str = include_str!("../../assets/SKILL.md");
-const SEAL: &str = "\n<!-- cc-bro setup ";
+const CHECKSUM_PREFIX: &str = "\n<!-- cc-bro setup ";
 
-/// The skill with a last line that later shows whether anyone has edited it.
-fn sealed(skill: &str) -> String {
-    let digest: String = Sha256::digest(skill)
-        .iter()
-        .take(8)
-        .map(|byte| format!("{byte:02x}"))
-        .collect();
-    format!("{skill}{SEAL}{digest} -->\n")
+/// Install or update the skill that teaches Claude Code to use cc-bro
+#[derive(clap::Args)]
+#[command(after_help = example!("setup", "setup --print >> AGENTS.md"))]
+pub struct Setup {
+    /// Print the skill, for another agent
+    #[arg(long, conflicts_with = "force")]
+    print: bool,
+    /// Replace a skill that was edited, keeping a copy
+    #[arg(long)]
+    force: bool,
 }
 
-pub(super) fn setup(print: bool, force: bool, output: Output) -> Result<Exit> {
-    if print {
-        return output.local(json!({"skill": SKILL}), SKILL.to_owned());
-    }
-    let usual = || std::env::home_dir().map(|home| home.join(".claude"));
-    let config = Env::current()
-        .get("CLAUDE_CONFIG_DIR")
-        .map(PathBuf::from)
-        .or_else(usual);
-    let nowhere = || {
-        ErrorKind::Invalid
-            .because("there is no home directory")
-            .with_hint("Set CLAUDE_CONFIG_DIR.")
-    };
-    let dir = config.ok_or_else(nowhere)?.join("skills/cc-bro");
-    let (path, wanted) = (dir.join("SKILL.md"), sealed(SKILL));
-    // An editor's line endings are no edit.
-    let found = path.exists().then(|| {
-        text_file::read(&path)
-            .unwrap_or_default()
-            .replace("\r\n", "\n")
-    });
-    let is_ours = |found: &str| {
-        found
-            .rsplit_once(SEAL)
-            .is_some_and(|(skill, _)| sealed(skill) == found)
-    };
-    let (outcome, backup) = match found {
-        None => ("installed", None),
-        Some(found) if found == wanted => ("unchanged", None),
-        Some(found) if is_ours(&found) => ("updated", None),
-        Some(_) if force => (
-            "replaced",
-            (1..)
-                .map(|number| dir.join(format!("SKILL.md.edited-{number}")))
-                .find(|free| !free.exists()),
-        ),
-        Some(_) => {
+/// What is where the skill belongs.
+#[derive(Clone, Copy, PartialEq)]
+enum Found {
+    Nothing,
+    Current,
+    Outdated,
+    Edited,
+}
+
+impl Command for Setup {
+    const TOOL: Option<Tool> = None;
+
+    fn run(self, app: &App) -> Result<Exit> {
+        if self.print {
+            return app.output.show(json!({"skill": SKILL}), SKILL);
+        }
+        let path = claude_config_dir()?.join("skills/cc-bro/SKILL.md");
+        let shown = path.display().to_string();
+        let found = inspect(&path);
+        if found == Found::Edited && !self.force {
             return Err(ErrorKind::Invalid
-                .because(format!("{} has been edited, so it was left as it is", path.display()))
-                .with_hint("`cc-bro setup --force` replaces it and keeps a copy. `cc-bro setup --print` shows the current skill."));
+                .because(format!("{shown} has been edited, so it was left as it is"))
+                .with_hint(
+                    "`cc-bro setup --force` replaces it and keeps a copy. `cc-bro setup --print` \
+                     shows the current skill.",
+                ));
         }
-    };
-    let write = || {
-        std::fs::create_dir_all(&dir)?;
-        backup
-            .iter()
-            .try_for_each(|backup| std::fs::copy(&path, backup).map(drop))?;
-        if outcome == "unchanged" {
-            Ok(())
-        } else {
-            std::fs::write(&path, wanted)
+        let backup = install(&path, found)
+            .or_fail(ErrorKind::Invalid, format!("cannot write {shown}"))
+            .with_hint("Make it writable.")?;
+        let backup = backup.map(|backup| backup.display().to_string());
+        let outcome = match found {
+            Found::Nothing => "installed",
+            Found::Current => "unchanged",
+            Found::Outdated => "updated",
+            Found::Edited => "replaced",
+        };
+        let mut text = format!("Skill {outcome}: {shown}");
+        if let Some(backup) = &backup {
+            text += &format!("\nYour version is in {backup}.");
         }
-    };
-    write()
-        .or_fail(
-            ErrorKind::Invalid,
-            format!("cannot write {}", path.display()),
-        )
-        .with_hint("Make it writable.")?;
-    let kept = backup
-        .as_ref()
-        .map(|backup| format!("\nYour version is in {}.", backup.display()))
-        .unwrap_or_default();
-    let backup = backup.as_ref().map(|backup| backup.to_string_lossy());
-    let json = json!({"path": path.to_string_lossy(), "outcome": outcome, "backup": backup});
-    output.local(json, format!("Skill {outcome}: {}{kept}", path.display()))
+        let json = json!({"path": shown, "outcome": outcome, "backup": backup});
+        app.output.show(json, &text)
+    }
+}
+
+fn claude_config_dir() -> Result<PathBuf> {
+    if let Some(dir) = Env::current().get("CLAUDE_CONFIG_DIR") {
+        return Ok(dir.into());
+    }
+    match std::env::home_dir() {
+        Some(home) => Ok(home.join(".claude")),
+        None => Err(ErrorKind::Invalid
+            .because("there is no home directory")
+            .with_hint("Set CLAUDE_CONFIG_DIR.")),
+    }
+}
+
+/// A skill with a last line that later shows whether anyone has edited it.
+fn with_checksum(skill: &str) -> String {
+    let digest = Sha256::digest(skill);
+    let hex = digest.iter().take(8).map(|byte| format!("{byte:02x}"));
+    format!("{skill}{CHECKSUM_PREFIX}{} -->\n", hex.collect::<String>())
+}
+
+fn inspect(path: &Path) -> Found {
+    if !path.exists() {
+        return Found::Nothing;
+    }
+    // An editor's line endings are no edit.
+    let text = text_file::read(path)
+        .unwrap_or_default()
+        .replace("\r\n", "\n");
+    match text.rsplit_once(CHECKSUM_PREFIX) {
+        Some((skill, _)) if with_checksum(skill) != text => Found::Edited,
+        Some((SKILL, _)) => Found::Current,
+        Some(_) => Found::Outdated,
+        None => Found::Edited,
+    }
+}
+
+/// Returns where an edited skill was copied to.
+fn install(path: &Path, found: Found) -> std::io::Result<Option<PathBuf>> {
+    if found == Found::Current {
+        return Ok(None);
+    }
+    if let Some(dir) = path.parent() {
+        std::fs::create_dir_all(dir)?;
+    }
+    let mut backup = None;
+    if found == Found::Edited {
+        let mut names = (1..).map(|number| path.with_extension(format!("md.edited-{number}")));
+        backup = names.find(|name| !name.exists());
+    }
+    if let Some(backup) = &backup {
+        std::fs::copy(path, backup)?;
+    }
+    std::fs::write(path, with_checksum(SKILL))?;
+    Ok(backup)
 }

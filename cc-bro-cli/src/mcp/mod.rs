@@ -1,11 +1,11 @@
-//! The MCP server: one more client of the runner, so tickets outlive the manager that made them.
+//! The MCP server. It is one more client of the runner, so tickets outlive their manager.
 
-mod arguments;
-mod tools;
+mod roots;
+mod tool;
 
+use std::convert::Infallible;
 use std::time::{Duration, Instant};
 
-use cc_bro_core::crew::{Receipt, TurnResult, Update};
 use cc_bro_core::{ErrorKind, Result, ResultExt};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
@@ -14,78 +14,42 @@ use rmcp::model::{
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
-use serde_json::json;
 use tokio::sync::watch;
+pub use tool::{Effect, Manager, Tool, ToolAnswer, ToolArguments, misuse};
 
-use crate::api::{Call, failed_after};
-use crate::render;
-use crate::runner::Client;
+use crate::client::Client;
+use crate::output::error_json;
 
-const INSTRUCTIONS: &str = "Delegate to coding agents as named tickets. Read `roster`, follow the user's notes and rules, \
-    then `say`. A reply is only a claim: look at `changes`, `check` and `diff`, and `review` before you `merge` and `done`.";
+const INSTRUCTIONS: &str = "Delegate to coding agents as named tickets. Read `roster`, follow the \
+    user's notes and rules, then `say`. A reply is only a claim: look at `changes`, `check` and \
+    `diff`, and `review` before you `merge` and `done`.";
 
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(1);
 
-struct Server(Client);
+struct Server {
+    client: Client,
+    tools: Vec<Tool>,
+}
 
-pub fn serve(client: Client) -> Result<()> {
+/// Serves on stdin and stdout until the manager hangs up.
+pub fn serve(client: Client, tools: Vec<Tool>) -> Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()
         .or_fail(ErrorKind::Internal, "cannot start")?;
-    // A client that hangs up, at any point, has simply finished.
-    runtime.block_on(async {
-        if let Ok(service) = Server(client.mindful_of_ancestors())
-            .serve(rmcp::transport::stdio())
-            .await
-        {
-            let _ = service.waiting().await;
+    let server = Server {
+        client: client.with_inherited_marker(),
+        tools,
+    };
+    let served = runtime.block_on(async {
+        match server.serve(rmcp::transport::stdio()).await {
+            Ok(service) => service.waiting().await.map(drop),
+            // A manager that hangs up during the handshake has simply finished.
+            Err(_) => Ok(()),
         }
     });
     runtime.shutdown_background();
-    Ok(())
-}
-
-/// The answer's JSON, and whether it reports success. `doing` gets what the worker is doing meanwhile.
-fn run(
-    client: &Client,
-    request: CallToolRequestParams,
-    doing: &watch::Sender<String>,
-) -> Result<(String, bool)> {
-    let start = Instant::now();
-    let wait = |call: Call| {
-        let follow = |line: &str| {
-            let text = serde_json::from_str::<Update>(line)
-                .ok()
-                .and_then(|update| render::update(&update));
-            text.is_none_or(|text| doing.send(text).is_ok())
-        };
-        client.stream(call, follow)?.parse::<TurnResult>()
-    };
-    let result =
-        match arguments::plan(&request.name, request.arguments.unwrap_or_default(), client)? {
-            (call, Some(limit)) => {
-                let receipt: Receipt = client.call(call)?.parse()?;
-                let (turns, timeout) = (
-                    vec![(receipt.name.clone(), Some(receipt.turn))],
-                    limit.saturating_sub(start.elapsed()),
-                );
-                let waited = wait(Call::Wait {
-                    turns,
-                    timeout: Some(timeout),
-                    follow: true,
-                });
-                let mut result = waited.map_err(|error| failed_after(&receipt, error))?;
-                result.warnings.extend(receipt.warnings);
-                result
-            }
-            (call @ Call::Wait { .. }, None) => wait(call)?,
-            (call, None) => return Ok((client.call(call)?.0, true)),
-        };
-    Ok((
-        crate::api::to_json(&result)?,
-        result.succeeded() || !result.status.is_finished(),
-    ))
+    served.or_fail(ErrorKind::Internal, "the MCP server failed")
 }
 
 impl ServerHandler for Server {
@@ -100,7 +64,8 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(tools::list()))
+        let tools = self.tools.iter().map(|tool| (tool.describe)()).collect();
+        Ok(ListToolsResult::with_all_items(tools))
     }
 
     /// Cancelling only stops the waiting.
@@ -109,33 +74,49 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let (client, (sender, doing)) = (self.0.clone(), watch::channel("waiting".to_owned()));
-        let work = tokio::task::spawn_blocking(move || run(&client, request, &sender));
-        let report = async {
-            for tick in 1.. {
-                tokio::time::sleep(PROGRESS_INTERVAL).await;
-                let Some(token) = context.meta.get_progress_token() else {
-                    break;
-                };
-                let progress = ProgressNotificationParam::new(token, f64::from(tick))
-                    .with_message(doing.borrow().clone());
-                let _ = context.peer.notify_progress(progress).await;
-            }
-            std::future::pending().await
+        let Some(&tool) = self.tools.iter().find(|tool| tool.name == request.name) else {
+            let message = format!("there is no tool {:?}", request.name);
+            return Err(ErrorData::invalid_params(message, None));
         };
+        let (progress, latest_progress) = watch::channel("waiting".to_owned());
+        let manager = Manager {
+            called_at: Instant::now(),
+            client: roots::client_in_project(&self.client, &context.peer).await,
+            progress,
+        };
+        let arguments = request.arguments.unwrap_or_default();
+        let work = tokio::task::spawn_blocking(move || (tool.call)(arguments, &manager));
         let outcome = tokio::select! {
             outcome = work => outcome.or_fail(ErrorKind::Internal, "the call failed").flatten(),
             () = context.ct.cancelled() => return Err(ErrorData::internal_error("cancelled", None)),
-            never = report => never,
+            never = report_progress(&context, latest_progress) => match never {},
         };
-        let (json, fine) =
-            outcome.unwrap_or_else(|error| (json!({"error": error}).to_string(), false));
-        let content = vec![ContentBlock::text(json)];
-        Ok(if fine {
-            CallToolResult::success(content)
+        let answer = outcome.unwrap_or_else(|error| ToolAnswer {
+            json: error_json(error),
+            is_error: true,
+        });
+        let content = vec![ContentBlock::text(answer.json)];
+        if answer.is_error {
+            Ok(CallToolResult::error(content).into())
         } else {
-            CallToolResult::error(content)
+            Ok(CallToolResult::success(content).into())
         }
-        .into())
     }
+}
+
+async fn report_progress(
+    context: &RequestContext<RoleServer>,
+    latest: watch::Receiver<String>,
+) -> Infallible {
+    if let Some(token) = context.meta.get_progress_token() {
+        for tick in 1.. {
+            tokio::time::sleep(PROGRESS_INTERVAL).await;
+            let progress = ProgressNotificationParam::new(token.clone(), f64::from(tick))
+                .with_message(latest.borrow().clone());
+            if context.peer.notify_progress(progress).await.is_err() {
+                break;
+            }
+        }
+    }
+    std::future::pending().await
 }

@@ -9,10 +9,11 @@ use cc_bro_core::{Error, Result};
 use console::style;
 pub use exit::Exit;
 pub use harmless::{harmless, one_line};
-use serde::de::DeserializeOwned;
+use serde::Serialize;
 use serde_json::json;
 
-use crate::runner::Reply;
+use crate::advice::Advise;
+use crate::request::to_json;
 
 #[derive(Clone, Copy)]
 pub struct Output {
@@ -20,46 +21,46 @@ pub struct Output {
 }
 
 impl Output {
-    /// Prints an answer: its JSON, or for people what `render` makes of it.
-    pub fn show<T: DeserializeOwned>(
-        self,
-        reply: &Reply,
-        render: impl FnOnce(T) -> String,
-    ) -> Result<Exit> {
+    /// Prints an answer that a command put together: `value` as JSON, or `text` for people.
+    pub fn show(self, value: impl Serialize, text: &str) -> Result<Exit> {
         if self.json {
-            print_json(&reply.0);
+            print_json(&to_json(value)?);
         } else {
-            print(&render(reply.parse()?));
+            print(text);
         }
         Ok(Exit::Done)
     }
 
-    /// Prints an error.
-    pub fn error(self, error: &Error) -> Exit {
+    pub fn error(self, error: Error) -> Exit {
+        let exit = error.kind.into();
         if self.json {
-            print_json(&json!({"error": error}).to_string());
+            print_json(&error_json(error));
         } else {
-            remark(&describe(error));
+            remark(&describe(&error.advised()));
         }
-        error.kind.into()
+        exit
     }
+}
+
+/// An error as `--json` and MCP give it.
+pub fn error_json(error: Error) -> String {
+    json!({"error": error.advised()}).to_string()
 }
 
 /// An error and its hint, for stderr.
 pub fn describe(error: &Error) -> String {
-    let mut text = labelled("error", &error.message);
-    text.extend(
-        error
-            .resets_at
-            .map(|at| format!("\nThe quota is renewed at {at}.")),
-    );
-    text.extend(
-        error
-            .hint
-            .as_ref()
-            .map(|hint| format!("\n{}", labelled("hint", hint))),
-    );
-    text
+    let mut lines = vec![labelled("error", &error.message)];
+    if let Some(time) = error.resets_at {
+        lines.push(format!("The quota is renewed at {time}."));
+    }
+    if let Some(hint) = &error.hint {
+        lines.push(labelled("hint", hint));
+    }
+    lines.join("\n")
+}
+
+pub fn warn(text: &str) {
+    remark(&labelled("warning", text));
 }
 
 /// A line for stderr.
@@ -108,6 +109,8 @@ pub fn print_json(json: &str) -> bool {
     print(&json.chars().map(escaped).collect::<String>())
 }
 
+/// Prints a line on stderr.
 pub fn remark(text: &str) {
+    // With stderr closed, there is nowhere to report that.
     let _ = writeln!(std::io::stderr(), "{text}");
 }

@@ -4,7 +4,7 @@ use cc_bro_core::crew::{Happening, Update};
 use cc_bro_core::{Event, StepState};
 use console::style;
 
-use super::tickets::status;
+use super::turns::status;
 use crate::output::one_line;
 
 /// One line for an event, if it is worth one.
@@ -25,10 +25,11 @@ pub fn event(event: &Event) -> Option<String> {
     Some(one_line(&line, 160))
 }
 
+/// One line for an update, if it is worth one.
 pub fn update(update: &Update) -> Option<String> {
     let what = match &update.what {
-        Happening::Worker(it) => event(it)?,
-        Happening::Finished { status: it, .. } => status(*it),
+        Happening::Worker(reported) => event(reported)?,
+        Happening::Finished { status: ending, .. } => status(*ending),
         Happening::Lagged { missed } => return Some(format!("({missed} updates were missed)")),
         other => format!("{other:?}").to_lowercase(),
     };

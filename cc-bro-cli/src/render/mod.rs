@@ -1,20 +1,17 @@
-//! Answers as text for people. Whatever came from a worker or a file passes through `harmless` or `one_line`.
+//! Text that several commands print. Whatever came from a worker or a file passes through
+//! `harmless` or `one_line`.
 
 mod events;
-mod files;
-mod roster;
-mod tickets;
+mod turns;
 
 use console::{Alignment, measure_text_width, pad_str, style};
 pub use events::{event, update};
-pub use files::{cleaned, diff};
-pub use roster::roster;
 use serde_json::Value;
-pub use tickets::{list, receipt, remarks, ticket};
+pub use turns::{remarks, review, status, worktree};
 
 use crate::output::harmless;
 
-/// Columns aligned with spaces, under a dim header. Columns that are empty throughout are left out.
+/// Columns aligned with spaces, under a dim header. A column that is empty throughout is left out.
 pub fn table<const N: usize>(header: [&str; N], rows: &[[String; N]]) -> String {
     let widest = |column: usize| {
         rows.iter()

@@ -1,17 +1,20 @@
-//! The background process that hosts the crew, and the client that reaches it.
+//! The background process that hosts the crew, and serves the socket and the board.
 
-mod client;
 mod connection;
-mod launch;
-mod load;
-mod protocol;
 mod server;
 
-pub use client::{Client, Reply};
-pub use connection::conclude;
-pub use load::Runner;
-pub use protocol::{Ask, RunnerInfo};
+use std::sync::Arc;
+
 pub use server::serve;
 
-/// Held by the runner for as long as it lives. It holds the runner's process ID.
-const RUNNER_LOCK: &str = "runner.lock";
+use crate::board;
+use crate::log::Log;
+use crate::service::Service;
+
+/// What the runner's tasks share.
+struct Runner {
+    service: Arc<Service>,
+    board: board::Slot,
+    log: Log,
+    greeting: String,
+}

@@ -105,11 +105,8 @@ impl Drop for World {
             .for_each(|(pid, _)| self.signal(*pid, Signal::SIGKILL));
         if !std::thread::panicking() {
             assert_eq!(left, [], "processes survived");
-            assert_eq!(
-                std::fs::read_to_string(self.home().join("runner.log")).unwrap_or_default(),
-                "",
-                "the runner panicked"
-            );
+            let log = std::fs::read_to_string(self.home().join("runner.log")).unwrap_or_default();
+            assert!(!log.contains("panicked"), "the runner panicked: {log}");
         }
     }
 }

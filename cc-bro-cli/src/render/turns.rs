@@ -1,0 +1,103 @@
+//! Turns and their results as text.
+
+use cc_bro_core::crew::{
+    Change, ChangeKind, CheckResult, ReviewLink, TurnResult, TurnStatus, Worktree,
+};
+use console::style;
+
+use crate::output::{describe, harmless, labelled, one_line};
+
+const MAX_CHANGES_SHOWN: usize = 10;
+
+/// What a result says beside its reply, styled for stderr.
+pub fn remarks(result: &TurnResult) -> Vec<String> {
+    let mut lines = Vec::new();
+    for warning in &result.warnings {
+        lines.push(labelled("warning", warning));
+    }
+    for tool in &result.denied {
+        lines.push(labelled("denied", tool));
+    }
+    for text in &result.undelivered {
+        lines.push(labelled("undelivered", &one_line(text, 100)));
+    }
+    if let Some(changes @ [_, ..]) = result.changes.as_deref() {
+        lines.push(labelled("changed", &change_list(changes)));
+    }
+    if !result.overlap.is_empty() {
+        let others = result.overlap.join(", ");
+        let text = format!("some changes may be from {others}, which ran here too");
+        lines.push(labelled("warning", &text));
+    }
+    if let Some(result) = &result.check {
+        lines.push(check(result));
+    }
+    if let Some(verdict) = result.verdict {
+        lines.push(labelled("verdict", &verdict.to_string()));
+    }
+    if let Some(error) = &result.error {
+        lines.push(describe(error));
+    }
+    lines
+}
+
+fn check(result: &CheckResult) -> String {
+    let attempt = result.attempts;
+    if result.passed {
+        return labelled("check", &format!("passed on attempt {attempt}"));
+    }
+    let text = format!("the check failed on attempt {attempt}\n{}", result.output);
+    labelled("error", text.trim_end())
+}
+
+fn change_list(changes: &[Change]) -> String {
+    let mut shown: Vec<String> = changes.iter().take(MAX_CHANGES_SHOWN).map(change).collect();
+    if changes.len() > shown.len() {
+        shown.push(format!("{} more", changes.len() - shown.len()));
+    }
+    shown.join(", ")
+}
+
+fn change(change: &Change) -> String {
+    let path = change.path.escape_debug();
+    if change.kind == ChangeKind::Deleted {
+        return format!("{path} (deleted)");
+    }
+    if let Some(from) = &change.from {
+        return format!("{path} (from {})", from.escape_debug());
+    }
+    match change.added.zip(change.removed) {
+        Some((added, removed)) => format!("{path} (+{added} -{removed})"),
+        None => format!("{path} (binary or large)"),
+    }
+}
+
+pub fn status(status: TurnStatus) -> String {
+    let word = style(status);
+    let coloured = if status == TurnStatus::Completed {
+        word.green()
+    } else if status.is_finished() {
+        word.red()
+    } else {
+        word.cyan()
+    };
+    coloured.to_string()
+}
+
+pub fn review(link: &ReviewLink) -> String {
+    let outcome = match (link.verdict, link.status) {
+        (Some(verdict), _) => verdict.to_string(),
+        (None, Some(status)) => status.to_string(),
+        (None, None) => "pending".to_owned(),
+    };
+    if link.outdated {
+        format!("{outcome} (out of date)")
+    } else {
+        outcome
+    }
+}
+
+pub fn worktree(worktree: &Worktree) -> String {
+    let path = worktree.path.display();
+    harmless(&format!("Worktree: {path} ({})", worktree.branch)).into_owned()
+}
