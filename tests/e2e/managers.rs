@@ -44,7 +44,7 @@ fn every_command_in_the_skill_works() {
     let world = documented_world();
     world.ok("init --allow codex,pi:anthropic");
     let skill = world.run("setup --print").stdout;
-    assert!(skill.len() < 3000);
+    assert!(skill.len() < 3500);
     blocks(&skill).for_each(|(_, code)| _ = world.sh(&format!("set -e\n{code}")));
     assert_eq!(world.ok("notes")["notes"][0]["worker"], "codex");
     assert_eq!(world.read("login.txt"), "fixed\n");
@@ -85,29 +85,90 @@ fn the_typescript_sdk_uses_every_tool() {
 fn codex_as_manager_delegates_to_pi_and_codex_as_worker_may_not() {
     let world = World::allowing("codex,pi:local");
     world.sh("codex mcp add cc-bro -- cc-bro mcp");
-    world.edit(
-        "../home/.codex/config.toml",
-        "[mcp_servers.cc-bro]",
-        "[mcp_servers.cc-bro]\nrequired = true\nenv_vars = [\"PI_OFFLINE\"]\ndefault_tools_approval_mode = \"approve\"",
-    );
-    let delegate = |name: &str| {
-        format!(
-            r#"[[call exec text(await tools.mcp__cc_bro__say({{name: "{name}", message: "for pi", worker: "pi:local"}}))]]"#
-        )
+    let configure = |lines: &str| {
+        let table = "[mcp_servers.cc-bro]";
+        world.edit(
+            "../home/.codex/config.toml",
+            table,
+            &format!("{table}\n{lines}"),
+        );
     };
+    let use_tool = |tool: &str, arguments: &str| {
+        let script = format!("[[call exec text(await tools.mcp__cc_bro__{tool}({arguments}))]]");
+        world.model.when("manage", &script);
+    };
+    let say = |name: &str| {
+        use_tool(
+            "say",
+            &format!("{{name: '{name}', message: 'for pi', worker: 'pi:local'}}"),
+        );
+    };
+    configure("required = true\nenv_vars = [\"PI_OFFLINE\"]");
     world
         .model
         .when("for pi", "[[write by-pi.txt hello]] [[say pi did it]]");
-    world.model.when("manage", &delegate("t"));
+
+    // Without a setting, Codex runs only the tools that can destroy nothing and call no model.
+    use_tool("note", "{worker: 'codex', text: 'Thorough.'}");
+    world.sh("codex exec manage");
+    assert_eq!(world.ok("notes")["notes"][0]["text"], "Thorough.");
+    say("t");
+    world.sh("codex exec manage");
+    assert_eq!(world.ok("ls")["tickets"], json!([]));
+
+    configure("default_tools_approval_mode = \"approve\"");
     assert!(world.sh("codex exec manage").contains("pi did it"));
-    assert_eq!(
-        (world.read("by-pi.txt"), world.reply("wait t")),
-        ("hello\n".into(), "pi did it".into())
-    );
-    world.model.when("manage", &delegate("u"));
+    assert_eq!(world.read("by-pi.txt"), "hello\n");
+    assert_eq!(world.reply("wait t"), "pi did it");
+
+    say("u");
+    let reply = world.reply("say w manage --worker codex");
+    assert!(reply.contains("a worker may not delegate"), "{reply}");
+}
+
+#[test]
+fn a_command_in_codexs_sandbox_points_to_mcp() {
+    let world = World::allowing("codex");
+    let command = format!("[[run {} ls]]", world.path("bin/cc-bro").display());
+    let shown = world.sh(&format!("codex exec --sandbox workspace-write '{command}'"));
     assert!(
-        world
-            .reply("say w manage --worker codex")
-            .contains("a worker may not delegate")
+        shown.contains("Codex's sandbox") && shown.contains("codex mcp add"),
+        "{shown}"
     );
+}
+
+#[test]
+fn claude_code_as_manager_delegates_by_command_and_from_its_sandbox_by_mcp() {
+    let world = World::with(&["claude", "agy"]);
+    world.ok("init --allow agy");
+    world.sh("claude mcp add --scope user cc-bro -- cc-bro mcp");
+    let manage = |script: &str, options: &str| {
+        world.model.when("manage", script);
+        world.sh(&format!(
+            "claude -p manage --permission-mode dontAsk {options}"
+        ))
+    };
+    let by_command = "[[run cc-bro say first one]]";
+    let by_mcp = r#"[[call mcp__cc-bro__say {"name": "second", "message": "two"}]]"#;
+    manage(&format!("{by_command} {by_mcp}"), "");
+    assert_eq!(world.ok("ls")["tickets"], json!([]));
+
+    let allowed = "--allowedTools mcp__cc-bro 'Bash(cc-bro:*)'";
+    assert_eq!(manage(by_command, allowed), "tool said: echo: one");
+
+    let sandbox = json!({"sandbox": {"enabled": true, "failIfUnavailable": true}});
+    let sandboxed = format!("--settings '{sandbox}' {allowed}");
+    for preparation in ["ls", "shutdown"] {
+        world.ok(preparation);
+        let shown = manage("[[run cc-bro ls]]", &sandboxed);
+        for words in [
+            "Exit code 2",
+            "Claude Code's Bash sandbox",
+            "claude mcp add",
+        ] {
+            assert!(shown.contains(words), "{shown}");
+        }
+    }
+    assert!(manage(by_mcp, &sandboxed).contains("echo: two"));
+    assert_eq!(world.reply("wait second"), "echo: two");
 }

@@ -1,19 +1,21 @@
 // Every MCP tool, through the official TypeScript SDK.
 
 import assert from "node:assert/strict";
+import { pathToFileURL } from "node:url";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
+import { ListRootsRequestSchema } from "@modelcontextprotocol/sdk/types.js";
 import { ccBro, sh } from "./browser.js";
 
-async function connect() {
-  const client = new Client({ name: "test", version: "1" });
-  await client.connect(
-    new StdioClientTransport({
-      command: "cc-bro",
-      args: ["mcp"],
-      env: /** @type {Record<string, string>} */ (process.env),
-    }),
-  );
+/** @param {string} [cwd] Where the server starts. @param {string[]} [roots] */
+async function connect(cwd, roots) {
+  const client = new Client({ name: "test", version: "1" }, { capabilities: roots ? { roots: {} } : {} });
+  if (roots) {
+    const answer = { roots: roots.map((root) => ({ uri: pathToFileURL(root).href })) };
+    client.setRequestHandler(ListRootsRequestSchema, () => answer);
+  }
+  const env = /** @type {Record<string, string>} */ (process.env);
+  await client.connect(new StdioClientTransport({ command: "cc-bro", args: ["mcp"], env, cwd }));
   return client;
 }
 
@@ -62,4 +64,15 @@ assert.deepEqual((await use("merge", { name: "t" })).files, ["a.txt"]);
 assert.equal((await use("done", { name: "t" })).state, "done");
 await use("note", { worker: "codex", text: "Thorough." });
 assert.deepEqual([ccBro("notes").notes.length, ccBro("config", "get", "workers.codex.note").value], [1, null]);
+await client.close();
+
+// A server that was started outside any project works in the first of the client's roots that is one.
+const outside = sh("cd ../tmp; pwd");
+const other = sh("mkdir '../other é'; cd '../other é'; cc-bro init --allow codex >/dev/null; pwd");
+client = await connect(outside, [outside, other, process.cwd()]);
+await use("note", { worker: "codex", text: "Elsewhere." });
+assert.match(sh("cd '../other é'; cc-bro notes"), /Elsewhere/);
+await client.close();
+client = await connect(outside);
+assert.match((await use("ls", {})).error.hint, /cc-bro init/);
 await client.close();

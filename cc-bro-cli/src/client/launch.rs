@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use cc_bro_core::process::MARKER;
-use cc_bro_core::{Error, ErrorKind, Result};
+use cc_bro_core::{Env, Error, ErrorKind, Result};
 
 use super::Client;
 use crate::platform::{self, Stream};
@@ -100,7 +100,33 @@ fn unreachable_home(client: &Client, error: &io::Error) -> Error {
             .because(format!("a confined worker cannot use cc-bro ({error})"))
             .with_hint("Do the work yourself.");
     }
-    home::unusable(&client.home, error)
+    let is_refusal = matches!(
+        error.kind(),
+        io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem
+    );
+    match manager_sandbox(&client.env) {
+        Some(sandbox) if is_refusal => ErrorKind::Blocked
+            .because(format!(
+                "this command runs in {sandbox}, which keeps it from cc-bro's runner ({error})"
+            ))
+            .with_hint(
+                "Use cc-bro's MCP tools, which run outside the sandbox. The user can add them \
+                 with `claude mcp add --scope user cc-bro -- cc-bro mcp`, or \
+                 `codex mcp add cc-bro -- cc-bro mcp`.",
+            ),
+        _ => home::unusable(&client.home, error),
+    }
+}
+
+/// Each agent marks the commands that it confines with a variable.
+fn manager_sandbox(env: &Env) -> Option<&'static str> {
+    let signs = [
+        ("SANDBOX_RUNTIME", "Claude Code's Bash sandbox"),
+        ("CODEX_SANDBOX", "Codex's sandbox"),
+        ("CODEX_SANDBOX_NETWORK_DISABLED", "Codex's sandbox"),
+    ];
+    let found = signs.iter().find(|(name, _)| env.get(name).is_some());
+    found.map(|(_, sandbox)| *sandbox)
 }
 
 pub(super) fn unresponsive() -> Error {
