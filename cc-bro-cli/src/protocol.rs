@@ -77,6 +77,7 @@ fn modified(file: &Path) -> Option<SystemTime> {
 pub struct Envelope {
     pub dir: PathBuf,
     pub env: Vec<(OsText, OsText)>,
+    pub umask: Option<u32>,
     pub ask: Ask,
 }
 

@@ -254,3 +254,49 @@ fn a_child_that_goes_on_printing_does_not_hold_up_a_check() {
         true
     );
 }
+
+#[test]
+fn each_turn_has_its_senders_umask() {
+    let world = World::with(&["agy"]);
+    world.sh("umask 077; cc-bro init --allow agy");
+    for (umask, mode) in [("022", "644"), ("027", "640")] {
+        world.sh(&format!(
+            "umask {umask}; cc-bro say t{umask} '[[run touch by-worker-{umask}]]' \
+             --check 'touch by-check-{umask}'"
+        ));
+        let modes = world.sh(&format!("stat -c %a by-worker-{umask} by-check-{umask}"));
+        assert_eq!(modes, format!("{mode}\n{mode}"));
+    }
+}
+
+#[test]
+fn the_log_is_quiet_until_a_command_raises_its_level() {
+    let mut world = World::allowing("agy");
+    let log = world.home().join("runner.log");
+    world.set("SOME_TOKEN", "hush-4711");
+    world.ok("say t first-message");
+    assert_eq!(world.read(&log), "");
+    world.set("CC_BRO_LOG", "cc_bro_core=loud");
+    world.refused("ls", &["CC_BRO_LOG", "debug"]);
+    world.set("CC_BRO_LOG", "trace");
+    world.ok("say u second-message");
+    let logged = world.read(&log);
+    assert!(logged.contains("echo: second-message"), "{logged}");
+    assert!(!logged.contains("hush-4711"), "{logged}");
+}
+
+#[test]
+fn an_older_custom_binary_and_a_newer_stock_one_share_a_runner() {
+    let world = World::with(&[]);
+    let custom = tools::built("examples/custom_cli");
+    world.sh(&format!(
+        "cp {custom:?} ../bin/custom; touch -t 200001010000 ../bin/custom"
+    ));
+    world.ok("doctor");
+    world.sh("custom doctor");
+    let runner = world.runner();
+    for command in ["cc-bro doctor", "custom doctor", "cc-bro doctor"] {
+        world.sh(command);
+        assert_eq!(world.runner(), runner);
+    }
+}

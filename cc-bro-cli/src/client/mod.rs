@@ -251,6 +251,7 @@ impl Client {
             env: variables
                 .map(|(name, value)| (name.into(), value.into()))
                 .collect(),
+            umask: self.env.umask(),
             ask,
         };
         let mut line = to_json(envelope).map_err(|error| {

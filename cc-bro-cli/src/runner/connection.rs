@@ -61,7 +61,10 @@ fn not_understood(cause: impl Display) -> Error {
 
 async fn respond(runner: &Runner, envelope: Envelope, client: &mut impl Peer) -> Outcome {
     let service = &runner.service;
-    let env: Env = envelope.env.into_iter().collect();
+    let mut env: Env = envelope.env.into_iter().collect();
+    if let Some(umask) = envelope.umask {
+        env = env.with_umask(umask);
+    }
     let from_worker = env.get(MARKER).is_some();
     if !from_worker && matches!(envelope.ask, Ask::Crew(_) | Ask::Info) {
         runner.log.follow(&env);
