@@ -1,72 +1,84 @@
-//! The fallback for a Codex whose app-server does not start: one `codex exec` per turn.
+//! The fallback for a build of Codex that has no app-server: one `codex exec` for each turn.
 
-use cc_bro_core::json::at;
-use cc_bro_core::process::Launch;
+use cc_bro_core::process::{Host, Launch};
 use cc_bro_core::transport::{Session, SessionSpec, async_trait};
-use cc_bro_core::{Access, Error, ErrorKind, Event, Input, Live, Modality, Result, Usage};
-use serde_json::json;
+use cc_bro_core::{
+    Error, ErrorKind, Event, Input, Live, Modality, Result, ResultExt, Usage, text_file,
+};
 
-use crate::{items, server};
+use crate::access::Settings;
+use crate::wire::{Config, ExecEvent};
+use crate::{errors, items};
 
-pub(crate) struct Exec {
-    program: String,
-    spec: SessionSpec,
+pub struct Exec {
+    /// The command line up to the session and the attachments.
+    launch: Launch,
     notice: String,
-    /// The thread's lifetime total. After a resume it is unknown until a turn has ended, and so is that turn's usage.
+    /// The thread's lifetime total. After a resume it is unknown until a turn has ended, and so is
+    /// that turn's usage.
     total: Option<Usage>,
 }
 
 impl Exec {
-    pub fn new(program: &str, spec: SessionSpec, cause: &Error) -> Self {
-        let notice = format!(
-            "used `codex exec`, which cannot be steered, because app-server is unavailable: {cause}"
-        );
-        Self {
-            program: program.to_owned(),
-            total: spec.resume.is_none().then(Usage::default),
-            spec,
-            notice,
+    pub fn open(program: &str, spec: SessionSpec, cause: &Error) -> Result<Self> {
+        let Settings {
+            profile,
+            mut overrides,
+        } = Settings::new(&spec, &read_config(&spec.host)?, None)?;
+        overrides.insert("default_permissions".into(), profile.into());
+        overrides.insert("approval_policy".into(), "never".into());
+        if let Some(effort) = spec.effort {
+            overrides.insert("model_reasoning_effort".into(), effort.into());
         }
+        let mut launch = spec
+            .host
+            .launch(program)
+            .args(["exec", "--json", "--skip-git-repo-check"])
+            .option("-C", Some(spec.host.dir()))
+            .option("-m", spec.model);
+        for (key, value) in overrides {
+            let value = toml::Value::try_from(value).or_fail(ErrorKind::Internal, &key)?;
+            launch = launch.arg("-c").arg(format!("{key}={value}"));
+        }
+        Ok(Self {
+            launch,
+            notice: format!(
+                "used `codex exec`, which cannot be steered, because this Codex has no \
+                 app-server: {cause}"
+            ),
+            total: match spec.resume {
+                Some(_) => None,
+                None => Some(Usage::default()),
+            },
+        })
     }
 
     fn launch(&self, input: &Input, session: Option<&str>) -> Result<Launch> {
-        let sandbox = match self.spec.access {
-            Access::ReadOnly => "read-only",
-            Access::Edit => "workspace-write",
-            Access::Full => "danger-full-access",
-        };
-        let effort = self
-            .spec
-            .effort
-            .as_ref()
-            .map(|effort| format!("model_reasoning_effort={}", json!(effort)));
-        let mut launch = (self.spec.host.launch(&self.program))
-            .args([
-                "exec",
-                "--json",
-                "--skip-git-repo-check",
-                "-c",
-                "approval_policy=never",
-                "-s",
-                sandbox,
-            ])
-            .option("-C", Some(self.spec.host.dir()))
-            .option("-m", self.spec.model.as_ref())
-            .option("-c", effort)
-            .option("resume", session);
+        let mut launch = self.launch.clone().option("resume", session);
         for file in &input.attachments {
             let path = file.path.to_string_lossy();
             if file.modality != Modality::Image || path.contains(',') {
-                let cause = format!(
+                return Err(ErrorKind::UnsupportedInput.because(format!(
                     "`codex exec` would drop {}: it takes only images, at paths without a comma",
                     file.name
-                );
-                return Err(ErrorKind::UnsupportedInput.because(cause));
+                )));
             }
             launch = launch.arg(format!("--image={path}"));
         }
         Ok(launch.arg("-"))
     }
+}
+
+/// Only the server can merge all of Codex's layers of configuration. This reads the user's.
+fn read_config(host: &Host) -> Result<Config> {
+    let path = host.config_dir("CODEX_HOME", ".codex").join("config.toml");
+    if !path.exists() {
+        return Ok(Config::default());
+    }
+    // The error's own text quotes the line, which could hold a token.
+    toml::from_str(&text_file::read(&path)?)
+        .map_err(|error| error.message().to_owned())
+        .or_fail(ErrorKind::Invalid, path.display())
 }
 
 #[async_trait]
@@ -75,32 +87,39 @@ impl Session for Exec {
         live.emit(Event::warning(&self.notice));
         let mut process = self.launch(&input, live.session())?.spawn()?;
         process.send_last(input.text);
-        let (mut reply, mut ending) = (String::new(), None);
-        while let Some(event) = process.next_json().await? {
-            match at(&event, "/type") {
-                "thread.started" => live.report_session(at(&event, "/thread_id"))?,
-                "item.started" => items::report(&event["item"], false, live),
-                "item.completed" => {
-                    items::report(&event["item"], true, live);
-                    reply = items::answer(&event["item"]).map_or(reply, Into::into);
+        let mut reply = String::new();
+        let mut ending = None;
+        while let Some(event) = process.receive().await? {
+            match event {
+                ExecEvent::ThreadStarted { thread_id } => live.report_session(&thread_id)?,
+                ExecEvent::ItemStarted { item } => items::report(&item, false, live),
+                ExecEvent::ItemCompleted { item } => {
+                    items::report(&item, true, live);
+                    if let Some(answer) = items::answer(&item) {
+                        answer.clone_into(&mut reply);
+                    }
                 }
-                "error" => live.emit(Event::retry(at(&event, "/message"))),
-                "turn.failed" => ending = Some(Err(server::refusal(at(&event, "/error/message")))),
-                "turn.completed" => {
-                    let earlier = std::mem::replace(&mut self.total, items::total(&event["usage"]));
-                    self.total
-                        .zip(earlier)
-                        .into_iter()
-                        .for_each(|(total, earlier)| live.emit(total.since(earlier)));
+                ExecEvent::Retry(error) => live.emit(Event::retry(error.message)),
+                ExecEvent::TurnFailed { error } => {
+                    ending = Some(Err(errors::from_words(&error.message)));
+                }
+                ExecEvent::TurnCompleted { usage } => {
+                    let total = usage.map(Usage::from);
+                    if let (Some(total), Some(earlier)) = (total, self.total) {
+                        live.emit(total.since(earlier));
+                    }
+                    self.total = total;
                     ending = Some(Ok(()));
                 }
-                _ => {}
+                ExecEvent::Other => {}
             }
         }
         // The thread stays locked until the process has gone.
         let output = process.finish().await?;
-        ending
-            .unwrap_or_else(|| Err(server::refusal(&output.error().message)))
-            .map(|()| reply)
+        match ending {
+            Some(Ok(())) => Ok(reply),
+            Some(Err(error)) => Err(error),
+            None => Err(errors::from_words(&output.error().message)),
+        }
     }
 }

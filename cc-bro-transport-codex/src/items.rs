@@ -1,52 +1,84 @@
-//! Codex's items as events. The server spells their fields in camelCase, and `exec` in snake_case.
+//! Codex's items as events.
 
-use cc_bro_core::json::{at, items};
-use cc_bro_core::{Event, Live, Step, StepState, Usage};
-use serde_json::Value;
+use cc_bro_core::process::Phrase;
+use cc_bro_core::{ErrorKind, Event, Live, Step, StepState};
 
-pub(crate) fn report(item: &Value, completed: bool, live: &mut Live) {
-    let state = match at(item, "/status") {
-        "declined" => StepState::Denied,
-        "failed" => StepState::Failed,
-        _ if completed => StepState::Done,
-        _ => StepState::Running,
+use crate::wire::{Item, ItemKind, Status};
+
+/// An MCP call that was refused has the status `failed`, like one that ran.
+const MCP_REFUSAL: Phrase = Phrase::new(
+    ErrorKind::Blocked,
+    &[
+        "user rejected MCP tool call",
+        "user cancelled MCP tool call",
+        "MCP tool call requires approval",
+    ],
+);
+
+pub fn report(item: &Item, completed: bool, live: &mut Live) {
+    let Some(step) = step(item, completed) else {
+        match &item.kind {
+            ItemKind::AgentMessage { text, .. } if completed => live.emit(Event::text(text)),
+            _ => live.report_progress(),
+        }
+        return;
     };
-    let step = |tool, detail| Step::new(at(item, "/id"), tool, detail, state);
-    match at(item, "/type") {
-        "agentMessage" | "agent_message" if completed => live.emit(Event::text(at(item, "/text"))),
-        "commandExecution" | "command_execution" => {
-            let output = item["aggregatedOutput"]
-                .as_str()
-                .unwrap_or(at(item, "/aggregated_output"));
-            live.emit(step("shell", without_shell(at(item, "/command"))).with_output(output));
+    let is_done = step.state == StepState::Done;
+    live.emit(step);
+    if is_done && let ItemKind::FileChange { changes } = &item.kind {
+        for change in changes {
+            live.emit(Event::file_change(&change.path));
         }
-        "fileChange" | "file_change" => {
-            let paths: Vec<&str> = items(&item["changes"])
-                .iter()
-                .map(|change| at(change, "/path"))
-                .collect();
-            live.emit(step("edit", &paths.join(", ")));
-            for path in paths.into_iter().filter(|_| state == StepState::Done) {
-                live.emit(Event::file_change(path));
-            }
-        }
-        "mcpToolCall" | "mcp_tool_call" => live.emit(step(
-            "mcp",
-            &format!("{}.{}", at(item, "/server"), at(item, "/tool")),
-        )),
-        "webSearch" | "web_search" => live.emit(step("search", at(item, "/query"))),
-        "imageView" => live.emit(step("view", at(item, "/path"))),
-        "collabAgentToolCall" | "dynamicToolCall" => {
-            live.emit(step(at(item, "/tool"), at(item, "/prompt")))
-        }
-        "subAgentActivity" => live.emit(step("sub-agent", at(item, "/agentPath"))),
-        "contextCompaction" => live.emit(step("compact", "")),
-        _ => live.report_progress(),
     }
 }
 
-/// Every command comes wrapped as `/bin/bash -lc '…'`. Where the quoting is plain, people see what is inside.
-fn without_shell(command: &str) -> &str {
+/// The tool call that an item stands for, if it is one.
+pub fn step(item: &Item, completed: bool) -> Option<Step> {
+    let state = match item.status {
+        Some(Status::Declined) => StepState::Denied,
+        Some(Status::Failed) => StepState::Failed,
+        _ if completed => StepState::Done,
+        _ => StepState::Running,
+    };
+    let step = |tool: &str, detail: &str| Step::new(&item.id, tool, detail, state);
+    Some(match &item.kind {
+        ItemKind::CommandExecution {
+            command,
+            aggregated_output,
+        } => step("shell", without_shell(command))
+            .with_output(aggregated_output.as_deref().unwrap_or_default()),
+        ItemKind::FileChange { changes } => {
+            let paths: Vec<&str> = changes.iter().map(|it| it.path.as_str()).collect();
+            step("edit", &paths.join(", "))
+        }
+        ItemKind::McpToolCall {
+            server,
+            tool,
+            error,
+        } => {
+            let problem = error.as_ref().map_or("", |error| &error.message);
+            let mut step = step("mcp", &format!("{server}.{tool}")).with_output(problem);
+            if MCP_REFUSAL.matches(problem) {
+                step.state = StepState::Denied;
+            }
+            step
+        }
+        ItemKind::WebSearch { query } => step("search", query),
+        ItemKind::ImageView { path } => step("view", path),
+        ItemKind::CollabAgentToolCall { tool, prompt, .. } => {
+            step(tool, prompt.as_deref().unwrap_or_default())
+        }
+        ItemKind::SubAgentActivity { agent_path, .. } => step("sub-agent", agent_path),
+        ItemKind::ContextCompaction => step("compact", ""),
+        ItemKind::UserMessage { .. } | ItemKind::AgentMessage { .. } | ItemKind::Other => {
+            return None;
+        }
+    })
+}
+
+/// Every command comes wrapped as `/bin/bash -lc '…'`. Where the quoting is plain, people see what
+/// is inside.
+pub fn without_shell(command: &str) -> &str {
     let inner = command
         .split_once(" -lc '")
         .and_then(|(_, quoted)| quoted.strip_suffix('\''));
@@ -56,21 +88,13 @@ fn without_shell(command: &str) -> &str {
 }
 
 /// The text of an item that is an answer rather than narration.
-pub(crate) fn answer(item: &Value) -> Option<&str> {
-    let is_message = matches!(at(item, "/type"), "agentMessage" | "agent_message");
-    (is_message && matches!(at(item, "/phase"), "final_answer" | "")).then(|| at(item, "/text"))
-}
-
-/// A total for the thread's whole life.
-pub(crate) fn total(counts: &Value) -> Option<Usage> {
-    let count = |camel: &str, snake: &str| counts[camel].as_u64().or(counts[snake].as_u64());
-    let (input, output) = (
-        count("inputTokens", "input_tokens")?,
-        count("outputTokens", "output_tokens")?,
-    );
-    Some(Usage::new(
-        input,
-        count("cachedInputTokens", "cached_input_tokens"),
-        output,
-    ))
+pub fn answer(item: &Item) -> Option<&str> {
+    match &item.kind {
+        ItemKind::AgentMessage { text, phase, .. }
+            if matches!(phase.as_deref(), None | Some("final_answer")) =>
+        {
+            Some(text)
+        }
+        _ => None,
+    }
 }

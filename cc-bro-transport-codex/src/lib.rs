@@ -1,11 +1,18 @@
 #![doc = include_str!("../README.md")]
 
+mod access;
+mod errors;
 mod exec;
 mod items;
 mod probe;
+mod requests;
 mod schema;
 mod server;
 mod session;
+#[cfg(test)]
+mod tests;
+mod turn;
+mod wire;
 
 use std::path::Path;
 
@@ -65,20 +72,17 @@ impl Transport for Codex {
     }
 
     async fn open(&self, spec: SessionSpec) -> Result<Box<dyn Session>> {
-        // `codex exec resume` would take any other word for a thread's name, and start a new thread.
-        if let Some(id) = spec
-            .resume
-            .as_ref()
-            .filter(|id| uuid::Uuid::try_parse(id).is_err())
+        // `codex exec resume` would take any other word for a name, and start a new thread.
+        if let Some(id) = &spec.resume
+            && uuid::Uuid::try_parse(id).is_err()
         {
-            return Err(
-                ErrorKind::SessionLost.because(format!("{id:?} is not the ID of a Codex thread"))
-            );
+            let message = format!("{id:?} is not the ID of a Codex thread");
+            return Err(ErrorKind::SessionLost.because(message));
         }
-        spec.host.find(&self.program)?;
-        Ok(match server::connect(&spec.host, &self.program).await {
-            Ok((peer, _)) => Box::new(session::Thread::open(peer, spec).await?),
-            Err(cause) => Box::new(exec::Exec::new(&self.program, spec, &cause)),
+        let codex = server::connect(&spec.host, &self.program).await?;
+        Ok(match codex.server {
+            Ok(peer) => Box::new(session::AppServer::open(peer, spec).await?),
+            Err(cause) => Box::new(exec::Exec::open(&self.program, spec, &cause)?),
         })
     }
 }

@@ -1,109 +1,102 @@
 //! Asking Codex for its version, login and models.
 
-use cc_bro_core::json::{at, items};
 use cc_bro_core::process::{Host, Peer};
 use cc_bro_core::transport::{Model, Probe};
-use cc_bro_core::{InputSupport, Modality, Result, Support};
-use serde_json::{Value, json};
+use cc_bro_core::{ErrorKind, InputSupport, Modality, Result, Support};
 
 use crate::server;
+use crate::wire::{ListModels, ListedModel, ModelRow, ModelTable, ReadAccount, ReadConfig};
 
-pub(crate) async fn probe(host: &Host, program: &str) -> Result<Probe> {
-    let from_server = async {
-        let Ok((peer, version)) = server::connect(host, program).await else {
-            return Ok(None);
-        };
-        ask(peer, version, host).await.map(Some)
-    };
-    // Only this table has the context windows.
-    let table = async {
-        let output = host
-            .launch(program)
-            .args(["debug", "models"])
-            .output()
-            .await?;
-        Ok(serde_json::from_slice::<Value>(&output.stdout).unwrap_or_default())
-    };
-    let (from_server, table): (_, Value) = tokio::try_join!(from_server, table)?;
-    let rows = items(&table["models"]);
-    let mut probe = match from_server {
-        Some(probe) => probe,
-        None => {
-            let mut probe = Probe::default();
-            probe.version = host
-                .launch(program)
-                .arg("--version")
-                .output()
-                .await?
-                .success()?
-                .version();
-            probe.inputs = Some(InputSupport::text_and(&[Modality::Image]));
-            probe.models = rows.iter().map(from_table).collect();
-            probe
-        }
+/// Bounds a server whose cursor never ends.
+const MAX_PAGES: usize = 100;
+
+pub async fn probe(host: &Host, program: &str) -> Result<Probe> {
+    let (codex, table) = tokio::try_join!(server::connect(host, program), table(host, program))?;
+    let mut probe = match codex.server {
+        Ok(peer) => ask_server(peer, host).await?,
+        Err(_) => Probe::default()
+            .with_inputs(InputSupport::text_and(&[Modality::Image]))
+            .with_models(table.models.iter().map(from_table)),
     };
     for model in &mut probe.models {
-        model.context_tokens = rows
-            .iter()
-            .find(|row| row["slug"] == *model.id)
-            .and_then(|row| row["context_window"].as_u64());
+        let row = table.models.iter().find(|row| row.slug == model.id);
+        model.context_tokens = row.and_then(|row| row.context_window);
+        // Codex drops audio for a model that it does not know, whatever that model can hear.
+        model.inputs.audio = model.inputs.audio.or(Support::No);
     }
-    // Codex drops audio for a model that it does not know, whatever that model can hear.
-    probe
-        .models
-        .iter_mut()
-        .for_each(|model| model.inputs.audio = model.inputs.audio.or(Support::No));
     let home = host.config_dir("CODEX_HOME", ".codex");
-    probe.watch_files = vec![
-        home.join("config.toml"),
-        home.join("auth.json"),
-        host.dir().join(".codex/config.toml"),
-    ];
-    probe.watch_env = ["CODEX_HOME", "*_API_KEY"].map(String::from).into();
-    Ok(probe)
+    Ok(probe
+        .with_version(codex.version)
+        .with_watched_files([
+            home.join("config.toml"),
+            home.join("auth.json"),
+            host.dir().join(".codex/config.toml"),
+        ])
+        .with_watched_env(["CODEX_HOME", "*_API_KEY"]))
 }
 
-async fn ask(mut peer: Peer, version: Option<String>, host: &Host) -> Result<Probe> {
-    let mut probe = Probe::default();
-    probe.version = version;
-    let config = peer
-        .call("config/read", json!({"cwd": host.dir().to_string_lossy()}))
-        .await??;
-    let account = peer.call("account/read", json!({})).await??;
-    probe.login = (account["account"].is_object() || account["requiresOpenaiAuth"] == false).into();
-    let list = peer
-        .call("model/list", json!({"includeHidden": true}))
-        .await??;
-    probe.models = items(&list["data"]).iter().map(from_list).collect();
+/// Only this table has the context windows. It is a debugging aid, so the probe can do without.
+async fn table(host: &Host, program: &str) -> Result<ModelTable> {
+    let launch = host.launch(program).args(["debug", "models"]);
+    let output = launch.output().await?;
+    Ok(
+        serde_json::from_slice(&output.stdout).unwrap_or_else(|error| {
+            tracing::debug!(%error, "cannot read `codex debug models`");
+            ModelTable::default()
+        }),
+    )
+}
+
+async fn ask_server(mut peer: Peer, host: &Host) -> Result<Probe> {
+    let read = ReadConfig {
+        cwd: host.dir(),
+        include_layers: false,
+    };
+    let config = peer.ask(&read).await??.config;
+    let account = peer.ask(&ReadAccount {}).await??;
+    let mut probe = Probe::default()
+        .with_login(account.account.is_some() || !account.requires_openai_auth)
+        .with_models(list_models(&mut peer).await?);
     // The list's own default ignores the configuration.
-    if let Some(configured) = config["config"]["model"].as_str() {
-        probe.set_default(configured);
+    if let Some(model) = &config.model {
+        probe.set_default(model);
     }
-    probe.default_effort = config["config"]["model_reasoning_effort"]
-        .as_str()
-        .map(Into::into);
+    probe.default_effort = config.model_reasoning_effort;
     Ok(probe)
 }
 
-fn from_list(row: &Value) -> Model {
-    let mut model = Model::new(at(row, "/id"));
-    (model.default, model.unlisted) = (row["isDefault"] == true, row["hidden"] == true);
-    model.superseded_by = row["upgrade"].as_str().map(Into::into);
-    model.efforts = items(&row["supportedReasoningEfforts"])
-        .iter()
-        .map(|it| at(it, "/reasoningEffort").into())
-        .collect();
-    model.inputs = InputSupport::listed(&row["inputModalities"]);
+async fn list_models(peer: &mut Peer) -> Result<Vec<Model>> {
+    let mut models = Vec::new();
+    let mut request = ListModels {
+        include_hidden: true,
+        cursor: None,
+    };
+    for _ in 0..MAX_PAGES {
+        let page = peer.ask(&request).await??;
+        models.extend(page.data.into_iter().map(from_list));
+        if page.next_cursor.is_none() {
+            return Ok(models);
+        }
+        request.cursor = page.next_cursor;
+    }
+    Err(ErrorKind::Protocol.because(format!("Codex lists over {MAX_PAGES} pages of models")))
+}
+
+fn from_list(listed: ListedModel) -> Model {
+    let efforts = listed.supported_reasoning_efforts;
+    let mut model = Model::new(listed.id)
+        .with_efforts(efforts.into_iter().map(|it| it.effort))
+        .with_inputs(InputSupport::listed(&listed.input_modalities));
+    model.default = listed.is_default;
+    model.unlisted = listed.hidden;
+    model.superseded_by = listed.upgrade;
     model
 }
 
-fn from_table(row: &Value) -> Model {
-    let mut model = Model::new(at(row, "/slug"));
-    model.unlisted = row["visibility"] != "list";
-    model.efforts = items(&row["supported_reasoning_levels"])
-        .iter()
-        .map(|it| at(it, "/effort").into())
-        .collect();
-    model.inputs = InputSupport::listed(&row["input_modalities"]);
+fn from_table(row: &ModelRow) -> Model {
+    let mut model = Model::new(&row.slug)
+        .with_efforts(row.supported_reasoning_levels.iter().map(|it| &it.effort))
+        .with_inputs(InputSupport::listed(&row.input_modalities));
+    model.unlisted = row.visibility != "list";
     model
 }

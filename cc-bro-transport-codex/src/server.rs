@@ -1,60 +1,71 @@
-//! Starting `codex app-server`, and reading its errors.
+//! Starting `codex app-server`.
 
-use cc_bro_core::json::at;
-use cc_bro_core::process::{Host, Peer};
+use cc_bro_core::process::{Host, Peer, Phrase, require_version};
 use cc_bro_core::{Error, ErrorKind, Result};
-use serde_json::{Value, json};
+use serde_json::json;
 
-/// Starts a server and shakes hands. Also returns Codex's version.
-pub(crate) async fn connect(host: &Host, program: &str) -> Result<(Peer, Option<String>)> {
+use crate::wire::{Capabilities, ClientInfo, Initialize};
+
+/// The oldest version that the tests run. Older ones differ in how they resume and reply.
+const MINIMUM_VERSION: &str = "0.153.0";
+
+/// A build without the subcommand refuses the word, or takes it for an interactive prompt.
+const NO_SUBCOMMAND: Phrase = Phrase::new(
+    ErrorKind::NotInstalled,
+    &[
+        "unrecognized subcommand 'app-server'",
+        "unexpected argument 'app-server'",
+        "stdin is not a terminal",
+    ],
+);
+
+/// A Codex that is recent enough.
+pub struct Installation {
+    pub version: String,
+    /// The server, or what Codex said if this build has none.
+    pub server: Result<Peer, Error>,
+}
+
+/// Starts a server and shakes hands.
+pub async fn connect(host: &Host, program: &str) -> Result<Installation> {
     let mut peer = Peer::new(host.launch(program).arg("app-server").spawn()?);
-    let hello = json!({
-        "clientInfo": {"name": "cc-bro", "version": env!("CARGO_PKG_VERSION")},
-        "capabilities": {"optOutNotificationMethods": ["turn/diff/updated", "thread/started", "thread/status/changed"]},
-    });
-    let answer = peer.call("initialize", hello).await??;
-    peer.notify("initialized", json!({}));
-    let version = at(&answer, "/userAgent")
-        .split(['/', ' '])
-        .nth(1)
-        .map(Into::into);
-    Ok((peer, version))
-}
-
-/// Nearly all of Codex's refusals share one code, so only their words tell them apart.
-pub(crate) fn refusal(message: &str) -> Error {
-    let has = |words: &[&str]| words.iter().any(|words| message.contains(words));
-    let kind = match () {
-        () if has(&["no rollout found", "invalid session id", "thread not found"]) => {
-            ErrorKind::SessionLost
+    let initialize = Initialize {
+        client_info: ClientInfo {
+            name: "cc-bro",
+            version: env!("CARGO_PKG_VERSION"),
+        },
+        capabilities: Capabilities {
+            // Selecting a permission profile needs this.
+            experimental_api: true,
+            opt_out_notification_methods: &[
+                "turn/diff/updated",
+                "thread/started",
+                "thread/status/changed",
+            ],
+        },
+    };
+    let user_agent = match peer.ask(&initialize).await {
+        Ok(answer) => answer?.user_agent,
+        Err(error) if NO_SUBCOMMAND.matches(&error.message) => {
+            let output = host.launch(program).arg("--version").output().await?;
+            return Ok(Installation {
+                version: output.require_version(MINIMUM_VERSION)?,
+                server: Err(error),
+            });
         }
-        () if has(&["active writer"]) => ErrorKind::Busy,
-        () if has(&["status 401"]) => ErrorKind::NotLoggedIn,
-        () if has(&["usage limit", "status: 429"]) => ErrorKind::Quota,
-        () => ErrorKind::WorkerFailed,
+        Err(error) => return Err(error),
     };
-    kind.because(message)
+    peer.notify("initialized", json!({}));
+    let version = version_in(&user_agent).ok_or_else(|| {
+        ErrorKind::Protocol.because(format!("`{program}` gave no version: {user_agent}"))
+    })?;
+    Ok(Installation {
+        version: require_version(program, version.to_owned(), MINIMUM_VERSION)?,
+        server: Ok(peer),
+    })
 }
 
-/// The error of a failed turn.
-pub(crate) fn turn_error(error: &Value) -> Error {
-    let info = &error["codexErrorInfo"];
-    let status = info
-        .as_object()
-        .and_then(|cause| cause.values().next()?["httpStatusCode"].as_i64());
-    let kind = match info.as_str().unwrap_or_default() {
-        "unauthorized" => ErrorKind::NotLoggedIn,
-        "tooManyDenials" | "sandboxError" => ErrorKind::Blocked,
-        name if name.ends_with("LimitExceeded") => ErrorKind::Quota,
-        _ => ErrorKind::of_http_status(status.unwrap_or_default()),
-    };
-    kind.because(error_text(error))
-}
-
-pub(crate) fn error_text(error: &Value) -> String {
-    match (at(error, "/message"), at(error, "/additionalDetails")) {
-        ("", "") => "Codex ended the turn without completing it".to_owned(),
-        (message, "") => message.to_owned(),
-        (message, details) => format!("{message} ({details})"),
-    }
+/// The name before the slash can be overridden, and then may have spaces.
+fn version_in(user_agent: &str) -> Option<&str> {
+    user_agent.split_once('/')?.1.split(' ').next()
 }

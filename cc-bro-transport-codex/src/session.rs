@@ -1,231 +1,163 @@
 //! A thread on a warm `codex app-server`.
 
-use cc_bro_core::json::{at, items};
+use std::time::Duration;
+
+use cc_bro_core::json::decode_call;
 use cc_bro_core::process::{Incoming, Peer};
 use cc_bro_core::transport::{Control, Session, SessionSpec, async_trait};
-use cc_bro_core::{Access, ErrorKind, Event, Input, Live, Modality, Result, Usage};
-use jiff::Timestamp;
-use serde_json::{Value, json};
+use cc_bro_core::{Access, ErrorKind, Event, Input, Live, Modality, Result};
 
-use crate::{items, schema, server};
+use crate::access::{self, Settings};
+use crate::turn::{STEER_PREFIX, Thread, Turn};
+use crate::wire::{
+    InterruptTurn, ReadConfig, ResumeThread, StartThread, StartTurn, SteerTurn, UserInput,
+};
+use crate::{errors, requests, schema};
 
-const STEER_PREFIX: &str = "cc-bro-steer-";
+/// How long the server gets to save the thread and exit.
+const EXIT_GRACE: Duration = Duration::from_secs(5);
 
-pub(crate) struct Thread {
-    peer: Peer,
-    id: String,
+pub struct AppServer {
+    /// `None` once the server was ended to stop its sub-agents.
+    peer: Option<Peer>,
+    thread: Thread,
     spec: SessionSpec,
-    /// Taken by the first turn. It sticks, and repeating it would cost each later turn 4 ms.
-    sandbox: Value,
-    /// Codex counts tokens for the thread's whole life.
-    total: Usage,
-    /// When the spent allowance is renewed.
-    resets_at: Option<Timestamp>,
 }
 
-impl Thread {
+impl AppServer {
     pub async fn open(mut peer: Peer, spec: SessionSpec) -> Result<Self> {
-        let cwd = spec.host.dir().to_string_lossy();
-        // A writable sandbox here would make Codex mark the project as trusted in the user's config.toml.
-        // The first turn sets the real one, which also covers its being forgotten on resume.
-        let mut params = json!({"cwd": cwd, "approvalPolicy": "never", "sandbox": "read-only", "model": spec.model});
-        let method = match &spec.resume {
-            Some(id) => {
-                (params["threadId"], params["excludeTurns"]) = (json!(id), json!(true));
-                "thread/resume"
+        let cwd = spec.host.dir();
+        let read = ReadConfig {
+            cwd,
+            include_layers: true,
+        };
+        let read = peer.ask(&read).await??;
+        let settings = Settings::new(&spec, &read.config, read.layers.as_deref())?;
+        let start = StartThread {
+            model: spec.model.as_deref(),
+            // Under `never`, Codex refuses an escalation without telling the client.
+            approval_policy: match spec.access {
+                Access::Full => "never",
+                _ => "on-request",
+            },
+            // The user's configuration could hand approvals to a model.
+            approvals_reviewer: "user",
+            permissions: settings.profile,
+            config: &settings.overrides,
+        };
+        let opened = match &spec.resume {
+            Some(thread_id) => {
+                let resume = ResumeThread {
+                    thread_id,
+                    cwd,
+                    exclude_turns: true,
+                    settings: start,
+                };
+                peer.ask(&resume).await?
             }
-            None => "thread/start",
+            None => peer.ask(&start).await?,
         };
-        let sandbox = match spec.access {
-            Access::ReadOnly => json!({"type": "readOnly"}),
-            Access::Edit => workspace_write(&peer.call("config/read", json!({"cwd": cwd})).await??),
-            Access::Full => json!({"type": "dangerFullAccess"}),
-        };
-        let opened = peer
-            .call(method, params)
-            .await?
-            .map_err(|error| server::refusal(&error.message))?;
-        let id = at(&opened, "/thread/id").to_owned();
+        let opened = opened.map_err(errors::refused)?;
+        access::verify(spec.access, opened.sandbox)?;
         Ok(Self {
-            peer,
-            id,
+            peer: Some(peer),
+            thread: Thread::new(opened.thread.id),
             spec,
-            sandbox,
-            total: Usage::default(),
-            resets_at: None,
         })
     }
-
-    fn start_params(&mut self, input: &Input) -> Value {
-        let files = input.attachments.iter().map(|file| {
-            let kind = if file.modality == Modality::Audio {
-                "localAudio"
-            } else {
-                "localImage"
-            };
-            json!({"type": kind, "path": file.path.to_string_lossy()})
-        });
-        json!({
-            "threadId": self.id,
-            "input": std::iter::once(json!({"type": "text", "text": input.text})).chain(files).collect::<Value>(),
-            "sandboxPolicy": self.sandbox.take(),
-            "effort": self.spec.effort,
-            "outputSchema": input.schema().filter(|it| schema::is_strict(it)),
-        })
-    }
-
-    /// A steer that comes too late is refused and never confirmed, so core sends it again.
-    fn control(&mut self, turn: &Turn, control: Control) {
-        match control {
-            Control::Steer(steer) => {
-                let params = json!({
-                    "threadId": self.id,
-                    "expectedTurnId": turn.id,
-                    "input": [{"type": "text", "text": steer.text}],
-                    "clientUserMessageId": format!("{STEER_PREFIX}{}", steer.id),
-                });
-                self.peer.request("turn/steer", params)
-            }
-            Control::Stop => self.peer.request(
-                "turn/interrupt",
-                json!({"threadId": self.id, "turnId": turn.id}),
-            ),
-        };
-    }
-
-    /// Handles one notification, and returns the reply if it ends the turn.
-    fn notified(
-        &mut self,
-        turn: &mut Turn,
-        method: &str,
-        params: &Value,
-        live: &mut Live,
-    ) -> Result<Option<String>> {
-        let our_thread = params["threadId"] == self.id.as_str();
-        let ours = our_thread
-            && (params["turnId"] == turn.id.as_str() || params["turn"]["id"] == turn.id.as_str());
-        match method {
-            "account/rateLimits/updated" => self.resets_at = renewal(&params["rateLimits"]),
-            // A resume replays the old total under an old turn's ID.
-            "thread/tokenUsage/updated" if our_thread => {
-                let total = items::total(&params["tokenUsage"]["total"]).unwrap_or(self.total);
-                let earlier = std::mem::replace(&mut self.total, total);
-                if ours {
-                    live.emit(total.since(earlier));
-                }
-            }
-            "warning" if our_thread => live.emit(Event::warning(at(params, "/message"))),
-            "error" if ours && params["willRetry"] == true => {
-                live.emit(Event::retry(server::error_text(&params["error"])))
-            }
-            "turn/started" if ours => turn.started = true,
-            "item/completed" if ours && params["item"]["type"] == "userMessage" => {
-                // Only now would another process find the thread.
-                live.report_session(&self.id)?;
-                let steer = at(params, "/item/clientId")
-                    .strip_prefix(STEER_PREFIX)
-                    .and_then(|id| id.parse().ok());
-                steer
-                    .into_iter()
-                    .for_each(|steer| live.confirm_steer(steer));
-            }
-            "item/started" | "item/completed" if ours => {
-                items::report(&params["item"], method == "item/completed", live)
-            }
-            "turn/completed" if ours => return self.outcome(&params["turn"]).map(Some),
-            // Deltas, and the items of sub-agents, which share the stream.
-            _ if method.starts_with("item/") => live.report_progress(),
-            _ => {}
-        }
-        Ok(None)
-    }
-
-    fn outcome(&self, turn: &Value) -> Result<String> {
-        if turn["status"] == "completed" {
-            return Ok(items(&turn["items"])
-                .iter()
-                .rev()
-                .find_map(items::answer)
-                .unwrap_or_default()
-                .to_owned());
-        }
-        let error = server::turn_error(&turn["error"]);
-        let resets_at = self.resets_at.filter(|_| error.kind == ErrorKind::Quota);
-        Err(error.with_reset(resets_at))
-    }
-}
-
-struct Turn {
-    id: String,
-    /// Codex refuses an interrupt before it has announced the turn.
-    started: bool,
 }
 
 #[async_trait]
-impl Session for Thread {
+impl Session for AppServer {
     async fn turn(&mut self, input: Input, live: &mut Live) -> Result<String> {
-        if self.spec.resume.is_some() {
-            live.report_session(&self.id)?;
-        }
-        let params = self.start_params(&input);
-        let accepted = self.peer.call("turn/start", params).await?;
-        let accepted = accepted.map_err(|error| server::refusal(&error.message))?;
-        let mut turn = Turn {
-            id: at(&accepted, "/turn/id").to_owned(),
-            started: false,
+        let Some(peer) = &mut self.peer else {
+            return Err(ErrorKind::WorkerFailed.because("Codex's server has ended"));
         };
-        loop {
-            let incoming = tokio::select! {
-                incoming = self.peer.next() => incoming?,
-                control = live.control(), if turn.started => {
-                    self.control(&turn, control);
-                    continue;
-                }
-            };
-            match incoming {
-                Incoming::Notification { method, params } => {
-                    if let Some(reply) = self.notified(&mut turn, &method, &params, live)? {
-                        return Ok(reply);
-                    }
-                }
-                // Nobody is there to ask, and Codex takes an error as a refusal for every kind of request.
-                Incoming::Request { id, method, .. } => {
-                    self.peer.refuse(id);
-                    live.emit(Event::warning(format!(
-                        "Codex asked for a person ({method}), and was refused"
-                    )));
-                }
-                Incoming::Response { .. } => {}
-            }
+        if self.spec.resume.is_some() {
+            live.report_session(&self.thread.id)?;
         }
+        let start = StartTurn {
+            thread_id: &self.thread.id,
+            input: user_input(&input),
+            effort: self.spec.effort.as_deref(),
+            output_schema: input.schema().and_then(schema::strict),
+        };
+        let started = peer.ask(&start).await?.map_err(errors::refused)?;
+        let mut turn = Turn::new(&mut self.thread, started.turn.id);
+        let reply = follow(peer, &mut turn, live).await?;
+        // Sub-agents outlive their parent's turn, and can wake one another. Only the end of the
+        // server is sure to stop them all, with their commands.
+        if !turn.busy_agents.is_empty()
+            && let Some(peer) = self.peer.take()
+        {
+            peer.end(EXIT_GRACE).await;
+            live.emit(Event::warning(
+                "Codex answered before its sub-agents had finished. They were stopped, \
+                 with any command that it had left running.",
+            ));
+        }
+        Ok(reply)
     }
 
     fn is_alive(&self) -> bool {
-        self.peer.is_running()
+        self.peer.as_ref().is_some_and(Peer::is_running)
     }
 }
 
-/// The editing sandbox, with what the user has configured for it. A turn's policy replaces their settings.
-fn workspace_write(config: &Value) -> Value {
-    let user = &config["config"]["sandbox_workspace_write"];
-    json!({
-        "type": "workspaceWrite",
-        "writableRoots": items(&user["writable_roots"]),
-        "networkAccess": user["network_access"] == true,
-        "excludeSlashTmp": user["exclude_slash_tmp"] == true,
-        "excludeTmpdirEnvVar": user["exclude_tmpdir_env_var"] == true,
-    })
+fn user_input(input: &Input) -> Vec<UserInput<'_>> {
+    let mut parts = vec![UserInput::Text { text: &input.text }];
+    for file in &input.attachments {
+        parts.push(match file.modality {
+            Modality::Audio => UserInput::LocalAudio { path: &file.path },
+            _ => UserInput::LocalImage { path: &file.path },
+        });
+    }
+    parts
 }
 
-fn renewal(limits: &Value) -> Option<Timestamp> {
-    let spent = ["primary", "secondary"]
-        .map(|name| &limits[name])
-        .into_iter()
-        .filter(|window| window["usedPercent"].as_f64() >= Some(100.0));
-    Timestamp::from_second(
-        spent
-            .filter_map(|window| window["resetsAt"].as_i64())
-            .max()?,
-    )
-    .ok()
+/// Follows a turn to its end, and returns the reply.
+async fn follow(peer: &mut Peer, turn: &mut Turn<'_>, live: &mut Live) -> Result<String> {
+    loop {
+        let incoming = tokio::select! {
+            incoming = peer.next() => incoming?,
+            control = live.control(), if turn.started => {
+                send_control(peer, turn, control);
+                continue;
+            }
+        };
+        match incoming {
+            Incoming::Notification { method, params } => {
+                if method.starts_with("item/") {
+                    live.report_progress();
+                }
+                if let Some(reply) = turn.handle(decode_call(&method, params)?, live)? {
+                    return Ok(reply);
+                }
+            }
+            Incoming::Request { id, method, params } => {
+                match requests::answer(&method, params, live)? {
+                    Some(answer) => peer.respond(id, answer),
+                    None => peer.refuse(id),
+                }
+            }
+            // A steer that comes too late is refused and never confirmed, so core sends it again.
+            Incoming::Response { .. } => {}
+        }
+    }
+}
+
+fn send_control(peer: &mut Peer, turn: &Turn<'_>, control: Control) {
+    let thread_id = &turn.thread.id;
+    match control {
+        Control::Steer(steer) => peer.send(&SteerTurn {
+            thread_id,
+            expected_turn_id: &turn.id,
+            input: [UserInput::Text { text: &steer.text }],
+            client_user_message_id: format!("{STEER_PREFIX}{}", steer.id),
+        }),
+        Control::Stop => peer.send(&InterruptTurn {
+            thread_id,
+            turn_id: &turn.id,
+        }),
+    };
 }

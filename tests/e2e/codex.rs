@@ -1,5 +1,8 @@
 //! The traps of the real Codex. Those with attachments are in `attachments.rs`.
 
+mod access;
+mod versions;
+
 use cc_bro_core::transport::Transport;
 use cc_bro_core::{Conversation, ErrorKind, Event, Input, Live};
 use cc_bro_tests::{World, eventually, tools};
@@ -7,19 +10,32 @@ use cc_bro_transport_codex::Codex;
 use serde_json::json;
 
 const CONFIG: &str = "../home/.codex/config.toml";
+const SPAWN: &str =
+    r#"[[call collaboration.spawn_agent {"task_name": "child", "message": "child task"}]]"#;
 
-/// Makes `codex app-server` fail, and leaves the rest of the real CLI as it is.
-pub fn break_app_server(world: &World) {
+/// Runs `server`, a shell line, in place of `codex app-server`. `$real` is the real CLI.
+fn replace_app_server(world: &World, server: &str) {
+    let real = tools::program("codex");
     world.script(
         "codex",
-        &format!(
-            "test \"$1\" = app-server && echo no server >&2 && exit 2\nexec {} \"$@\"",
-            tools::program("codex").display()
-        ),
+        &format!("real={real:?}\ntest \"$1\" = app-server || exec $real \"$@\"\n{server}"),
     );
 }
 
-/// The session is driven directly, so that the CLI's own cancel is seen to work without core's ending the process.
+/// Makes the real CLI answer `app-server` as it does any subcommand that it lacks.
+pub fn break_app_server(world: &World) {
+    replace_app_server(world, "exec $real no-such-subcommand");
+}
+
+/// Adds top-level keys and tables to the user's configuration.
+fn configure(world: &World, keys: &str, tables: &str) {
+    world.write(
+        CONFIG,
+        format!("{keys}\n{}\n{tables}\n", world.read(CONFIG)),
+    );
+}
+
+/// The session is driven directly, so that it is the CLI's own cancel that ends the turn.
 pub async fn stop_at_once(program: &str, transport: impl Transport) {
     let world = World::with(&[program]);
     let spec = world.spec();
@@ -123,7 +139,9 @@ fn the_sandbox_and_the_effort_hold_after_a_resume_and_the_config_is_untouched() 
             ),
             ("gpt-6-luna", &json!("high"))
         );
-        (round == 1).then(|| world.ok("shutdown"));
+        if round == 1 {
+            world.ok("shutdown");
+        }
     }
     world.ok("config set allow_full true");
     world.ok("say u '[[run touch ../outside]]' --access full");
@@ -189,7 +207,9 @@ fn endless_reconnecting_is_not_progress() {
 fn a_sub_agents_ending_is_not_the_turns() {
     let world = World::allowing("codex");
     world.model.when("child task", "[[say the child's answer]]");
-    world.model.when("delegate", r#"[[call collaboration.spawn_agent {"task_name": "child", "message": "child task"}]] [[hold a]] [[say parent]]"#);
+    world
+        .model
+        .when("delegate", &format!("{SPAWN} [[hold a]] [[say parent]]"));
     world.ok("say t delegate --bg");
     world.model.await_prompt("child task");
     assert_eq!(world.exits(3, "wait t --timeout 1")["status"], "running");
@@ -214,7 +234,9 @@ fn usage_is_for_one_turn_also_after_a_resume() {
 async fn an_id_that_names_no_thread_never_starts_a_new_one() {
     let world = World::with(&["codex"]);
     for fallback in [false, true] {
-        fallback.then(|| break_app_server(&world));
+        if fallback {
+            break_app_server(&world);
+        }
         for id in ["my-name", "01a2d670-186d-7643-98b8-654276377fd1"] {
             let outcome = Conversation::new(Codex::default(), world.spec().resume(id))
                 .say("hi")
@@ -267,6 +289,12 @@ fn failures_are_typed_and_carry_codexs_words() {
         world.fails("say t [[quota]]", &["quota", "usage limit"])["error"]["resets_at"],
         "2030-03-17T17:46:40Z"
     );
+    world.fails("say t '[[fail 429]]'", &["worker_failed", "429", "retry"]);
+    for (script, cause) in [("fail 404", "model"), ("overflow", "context window")] {
+        let failed = world.fails(&format!("say u '[[{script}]]'"), &[cause]);
+        let hint = failed["error"]["hint"].as_str().unwrap();
+        assert!(hint.contains(cause) && !hint.contains("retry"), "{hint}");
+    }
     world.fails(
         "say t '[[note only narration]] [[empty]]'",
         &["worker_failed", "without a reply"],
@@ -274,7 +302,7 @@ fn failures_are_typed_and_carry_codexs_words() {
     world.sh("cc-bro shutdown; rm -r ~/.codex/sessions");
     world.fails("say t hi", &["session_lost", "new ticket"]);
     world.edit(CONFIG, "model_provider = \"scripted\"", "");
-    world.refused("say u hi", &["not_logged_in"]);
+    world.refused("say v hi", &["not_logged_in"]);
 }
 
 #[tokio::test]
@@ -285,7 +313,9 @@ async fn a_request_from_the_server_is_answered() {
         world.read(CONFIG) + "default_mode_request_user_input = true\n",
     );
     let option = json!({"label": "A", "description": "a"});
-    let question = json!({"questions": [{"id": "q", "header": "H", "question": "Which?", "options": [option, option]}]});
+    let question = json!({"questions": [
+        {"id": "q", "header": "H", "question": "Which?", "options": [option, option]},
+    ]});
     let (sender, events) = std::sync::mpsc::channel();
     let mut live = Live::new(move |event| sender.send(event).unwrap());
     let prompt = Input::from(format!(
@@ -298,4 +328,28 @@ async fn a_request_from_the_server_is_answered() {
     assert!(events.try_iter().any(
         |event| matches!(event, Event::Warning { message } if message.contains("requestUserInput"))
     ));
+}
+
+#[test]
+fn nothing_works_on_after_the_turn() {
+    let world = World::allowing("codex");
+    let goal = r#"[[call exec text(await tools.goals__create_goal({objective: "x"}))]]"#;
+    let reply = world.reply(&format!("say t 'CODE-kept {goal}'"));
+    assert!(reply.contains("not a function"), "{reply}");
+
+    world
+        .model
+        .when("child task", "[[run sleep 4404; touch late]]");
+    world
+        .model
+        .when("delegate", &format!("{SPAWN} [[hold a]] [[say parent]]"));
+    world.ok("say t delegate --bg --check '! pgrep -f \"^sleep 4404\"'");
+    eventually("the command", || !world.pids("sleep 4404").is_empty());
+    world.model.open("a");
+    let result = world.ok("wait t");
+    assert_eq!(result["reply"], "parent");
+    assert!(result["warnings"].to_string().contains("sub-agents"));
+    assert_eq!(world.workers(), []);
+    assert_eq!(world.reply("say t [[recall]]"), "CODE-kept");
+    assert!(world.model.last().transcript.contains("parent"));
 }

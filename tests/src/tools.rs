@@ -5,10 +5,11 @@ use std::process::Command;
 use std::sync::Once;
 
 /// Each program, and the package that has it.
-const PACKAGES: [(&str, &str); 9] = [
+const PACKAGES: &[(&str, &str)] = &[
     ("node", "node@24.24.0"),
     ("claude", "@anthropic-ai/claude-code@2.1.358"),
     ("codex", "@openai/codex@0.177.4"),
+    ("oldest-codex", "@openai/codex@0.153.0"),
     ("pi", "@earendil-works/pi-coding-agent@1.11.0"),
     ("gemini", "@google/gemini-cli@0.72.0"),
     ("opencode", "opencode-ai@1.19.5"),
@@ -110,6 +111,7 @@ pub fn modules(tool: &str) -> PathBuf {
 pub fn program(name: &str) -> PathBuf {
     match name {
         "agy" | "cursor-agent" | "toy" => built("stand-in"),
+        "oldest-codex" => modules(name).join(".bin/codex"),
         _ => modules(name).join(".bin").join(name),
     }
 }

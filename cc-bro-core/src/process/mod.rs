@@ -30,7 +30,7 @@ pub use host::{Host, SessionLock};
 pub use launch::Launch;
 pub(crate) use lines::admit_output;
 pub use output::{Output, require_version};
-pub use phrase::Phrase;
+pub use phrase::{Phrase, provider_error};
 pub use rpc::{Incoming, Method, Peer, RpcError};
 pub use tree::inherited_marker;
 

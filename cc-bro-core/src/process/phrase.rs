@@ -80,3 +80,86 @@ impl Phrase {
         }
     }
 }
+
+/// What model providers say of failures that sending the message again will not mend.
+const PROVIDER_PHRASES: &[Phrase] = &[
+    Phrase::new(
+        ErrorKind::Quota,
+        &[
+            "usage limit",
+            "usage_limit",
+            "insufficient_quota",
+            "your current quota",
+            "daily quota",
+            "quota reached",
+            "credit balance",
+            "spend limit",
+        ],
+    ),
+    Phrase::CONTEXT_OVERFLOW,
+    Phrase::UNKNOWN_MODEL,
+];
+
+impl Phrase {
+    /// The conversation no longer fits the model's context window.
+    pub const CONTEXT_OVERFLOW: Self = Self::new(
+        ErrorKind::WorkerFailed,
+        &[
+            "context window",
+            "context_length_exceeded",
+            "maximum context length",
+            "prompt is too long",
+        ],
+    )
+    .advising(|error| {
+        error.with_hint(
+            "The conversation does not fit the model's context window. \
+             Send a shorter message, or go on in a new ticket.",
+        )
+    });
+
+    /// The provider does not have the model, or does not offer it to this account.
+    pub const UNKNOWN_MODEL: Self = Self::new(
+        ErrorKind::Invalid,
+        &[
+            "model_not_found",
+            "model not found",
+            "unknown model",
+            "model is not supported",
+            "does not exist or you do not have access",
+        ],
+    )
+    .advising(|error| {
+        error.with_hint("The provider does not offer this model. Choose another one.")
+    });
+}
+
+/// Types a model provider's failure by its words, and by its HTTP status where that is known.
+///
+/// A 429 is `Quota` only if the words say that an allowance is spent. Any other is a rate limit,
+/// which passes.
+///
+/// ```
+/// use cc_bro_core::ErrorKind;
+/// use cc_bro_core::process::provider_error;
+///
+/// assert_eq!(provider_error(Some(429), "You hit your usage limit").kind, ErrorKind::Quota);
+/// assert_eq!(provider_error(Some(429), "Too Many Requests").kind, ErrorKind::WorkerFailed);
+/// assert_eq!(provider_error(Some(404), "Not Found").kind, ErrorKind::Invalid);
+/// ```
+pub fn provider_error(status: Option<i64>, message: impl Into<String>) -> Error {
+    let error = ErrorKind::WorkerFailed.because(message);
+    let phrase = PROVIDER_PHRASES
+        .iter()
+        .find(|phrase| phrase.matches(&error.message));
+    match (status, phrase) {
+        (Some(401), _) => error.with_kind(ErrorKind::NotLoggedIn),
+        (_, Some(phrase)) => phrase.apply(error),
+        (Some(402), None) => error.with_kind(ErrorKind::Quota),
+        (Some(404), None) => error.with_kind(ErrorKind::Invalid).with_hint(
+            "The provider has no such model or address. Choose another model, \
+             or correct the provider in the worker's own configuration.",
+        ),
+        _ => error,
+    }
+}
