@@ -42,6 +42,7 @@
 
 mod defined;
 mod descriptor;
+mod placeholders;
 mod probe;
 mod registry;
 mod spec;
@@ -50,6 +51,7 @@ use std::sync::Arc;
 
 pub use async_trait::async_trait;
 pub use descriptor::{Actions, Confinement, Descriptor, Level};
+pub use placeholders::Placeholders;
 pub use probe::{Model, Probe, Variant};
 pub use registry::{Factory, Registry};
 pub use spec::SessionSpec;
@@ -59,9 +61,9 @@ pub use crate::conformance;
 pub use crate::live::Control;
 pub use crate::process::*;
 pub use crate::{
-    Access, Attachment, Env, Error, ErrorKind, Event, Input, InputSupport, Live, Modality, Remote,
-    Result, ResultExt, Steer, Step, StepState, Support, Usage, jiff, json, serde_json, text,
-    text_file,
+    Access, Attachment, Env, Error, ErrorKind, Event, Input, InputSupport, Live, Modality, Remedy,
+    Remote, Result, ResultExt, Steer, Step, StepState, Support, Usage, jiff, json, serde_json,
+    text, text_file,
 };
 
 /// The adapter for one CLI.

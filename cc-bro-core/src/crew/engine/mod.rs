@@ -69,6 +69,7 @@ impl Engine {
         let home = Home::open(home)?;
         // Whoever launched these held the lock that this crew now has, so it is gone.
         tree::end(home.marker(), &[], tree::GRACE);
+        crate::transport::Placeholders::sweep(&home.root().join("workers"));
         let store = Store::open(home.root())?;
         let unfinished = store.unfinished_turns()?;
         let (lanes, outbox, settings) = Default::default();
