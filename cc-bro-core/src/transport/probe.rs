@@ -59,6 +59,8 @@ pub struct Probe {
 pub struct Model {
     /// The exact ID to pass to the CLI.
     pub id: String,
+    /// Other names by which a user may choose it.
+    pub aliases: Vec<String>,
     /// Whether the CLI uses it when none is named.
     pub default: bool,
     /// Whether the CLI keeps it out of its own model picker. It can still be chosen.
@@ -160,6 +162,18 @@ impl Model {
             variant: Some(Variant::parse(id)),
             ..Self::new(id)
         }
+    }
+
+    /// Sets the other names by which a user may choose it.
+    #[must_use]
+    pub fn with_aliases(mut self, aliases: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.aliases = aliases.into_iter().map(Into::into).collect();
+        self
+    }
+
+    /// Whether `name` is its ID or one of its aliases.
+    pub(crate) fn is_named(&self, name: &str) -> bool {
+        self.id == name || self.aliases.iter().any(|alias| alias == name)
     }
 
     /// Sets the efforts that can be passed beside the ID.
@@ -272,7 +286,7 @@ impl Probe {
         let candidates = self
             .models
             .iter()
-            .filter(|model| id.is_none_or(|id| model.id == id));
+            .filter(|model| id.is_none_or(|id| model.is_named(id)));
         candidates
             .map(|model| model.inputs)
             .reduce(|all, one| all.combine(one, Support::agree))

@@ -92,9 +92,9 @@ impl<'a> Offer<'a> {
             .provider()
             .and_then(|_| model.id.split_once('/'))
             .map(|(_, bare)| bare);
-        self.hidden
-            .iter()
-            .any(|name| *name == model.id || name == family(model) || Some(name.as_str()) == bare)
+        self.hidden.iter().any(|name| {
+            model.is_named(name) || name == family(model) || Some(name.as_str()) == bare
+        })
     }
 
     /// What the transport carries.
@@ -220,7 +220,7 @@ impl<'a> Offer<'a> {
             .worker
             .provider()
             .map(|provider| format!("{provider}/{name}"));
-        let with_id = |id: &str| self.models.iter().copied().find(|model| model.id == id);
+        let with_id = |id: &str| self.models.iter().copied().find(|model| model.is_named(id));
         // A family stands for its plainest variant, at medium effort if it has one.
         let plainest = || {
             let members = self
