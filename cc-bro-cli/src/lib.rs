@@ -39,6 +39,7 @@ pub use crate::reference::command_reference;
 /// The workers that `cc-bro` comes with.
 pub fn built_in() -> Registry {
     Registry::default()
+        .transport(cc_bro_transport_claude::Claude::default())
         .transport(cc_bro_transport_codex::Codex::default())
         .transport(cc_bro_transport_pi::Pi::default())
         .transport(cc_bro_transport_agy::Agy::default())

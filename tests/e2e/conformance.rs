@@ -10,6 +10,7 @@ use cc_bro_tests::World;
 use cc_bro_tests::script::conformance_prompts;
 use cc_bro_transport_acp::{Acp, AcpAgents};
 use cc_bro_transport_agy::Agy;
+use cc_bro_transport_claude::Claude;
 use cc_bro_transport_codex::Codex;
 use cc_bro_transport_cursor::Cursor;
 use cc_bro_transport_pi::Pi;
@@ -23,6 +24,11 @@ async fn suite(program: &str, transport: impl Transport) -> Report {
 async fn conforms(program: &str, transport: impl Transport, skipped: &[&str]) {
     let report = suite(program, transport).await;
     assert_eq!(report.assert_passed().skipped(), skipped, "{report}");
+}
+
+#[tokio::test]
+async fn claude() {
+    conforms("claude", Claude::default(), &[]).await;
 }
 
 #[tokio::test]

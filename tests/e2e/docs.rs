@@ -107,6 +107,7 @@ fn the_table_of_workers_is_what_the_transports_declare() {
             .describe()
     };
     let workers = [
+        cc_bro_transport_claude::Claude::default().describe(),
         cc_bro_transport_codex::Codex::default().describe(),
         cc_bro_transport_pi::Pi::default().describe(),
         cc_bro_transport_agy::Agy::default().describe(),

@@ -34,7 +34,14 @@ fn the_compact_roster_is_short_and_calls_no_model() {
     let roster = world.ok("roster");
     assert_eq!(
         column(&roster["workers"], "id"),
-        json!(["agy", "codex", "cursor-agent", "pi:local", "pi:other"])
+        json!([
+            "agy",
+            "claude",
+            "codex",
+            "cursor-agent",
+            "pi:local",
+            "pi:other"
+        ])
     );
     assert_eq!(
         row(&roster["workers"], "pi:other"),
