@@ -1,16 +1,19 @@
-//! Regenerates `cc-bro-core/data/catalog.json` from the model tables that pi, OpenCode and Codex ship.
+//! Regenerates `cc-bro-core/data/catalog.json` from the model tables that pi, OpenCode, Codex and
+//! Claude Code ship.
 
 use std::collections::BTreeMap;
 
 use cc_bro_core::json::{at, items};
-use cc_bro_core::transport::{Factory, Transport};
+use cc_bro_core::transport::{Factory, Probe, Transport};
 use cc_bro_core::{InputSupport, Modality, Support};
 use cc_bro_tests::{World, tools};
 use cc_bro_transport_acp::{Acp, AcpAgents};
+use cc_bro_transport_claude::Claude;
 use regex::Regex;
 use serde_json::{Value, json};
 
-/// The makers' own tables in pi, the variable that makes OpenCode list each, and their names. Resellers repeat these models.
+/// The makers' own tables in pi, the variable that makes OpenCode list each, and their names.
+/// Resellers repeat these models.
 const MAKERS: [(&str, &str, &str); 7] = [
     ("anthropic", "ANTHROPIC_API_KEY", "Anthropic"),
     ("deepseek", "DEEPSEEK_API_KEY", "DeepSeek"),
@@ -38,6 +41,7 @@ fn main() {
     let mut models = from_pi(&format!("pi {}", world.sh("pi --version")));
     add_codex(&mut models, &world);
     add_opencode(&mut models, &mut world);
+    add_claude(&mut models);
     let dated = Regex::new(r"-20\d\d-?\d\d-?\d\d$").unwrap();
     for id in Vec::from_iter(models.keys().filter(|id| dated.is_match(id)).cloned()) {
         if let Some(undated) = models.get_mut(&*dated.replace(&id, "")) {
@@ -103,10 +107,8 @@ fn from_pi(source: &str) -> BTreeMap<String, Facts> {
 
 /// Codex's context windows are a subscription's, not the API's, so they are left to the probe.
 fn add_codex(models: &mut BTreeMap<String, Facts>, world: &World) {
-    let (table, source): (Value, _) = (
-        world.sh("codex debug models --bundled").parse().unwrap(),
-        world.sh("codex --version"),
-    );
+    let table: Value = world.sh("codex debug models --bundled").parse().unwrap();
+    let source = world.sh("codex --version");
     for row in items(&table["models"])
         .iter()
         .filter(|row| row["visibility"] == "list")
@@ -127,14 +129,11 @@ fn add_codex(models: &mut BTreeMap<String, Facts>, world: &World) {
 
 fn add_opencode(models: &mut BTreeMap<String, Facts>, world: &mut World) {
     std::fs::remove_file(world.path("home/.config/opencode/opencode.json")).unwrap();
-    MAKERS
-        .iter()
-        .for_each(|(_, variable, _)| world.set(variable, "none"));
+    for (_, variable, _) in MAKERS {
+        world.set(variable, "none");
+    }
     let opencode = Acp::new("acp:opencode", &AcpAgents.presets()["opencode"]).unwrap();
-    let probe = tokio::runtime::Runtime::new()
-        .unwrap()
-        .block_on(opencode.probe(&world.spec().host))
-        .unwrap();
+    let probe = probe(&opencode, world);
     for model in probe.models {
         let of_maker = model
             .id
@@ -149,6 +148,27 @@ fn add_opencode(models: &mut BTreeMap<String, Facts>, world: &mut World) {
     }
 }
 
+fn add_claude(models: &mut BTreeMap<String, Facts>) {
+    let probe = probe(&Claude::default(), &World::with(&["claude"]));
+    let source = format!("claude {}", probe.version.unwrap());
+    for model in probe.models {
+        let facts = models.entry(model.id).or_insert(Facts {
+            maker: "Anthropic",
+            ..Facts::default()
+        });
+        facts.inputs = facts.inputs.combine(model.inputs, Support::or);
+        facts.reasons |= !model.efforts.is_empty();
+        facts.sources.push(source.clone());
+    }
+}
+
+fn probe(transport: &impl Transport, world: &World) -> Probe {
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    runtime
+        .block_on(transport.probe(&world.spec().host))
+        .unwrap()
+}
+
 fn entry(id: &str, facts: &Facts, today: jiff::civil::Date) -> Value {
     let tier = facts.price.map(|price| {
         [(5.0, "low"), (25.0, "medium")]
@@ -156,18 +176,17 @@ fn entry(id: &str, facts: &Facts, today: jiff::civil::Date) -> Value {
             .find(|(top, _)| price <= *top)
             .map_or("high", |it| it.1)
     });
-    // Inputs and limits stay out of the sentence: through a given CLI they may be less than the model's own.
+    // Inputs and limits stay out of the sentence: through a given CLI they may be less than the
+    // model's own.
     let kind = if facts.reasons {
         "reasoning"
     } else {
         "non-reasoning"
     };
     let mut summary = format!("A {kind} model from {}", facts.maker);
-    summary.extend(
-        facts
-            .price
-            .map(|price| format!(", at ${price} a million API output tokens")),
-    );
+    if let Some(price) = facts.price {
+        summary += &format!(", at ${price} a million API output tokens");
+    }
     // `gpt-6.1-sol` is version 6.1 of the line `gpt-#-sol`.
     let numbered = Regex::new(r"^(\D+)(\d{1,2}(?:[.-]\d{1,2})?)(\D*)$")
         .unwrap()
@@ -180,14 +199,21 @@ fn entry(id: &str, facts: &Facts, today: jiff::civil::Date) -> Value {
             .collect::<Vec<_>>()
     });
     let mut entry = json!({
-        "summary": summary + ".", "aliases": (!facts.aliases.is_empty()).then_some(&facts.aliases), "input": facts.inputs,
-        "context_tokens": facts.context, "max_output_tokens": facts.output, "output_price": facts.price, "price_tier": tier,
-        "line": numbered.map(|[before, _, after]| format!("{before}#{after}")), "version": version,
-        "as_of": today, "source": facts.sources.join(", "),
+        "summary": summary + ".",
+        "aliases": facts.aliases,
+        "input": facts.inputs,
+        "context_tokens": facts.context,
+        "max_output_tokens": facts.output,
+        "output_price": facts.price,
+        "price_tier": tier,
+        "line": numbered.map(|[before, _, after]| format!("{before}#{after}")),
+        "version": version,
+        "as_of": today,
+        "source": facts.sources.join(", "),
     });
     entry
         .as_object_mut()
         .unwrap()
-        .retain(|_, value| !value.is_null());
+        .retain(|_, value| !value.is_null() && *value != json!([]));
     entry
 }

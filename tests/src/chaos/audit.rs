@@ -61,6 +61,10 @@ impl Run {
         self.audit_messages(|_| true);
         self.world.ok("config set max_warm 0 --global");
         self.audit_leaks(&HashSet::new(), &[]);
+        let placeholders = self.world.sh("find . -type f -empty -perm 444");
+        if !placeholders.is_empty() {
+            self.violation(format!("a sandbox left: {placeholders}"));
+        }
         self.world.ok("config unset max_warm --global");
         self.audit
             .lock()
@@ -101,7 +105,8 @@ impl Run {
     }
 
     fn audit_messages(&self, is_due: impl Fn(&Tag) -> bool) {
-        let ((conversations, times), mut histories) = (self.conversations(), HashMap::new());
+        let (conversations, times) = self.conversations();
+        let mut histories = HashMap::new();
         for (tag, number) in self
             .acknowledged
             .lock()
@@ -128,14 +133,16 @@ impl Run {
                 self.violation(format!("lost: {tag:?} in {turn}"));
             }
         }
-        times
-            .iter()
-            .filter(|(_, times)| **times > 1)
-            .for_each(|(tag, _)| self.violation(format!("doubled: {tag:?}")));
-        let disordered = conversations
-            .iter()
-            .filter(|tags| !tags.is_sorted_by(|a, b| a.0 == b.0 && a.1 < b.1));
-        disordered.for_each(|tags| self.violation(format!("out of order: {tags:?}")));
+        for (tag, count) in &times {
+            if *count > 1 {
+                self.violation(format!("doubled: {tag:?}"));
+            }
+        }
+        for tags in &conversations {
+            if !tags.is_sorted_by(|a, b| a.0 == b.0 && a.1 < b.1) {
+                self.violation(format!("out of order: {tags:?}"));
+            }
+        }
     }
 
     /// Each conversation as its model saw it. A real CLI sends the whole of it with every request.
@@ -165,13 +172,14 @@ impl Run {
             .flatten()
             .map(|tag| (*tag, 0))
             .collect();
-        deliveries
-            .iter()
-            .for_each(|tag| *times.entry(*tag).or_default() += 1);
+        for tag in deliveries {
+            *times.entry(tag).or_default() += 1;
+        }
         (conversations, times)
     }
 
-    /// Closing takes a moment, and opens files of its own. What is still there after ten seconds has leaked.
+    /// Closing takes a moment, and opens files of its own. What is still there after ten seconds
+    /// has leaked.
     fn audit_leaks(&self, warm: &HashSet<&str>, doomed: &[u32]) {
         let start = Instant::now();
         while let Err(leak) = self.find_leak(warm, doomed) {
@@ -199,7 +207,8 @@ impl Run {
         let open: Vec<PathBuf> = open
             .filter_map(|entry| entry.path().read_link().ok())
             .collect();
-        // A worker that was killed while idle keeps its descriptors until its next turn, or until it would have expired.
+        // A worker that was killed while idle keeps its descriptors until its next turn, or until
+        // it would have expired.
         let allowed = IDLE_DESCRIPTORS + WORKER_DESCRIPTORS * warm.len().min(16);
         if open.len() <= allowed {
             Ok(())

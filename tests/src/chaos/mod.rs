@@ -15,14 +15,14 @@ use serde_json::json;
 
 use crate::{Ran, World};
 
-/// Ticket N belongs to worker N modulo ten: a fifth of them to the real CLIs.
+/// Ticket N belongs to worker N modulo ten: three in ten to the real CLIs.
 const WORKERS: [&str; 10] = [
     "codex",
     "agy",
     "cursor-agent",
     "pi:local",
     "custom:toy",
-    "agy",
+    "claude",
     "agy",
     "cursor-agent",
     "custom:toy",
@@ -70,9 +70,9 @@ struct Run {
 
 /// Sends messages until `turns` turns exist.
 pub fn run(seed: u64, turns: usize, tickets: usize) -> Audit {
-    let world = World::with(&["codex", "pi", "agy", "cursor-agent", "toy"]);
+    let world = World::with(&["claude", "codex", "pi", "agy", "cursor-agent", "toy"]);
     world.allow_toy(json!({}));
-    world.ok("init --allow codex,pi:local,agy,cursor-agent,custom:toy");
+    world.ok("init --allow claude,codex,pi:local,agy,cursor-agent,custom:toy");
     world.sh("cc-bro config set stall_seconds 3 && cc-bro config set concurrency 16");
     let run = Run {
         world,
@@ -84,7 +84,8 @@ pub fn run(seed: u64, turns: usize, tickets: usize) -> Audit {
     for round in 0.. {
         let doomed = std::thread::scope(|scope| {
             for sender in 0..SENDERS {
-                let (run, dice) = (&run, random.fork());
+                let run = &run;
+                let dice = random.fork();
                 scope.spawn(move || run.send(sender, round, dice));
             }
             run.sabotage(&mut random.fork())
@@ -121,19 +122,22 @@ impl Run {
         let mut last = None;
         for serial in round * MESSAGES..(round + 1) * MESSAGES {
             // Staying on a ticket is what makes steers and queues.
-            let stay = last.filter(|_| random.bool());
-            let ticket = *last
-                .insert(stay.unwrap_or(random.usize(..self.tickets / SENDERS) * SENDERS + sender));
+            let ticket = match last {
+                Some(ticket) if random.bool() => ticket,
+                _ => random.usize(..self.tickets / SENDERS) * SENDERS + sender,
+            };
+            last = Some(ticket);
             let worker = WORKERS[ticket % WORKERS.len()];
-            let scripts = if matches!(worker, "codex" | "pi:local") {
+            let scripts = if matches!(worker, "claude" | "codex" | "pi:local") {
                 &MODEL_SCRIPTS[..]
             } else {
                 &STAND_IN_SCRIPTS[..]
             };
-            let script = *random
-                .choice(scripts)
-                .filter(|_| random.u8(..10) < 4)
-                .unwrap_or(&"");
+            let script = if random.u8(..10) < 4 {
+                *random.choice(scripts).unwrap()
+            } else {
+                ""
+            };
             self.count(&format!(
                 "sent: {}",
                 if script.is_empty() { "plain" } else { script }
@@ -151,7 +155,7 @@ impl Run {
             std::thread::sleep(Duration::from_micros(random.u64(..6000)));
             if random.u8(..20) == 0 {
                 self.count("fault: client killed");
-                let _ = client.kill();
+                client.kill().unwrap();
             }
             let ran = Ran::of(client);
             if ran.code == 0 {
@@ -167,7 +171,9 @@ impl Run {
                     "fault: stop, exit {}",
                     self.world.run(&format!("stop t{ticket}")).code
                 )),
-                1..6 => drop(self.world.run(&format!("wait t{ticket} --timeout 0.4"))),
+                1..6 => {
+                    self.world.run(&format!("wait t{ticket} --timeout 0.4"));
+                }
                 _ => {}
             }
         }

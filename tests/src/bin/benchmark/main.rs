@@ -5,11 +5,12 @@ mod measure;
 mod rivals;
 mod scale;
 
-const SECTIONS: [(&str, fn()); 14] = [
+const SECTIONS: [(&str, fn()); 15] = [
     ("codex", rivals::codex),
     ("first", rivals::first_turn),
     ("library", rivals::library),
     ("pi", rivals::pi),
+    ("claude", rivals::claude),
     ("acp", rivals::acp),
     ("memory", rivals::memory),
     ("store", scale::store),

@@ -193,6 +193,36 @@ pub fn pi() {
     end_everything(&world);
 }
 
+pub fn claude() {
+    let world = World::allowing("claude");
+    let print = "claude -p --permission-mode acceptEdits";
+    let session = uuid::Uuid::new_v4();
+    run(
+        line(&world, &format!("{print} --session-id {session} hi")),
+        "echo: hi",
+    );
+    let stream =
+        format!("{print} --input-format stream-json --output-format stream-json --verbose");
+    let mut bare = Piped::start(line(&world, &stream));
+    let prompt = json!({"type": "user", "message": {"role": "user", "content": "hi"}});
+    race(
+        "Follow-up in a Git repository",
+        ROUNDS,
+        &mut [
+            ("cc-bro say", &mut || say(&world, "t")),
+            ("bare stream-json client", &mut || {
+                bare.ask(&prompt, r#""type":"result""#);
+            }),
+            ("claude -p --resume", &mut || {
+                run(
+                    line(&world, &format!("{print} --resume {session} hi")),
+                    "echo: hi",
+                );
+            }),
+        ],
+    );
+}
+
 pub fn acp() {
     for (name, command) in [
         ("gemini", "gemini --acp --skip-trust"),
