@@ -85,7 +85,10 @@ fn read_config(host: &Host) -> Result<Config> {
 impl Session for Exec {
     async fn turn(&mut self, input: Input, live: &mut Live) -> Result<String> {
         live.emit(Event::warning(&self.notice));
-        let mut process = self.launch(&input, live.session())?.spawn()?;
+        let mut process = self
+            .launch(&input, live.session())?
+            .spawn()?
+            .tagged_by("type");
         process.send_last(input.text);
         let mut reply = String::new();
         let mut ending = None;

@@ -69,6 +69,8 @@ pub struct Process {
     unsent: OnceLock<String>,
     stdout: ChildStdout,
     buffer: LineBuffer,
+    /// The key that every message of the protocol has.
+    tag: Option<&'static str>,
     read_after_exit: usize,
     /// When to stop waiting for more. It is set once the program has exited.
     abandon_at: Option<Instant>,
@@ -117,6 +119,7 @@ impl Process {
             unsent: OnceLock::new(),
             stdout,
             buffer: LineBuffer::default(),
+            tag: None,
             read_after_exit: 0,
             abandon_at: None,
             stderr_reader: tokio::spawn(keep_tail(pid, stderr, Arc::clone(&tail))),
@@ -124,6 +127,13 @@ impl Process {
             exit,
             _host: host,
         })
+    }
+
+    /// Passes over each JSON object that lacks the key `tag`, such as a structured log line.
+    #[must_use]
+    pub fn tagged_by(mut self, tag: &'static str) -> Self {
+        self.tag = Some(tag);
+        self
     }
 
     /// Queues bytes for stdin. If the program has gone, the next read says so.
@@ -200,7 +210,9 @@ impl Process {
     /// breaks off is an error.
     pub async fn next_json(&mut self) -> Result<Option<Value>> {
         while let Some(line) = self.next_line().await? {
-            if let Some(message) = json::parse_line(&line)? {
+            if let Some(message) = json::parse_line(&line)?
+                && self.tag.is_none_or(|tag| message.get(tag).is_some())
+            {
                 return Ok(Some(message));
             }
         }

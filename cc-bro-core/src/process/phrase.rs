@@ -112,7 +112,7 @@ impl Phrase {
         ],
     )
     .advising(|error| {
-        error.with_hint(
+        error.permanent().with_hint(
             "The conversation does not fit the model's context window. \
              Send a shorter message, or go on in a new ticket.",
         )
