@@ -1,39 +1,55 @@
 //! agy's failures, which only their words tell apart.
 
+use cc_bro_core::process::Phrase;
 use cc_bro_core::{Error, ErrorKind};
 use jiff::{SignedDuration, Timestamp};
 
-pub(crate) fn sandbox_is_unavailable(message: &str) -> bool {
-    let message = message.to_lowercase();
-    message.contains("sandbox")
-        && [
-            "user namespace",
-            "not available",
-            "unavailable",
-            "failed to start",
-        ]
-        .iter()
-        .any(|sign| message.contains(sign))
+pub const NO_SANDBOX: Phrase = Phrase::new(
+    ErrorKind::Blocked,
+    &[
+        "user namespace",
+        "not available",
+        "unavailable",
+        "failed to start",
+    ],
+)
+.beside("sandbox");
+
+pub const SIGNED_OUT: Phrase = Phrase::new(
+    ErrorKind::NotLoggedIn,
+    &[
+        "authentication failed",
+        "authentication required",
+        "please sign in",
+    ],
+);
+
+/// A start that failed before any turn began, and is worth repeating.
+pub const TRANSIENT_START: Phrase =
+    Phrase::new(ErrorKind::WorkerFailed, &["Eligibility check failed"]).beside("503");
+
+/// `RESOURCE_EXHAUSTED` is not among them, as a passing lack of capacity has it too.
+const PHRASES: &[Phrase] = &[
+    Phrase::new(ErrorKind::Quota, &["quota reached"]),
+    SIGNED_OUT,
+    Phrase::new(ErrorKind::Invalid, &["invalid model selection"]),
+    Phrase::new(ErrorKind::NotInstalled, &["flags provided but not defined"]),
+    NO_SANDBOX,
+    Phrase::CONTEXT_OVERFLOW,
+];
+
+pub fn classify(error: Error) -> Error {
+    let resets_at = renewal(&error.message);
+    Phrase::classify(PHRASES, error).with_reset(resets_at)
 }
 
-pub(crate) fn failure(message: &str, otherwise: ErrorKind) -> Error {
-    let has = |signs: &[&str]| signs.iter().any(|sign| message.contains(sign));
-    let kind = match () {
-        () if has(&["quota reached", "RESOURCE_EXHAUSTED"]) => ErrorKind::Quota,
-        () if has(&["authentication failed", "Authentication required"]) => ErrorKind::NotLoggedIn,
-        () if has(&["invalid model selection"]) => ErrorKind::Invalid,
-        () if has(&["flags provided but not defined"]) => ErrorKind::NotInstalled,
-        () if sandbox_is_unavailable(message) => ErrorKind::Blocked,
-        () => otherwise,
-    };
-    let wait = message
-        .split_once("Resets in ")
-        .and_then(|(_, rest)| rest.split_whitespace().next());
-    let wait = wait.and_then(|wait| {
-        wait.trim_end_matches(|it: char| !it.is_alphanumeric())
-            .parse::<SignedDuration>()
-            .ok()
-    });
-    kind.because(message)
-        .with_reset(wait.and_then(|wait| Timestamp::now().checked_add(wait).ok()))
+/// Reads `Resets in 167h59m3s.`
+fn renewal(message: &str) -> Option<Timestamp> {
+    let (_, rest) = message.split_once("Resets in ")?;
+    let word = rest.split_whitespace().next()?;
+    let wait: SignedDuration = word
+        .trim_end_matches(|letter: char| !letter.is_alphanumeric())
+        .parse()
+        .ok()?;
+    Timestamp::now().checked_add(wait).ok()
 }

@@ -3,7 +3,10 @@
 mod errors;
 mod probe;
 mod session;
+#[cfg(test)]
+mod tests;
 mod turn;
+mod wire;
 
 use std::path::Path;
 
@@ -41,7 +44,7 @@ impl Default for Agy {
 #[async_trait]
 impl Transport for Agy {
     fn describe(&self) -> Descriptor {
-        Descriptor::new("agy", &self.program)
+        let mut agy = Descriptor::new("agy", &self.program)
             .with_steps()
             .with_models()
             .with_efforts()
@@ -49,7 +52,9 @@ impl Transport for Agy {
             .with_sandbox()
             .with_formats(&[])
             // It has no login command: it signs in when started.
-            .with_login(&[])
+            .with_login(&[]);
+        agy.actions.upgrade = vec![self.program.clone(), "update".into()];
+        agy
     }
 
     async fn probe(&self, host: &Host) -> Result<Probe> {
@@ -57,9 +62,7 @@ impl Transport for Agy {
     }
 
     async fn open(&self, spec: SessionSpec) -> Result<Box<dyn Session>> {
-        Ok(Box::new(session::Stream::open(
-            self.launch(&spec.host),
-            &spec,
-        )?))
+        let stream = session::Stream::open(self.launch(&spec.host), &spec)?;
+        Ok(Box::new(stream))
     }
 }

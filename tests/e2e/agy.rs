@@ -81,6 +81,10 @@ fn false_successes_fail() {
         )["denied"],
         json!(["run_command: make deploy"])
     );
+    assert_eq!(
+        world.fails("say t [[refused-sub-agent]]", &["blocked", "sub-agent"])["denied"],
+        json!(["command"])
+    );
     world.fails(
         "say t '[[note Half an ans]] [[timeout]]'",
         &["print_timeout", "Half an ans"],
@@ -182,4 +186,6 @@ fn quota_login_version_and_sandbox_failures_are_typed() {
     assert_eq!(worker(&world, "agy", "--refresh")["login"], false);
     world.set("STAND_IN", "old");
     world.refused("say v hi", &["1.4.2 is too old"]);
+    let upgrade = world.run("worker upgrade agy");
+    assert!(upgrade.stderr.contains("agy update"), "{upgrade:?}");
 }

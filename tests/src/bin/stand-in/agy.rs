@@ -21,24 +21,29 @@ pub fn main(words: &[&str]) {
     match words {
         ["--version"] => println!("{}", if is("old") { "1.4.2" } else { "1.5.9" }),
         ["models"] if is("signed-out") => die(1, "Please sign in"),
-        ["models"] => ["Fetching models"]
-            .iter()
-            .map(ToString::to_string)
-            .chain(MODELS.map(|id| format!("{id}\tA label")))
-            .for_each(|it| println!("{it}")),
+        ["models"] => {
+            println!("Fetching models");
+            for id in MODELS {
+                println!("{id}\tA label");
+            }
+        }
         ["-p", "/model", "--output-format", "json"] => {
             assert!(!is("signed-out"), "this would open a browser");
-            println!(
-                "{}",
-                json!({"command": {"data": {"id": MODELS[1], "label": "Flash", "effort": "medium"}}})
-            );
+            let model = json!({"id": MODELS[1], "label": "Flash", "effort": "medium"});
+            println!("{}", json!({"command": {"data": model}}));
         }
         _ => stream(words),
     }
 }
 
 fn early_failure(error: &str) -> ! {
-    let result = json!({"conversation_id": "", "status": "ERROR", "response": "", "error": error, "finished_reason": "error"});
+    let result = json!({
+        "conversation_id": "",
+        "status": "ERROR",
+        "response": "",
+        "error": error,
+        "finished_reason": "error",
+    });
     println!("{}", json!({"event": "result", "result": result}));
     die(1, error)
 }
@@ -55,8 +60,10 @@ struct Process {
 
 impl Process {
     fn step(&self, kind: &str, state: &str, mut fields: Value) {
-        (fields["conversation_id"], fields["step_index"]) = (json!(self.id), json!(self.index));
-        (fields["step_type"], fields["state"]) = (json!(kind), json!(state));
+        fields["conversation_id"] = json!(self.id);
+        fields["step_index"] = json!(self.index);
+        fields["step_type"] = json!(kind);
+        fields["state"] = json!(state);
         println!("{}", json!({"event": "step_update", "step_update": fields}));
     }
 
@@ -64,7 +71,12 @@ impl Process {
         self.index += 2;
         self.response += &format!("{text}\n");
         self.step("agent_response", "ACTIVE", json!({"text_delta": text}));
-        let usage = json!({"input_tokens": 60, "output_tokens": 10, "thinking_tokens": 2, "cache_read_tokens": 40});
+        let usage = json!({
+            "input_tokens": 60,
+            "output_tokens": 10,
+            "thinking_tokens": 2,
+            "cache_read_tokens": 40,
+        });
         self.step(
             "agent_response",
             "DONE",
@@ -114,6 +126,11 @@ impl Process {
                 self.tool("DONE", "make deploy", json!({}));
                 self.denied = vec![json!({"action": "command", "display_name": "Bash"})];
             }
+            "refused-sub-agent" => {
+                self.step("subagent", "DONE", json!({}));
+                self.say("I will report when it has finished.");
+                self.denied = vec![json!({"action": "command", "display_name": "Bash"})];
+            }
             "timeout" => result["finished_reason"] = json!("print_timeout"),
             "canceled" => result["status"] = json!("CANCELED"),
             // As after an error in an earlier process.
@@ -128,7 +145,8 @@ impl Process {
                 } else {
                     "the model failed"
                 };
-                (result["status"], result["error"]) = (json!("ERROR"), json!(error));
+                result["status"] = json!("ERROR");
+                result["error"] = json!(error);
             }
         }
     }
@@ -205,10 +223,10 @@ fn stream(words: &[&str]) {
         let answer = mind::think(&process.id.clone(), prompt, may_write, |act| {
             process.show(act, &mut result)
         });
-        answer
-            .filter(|answer| !answer.is_empty())
-            .inspect(|answer| process.say(answer));
-        // A real one repeats the text here. For a huge reply that would only test the stand-in's own speed.
+        if let Some(answer) = answer.filter(|answer| !answer.is_empty()) {
+            process.say(&answer);
+        }
+        // A real one repeats all the text. For a huge reply that would only slow the stand-in.
         result["response"] = json!(cc_bro_core::text::head(
             &std::mem::take(&mut process.response),
             10_000
@@ -217,7 +235,8 @@ fn stream(words: &[&str]) {
             result["denied_actions"] = json!(process.denied);
         }
         if process.old_error {
-            (result["status"], result["error"]) = (json!("ERROR"), json!("an earlier failure"));
+            result["status"] = json!("ERROR");
+            result["error"] = json!("an earlier failure");
         }
         println!("{}", json!({"event": "result", "result": result}));
     }

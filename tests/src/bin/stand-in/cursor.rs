@@ -35,13 +35,12 @@ pub fn main(words: &[&str]) {
             "Error: Authentication required. Please run 'agent login' first.",
         ),
         ["models"] => {
-            println!(
-                "Available models\n\n\x1b[36mauto\x1b[39m \x1b[2m- Auto\x1b[22m (current, default)\ncomposer-2.5"
-            );
-            models()
-                .iter()
-                .skip(2)
-                .for_each(|id| println!("{id} - A  label\u{200b} (NO ZDR)"));
+            println!("Available models\n");
+            println!("\x1b[36mauto\x1b[39m \x1b[2m- Auto\x1b[22m (current, default)");
+            println!("composer-2.5");
+            for id in &models()[2..] {
+                println!("{id} - A  label\u{200b} (NO ZDR)");
+            }
             println!("\nTip: use --model <id> to switch.");
         }
         _ => print_mode(words),
@@ -68,14 +67,13 @@ fn rewrite_configuration() {
     if lock.try_lock().is_err() || std::fs::remove_file(mind::state_dir().join("flaky")).is_ok() {
         die(
             1,
-            "Error: ENOENT: no such file or directory, rename 'cli-config.json.tmp' -> 'cli-config.json'",
+            "Error: ENOENT: no such file or directory, \
+             rename 'cli-config.json.tmp' -> 'cli-config.json'",
         );
     }
-    std::thread::sleep(std::time::Duration::from_millis(if is("slow-start") {
-        100
-    } else {
-        0
-    }));
+    if is("slow-start") {
+        std::thread::sleep(std::time::Duration::from_millis(100));
+    }
 }
 
 fn print_mode(words: &[&str]) {
@@ -131,8 +129,9 @@ fn print_mode(words: &[&str]) {
         .unwrap();
 
     let emit = |kind: &str, subtype: &str, mut fields: Value| {
-        (fields["type"], fields["subtype"], fields["session_id"]) =
-            (json!(kind), json!(subtype), json!(id));
+        fields["type"] = json!(kind);
+        fields["subtype"] = json!(subtype);
+        fields["session_id"] = json!(id);
         println!("{fields}");
     };
     let message = |role: &str, text: &str| {
@@ -146,7 +145,10 @@ fn print_mode(words: &[&str]) {
         emit(
             "tool_call",
             subtype,
-            json!({"call_id": "call-a\nfc_b", "tool_call": {"hookAdditionalContexts": [], "shellToolCall": call}}),
+            json!({
+                "call_id": "call-a\nfc_b",
+                "tool_call": {"hookAdditionalContexts": [], "shellToolCall": call},
+            }),
         );
     };
     emit(
@@ -156,7 +158,8 @@ fn print_mode(words: &[&str]) {
     );
     message("user", &prompt);
     emit("thinking", "delta", json!({"text": "Thinking"}));
-    let (mut glued, mut lingers) = (String::new(), false);
+    let mut glued = String::new();
+    let mut lingers = false;
     let answer = mind::think(&id, &prompt, !flags.contains_key("--mode"), |act| {
         match act {
             Act::Narrate(text) => {
@@ -180,13 +183,21 @@ fn print_mode(words: &[&str]) {
     });
     let answer = answer.unwrap_or_default();
     message("assistant", &answer);
-    let usage = json!({"inputTokens": 50, "outputTokens": 10, "cacheReadTokens": 40, "cacheWriteTokens": 10});
+    let usage = json!({
+        "inputTokens": 50,
+        "outputTokens": 10,
+        "cacheReadTokens": 40,
+        "cacheWriteTokens": 10,
+    });
     emit(
         "result",
         "success",
         json!({"is_error": false, "result": glued + &answer, "usage": usage}),
     );
     if lingers {
-        let _ = std::process::Command::new("sleep").arg("987").status();
+        std::process::Command::new("sleep")
+            .arg("987")
+            .status()
+            .unwrap();
     }
 }

@@ -1,6 +1,7 @@
-//! Stand-ins for the CLIs that cannot be installed, and for faults that a real one will not produce.
+//! Stand-ins for CLIs that cannot be installed, and for faults that a real one will not produce.
 //!
-//! The name that it is started under says which it plays. Each is stricter about its flags than the real one.
+//! The name that it is started under says which it plays. Each is stricter about its flags than
+//! the real one.
 
 mod agy;
 mod cursor;
@@ -11,7 +12,8 @@ use std::collections::BTreeMap;
 
 fn main() {
     let mut words = std::env::args();
-    let (name, words) = (words.next().unwrap(), words.collect::<Vec<_>>());
+    let name = words.next().unwrap();
+    let words: Vec<String> = words.collect();
     mind::append(
         &mind::state_dir().join("launches"),
         &serde_json::json!(words),
@@ -41,7 +43,8 @@ fn flags<'a>(
     options: &[&str],
     complaint: &str,
 ) -> BTreeMap<&'a str, &'a str> {
-    let (mut words, mut flags) = (words.iter().copied(), BTreeMap::new());
+    let mut words = words.iter().copied();
+    let mut flags = BTreeMap::new();
     while let Some(word) = words.next() {
         let value = match word {
             _ if switches.contains(&word) => Some(""),

@@ -8,6 +8,10 @@ use std::time::Duration;
 use cc_bro_tests::script;
 use serde_json::{Value, json};
 
+/// Bytes that are not text, a log line with JSON in it, and an event of a new kind.
+const GARBAGE: &[u8] = b"\xff\xfe not JSON\n\nloaded {\"plugins\":0}\n\
+                         {\"event\":\"new\",\"type\":\"new\"}\n";
+
 pub fn state_dir() -> PathBuf {
     let dir = Path::new(&std::env::var("HOME").unwrap()).join(".stand-in");
     std::fs::create_dir_all(&dir).unwrap();
@@ -44,7 +48,9 @@ pub enum Act<'a> {
     Fault(&'a str),
 }
 
-/// Remembers the prompt and plays it. Returns the answer, or `None` if `show` ended the turn by returning false.
+/// Remembers the prompt and plays it.
+///
+/// Returns the answer, or `None` if `show` ended the turn by returning false.
 pub fn think(
     id: &str,
     prompt: &str,
@@ -98,9 +104,7 @@ pub fn think(
                 );
                 true
             }
-            "garbage" => std::io::stdout()
-                .write_all(b"\xff\xfe not JSON\n\n{\"event\":\"new\",\"type\":\"new\"}\n")
-                .is_ok(),
+            "garbage" => std::io::stdout().write_all(GARBAGE).is_ok(),
             "half-line" => {
                 print!("{{\"event\":\"result\",\"type\":\"result\",\"resu");
                 true

@@ -1,4 +1,5 @@
-//! The simplest CLI that a template can describe: `toy --json [--resume ID] [--read-only] [--prompt TEXT]`.
+//! The simplest CLI that a template can describe:
+//! `toy --json [--resume ID] [--read-only] [--prompt TEXT]`.
 
 use serde_json::json;
 
