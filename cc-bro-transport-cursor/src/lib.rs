@@ -1,9 +1,12 @@
 #![doc = include_str!("../README.md")]
 
 mod errors;
-mod events;
 mod probe;
 mod session;
+#[cfg(test)]
+mod tests;
+mod turn;
+mod wire;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -11,6 +14,8 @@ use std::sync::Arc;
 use cc_bro_core::Result;
 use cc_bro_core::process::Host;
 use cc_bro_core::transport::{Descriptor, Probe, Session, SessionSpec, Transport, async_trait};
+
+const ID: &str = "cursor-agent";
 
 /// The worker `cursor-agent`.
 #[derive(Clone, Debug)]
@@ -39,7 +44,7 @@ impl Default for Cursor {
 #[async_trait]
 impl Transport for Cursor {
     fn describe(&self) -> Descriptor {
-        let mut cursor = Descriptor::new("cursor-agent", &self.program)
+        let mut cursor = Descriptor::new(ID, &self.program)
             .with_steps()
             .with_models()
             .with_efforts()

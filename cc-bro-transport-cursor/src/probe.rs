@@ -1,25 +1,24 @@
 //! Asking Cursor for its version and models. The list is also the only sound test of the login.
 
+use cc_bro_core::Result;
 use cc_bro_core::process::Host;
 use cc_bro_core::transport::{Model, Probe};
-use cc_bro_core::{Result, Support};
 
-pub(crate) async fn probe(host: &Host, program: &str) -> Result<Probe> {
+use crate::errors::SIGNED_OUT;
+
+pub async fn probe(host: &Host, program: &str) -> Result<Probe> {
     let run = |arg| host.launch(program).arg(arg).output();
     let (version, models) = tokio::try_join!(run("--version"), run("models"))?;
-    let mut probe = Probe::default();
+    let mut probe = Probe::default().with_watched_env(["CURSOR_API_KEY", "CURSOR_CONFIG_DIR"]);
     probe.version = version.success()?.version();
-    probe.watch_env = vec!["CURSOR_API_KEY".into(), "CURSOR_CONFIG_DIR".into()];
-    let words = format!("{} {}", models.stderr, models.text());
-    if words.contains("Authentication required") || words.contains("No models available") {
-        probe.login = Support::No;
-        return Ok(probe);
+    if SIGNED_OUT.matches(&format!("{} {}", models.stderr, models.text())) {
+        return Ok(probe.with_login(false));
     }
-    probe.login = Support::Yes;
     let listing = models.success()?.text();
     let rows: Vec<(&str, &str)> = listing.lines().filter_map(row).collect();
-    probe.models = rows.iter().map(|(id, _)| Model::variant(id)).collect();
-    // Each run saves its model as the user's own, so the one that is already saved disturbs least.
+    let models = rows.iter().map(|(id, _)| Model::variant(id));
+    let mut probe = probe.with_login(true).with_models(models);
+    // Each run saves its model as the user's own, so the saved one disturbs least.
     let marked = |marker: &str| {
         rows.iter()
             .find(|(_, label)| markers(label).any(|it| it == marker))
@@ -38,7 +37,12 @@ fn row(line: &str) -> Option<(&str, &str)> {
         && id
             .chars()
             .all(|letter| letter.is_ascii_alphanumeric() || "-._".contains(letter));
-    (is_id && (rest.is_empty() || rest.trim_start().starts_with(['-', '(']))).then_some((id, rest))
+    let is_label = rest.is_empty() || rest.trim_start().starts_with(['-', '(']);
+    if is_id && is_label {
+        Some((id, rest))
+    } else {
+        None
+    }
 }
 
 fn markers(label: &str) -> impl Iterator<Item = &str> {

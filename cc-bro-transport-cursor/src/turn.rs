@@ -1,42 +1,45 @@
-//! One run's events.
+//! Following one run's events.
 
 use std::collections::HashMap;
 
-use cc_bro_core::json::{at, items};
 use cc_bro_core::{ErrorKind, Event, Live, Result, Step, StepState, Usage};
-use serde_json::Value;
 
-use crate::errors::failure;
+use crate::errors;
+use crate::wire::{Details, Message, System, ToolCall, TurnResult};
 
 #[derive(Default)]
-pub(crate) struct Turn {
+pub struct Turn {
     /// The messages since the last tool call, or failing those the ones before it.
     messages: Vec<String>,
     /// The state of the last tool call, if no message has followed it.
     trailing_tool: Option<StepState>,
-    /// The end of a refused call lacks its arguments.
-    details: HashMap<String, String>,
+    /// What each running call was given, which the end of a refused one lacks.
+    subjects: HashMap<String, String>,
 }
 
 impl Turn {
     /// Returns the reply once the result has come.
-    pub fn event(&mut self, event: &Value, live: &mut Live) -> Result<Option<String>> {
-        match (at(event, "/type"), at(event, "/subtype")) {
-            ("system", "init") => live.report_session(at(event, "/session_id"))?,
-            ("assistant", _) => self.message(
-                items(&event["message"]["content"])
-                    .iter()
-                    .map(|it| at(it, "/text"))
-                    .collect(),
-                live,
-            ),
-            ("tool_call", _) => self.tool(event, live),
-            ("thinking", _) => live.report_progress(),
-            ("connection", "reconnecting") | ("retry", "starting") => live.emit(Event::retry(
-                format!("reconnecting, attempt {}", event["attempt"]),
-            )),
-            ("result", _) => return self.finish(event, live).map(Some),
-            _ => {}
+    pub fn handle(&mut self, message: Message, live: &mut Live) -> Result<Option<String>> {
+        match message {
+            Message::System(System::Init { session_id }) => live.report_session(&session_id)?,
+            Message::Assistant { message } => {
+                let text = message.content.into_iter().map(|block| block.text);
+                self.message(text.collect(), live);
+            }
+            Message::ToolCall {
+                subtype,
+                call_id,
+                tool_call,
+            } => self.tool(call_id, *tool_call, subtype == "completed", live),
+            Message::Thinking => live.report_progress(),
+            Message::Retry { subtype, attempt }
+                if matches!(subtype.as_str(), "reconnecting" | "starting") =>
+            {
+                let attempt = attempt.unwrap_or(1);
+                live.emit(Event::retry(format!("reconnecting, attempt {attempt}")));
+            }
+            Message::Result(result) => return self.finish(result, live).map(Some),
+            Message::System(System::Other) | Message::Retry { .. } | Message::Other => {}
         }
         Ok(None)
     }
@@ -52,92 +55,78 @@ impl Turn {
         self.messages.push(text);
     }
 
-    fn tool(&mut self, event: &Value, live: &mut Live) {
-        let (id, calls) = (at(event, "/call_id"), &event["tool_call"]);
-        let named = calls
-            .as_object()
-            .into_iter()
-            .flatten()
-            .find_map(|(key, call)| Some((key.strip_suffix("ToolCall")?, call)));
-        let (tool, call) = named.unwrap_or((at(calls, "/function/name"), &calls["function"]));
-        let outcomes = [
-            ("success", StepState::Done),
-            ("rejected", StepState::Denied),
-            ("spawnError", StepState::Denied),
-            ("failure", StepState::Failed),
-            ("error", StepState::Failed),
-        ];
-        let ended = outcomes
-            .iter()
-            .find_map(|(key, state)| Some((call["result"].get(key)?, *state)));
-        let unsaid = if event["subtype"] == "completed" {
-            StepState::Done
-        } else {
-            StepState::Running
+    fn tool(
+        &mut self,
+        id: String,
+        ToolCall { tool, call }: ToolCall,
+        ended: bool,
+        live: &mut Live,
+    ) {
+        let result = call.result;
+        let (state, outcome) = match (result.rejected, result.failure, result.success) {
+            (Some(outcome), ..) => (StepState::Denied, outcome.0),
+            (_, Some(outcome), _) => (StepState::Failed, outcome.0),
+            (.., Some(outcome)) => (StepState::Done, outcome.0),
+            // Only `success` is one. Cursor has many other outcomes, and adds to them.
+            _ if ended => (StepState::Failed, Details::default()),
+            _ => (StepState::Running, Details::default()),
         };
-        let (result, state) = ended.unwrap_or((&Value::Null, unsaid));
-        let keys = ["command", "path", "pattern", "globPattern"];
-        let detail = [&call["args"], result]
-            .iter()
-            .find_map(|source| keys.iter().find_map(|key| source[key].as_str()));
-        let detail = self
-            .details
-            .remove(id)
-            .or(detail.map(Into::into))
-            .unwrap_or_default();
-        let step = Step::new(id, tool, &detail, state)
-            .with_output(&[at(result, "/stdout"), at(result, "/stderr")].concat());
+        let subject = match self.subjects.remove(&id) {
+            Some(subject) => subject,
+            None => subject(&call.args)
+                .or(subject(&outcome))
+                .unwrap_or_default(),
+        };
+        let output = [outcome.stdout, outcome.stderr, outcome.error].concat();
+        let step = Step::new(&id, &tool, &subject, state).with_output(&output);
         if state == StepState::Running {
-            self.details.insert(id.to_owned(), step.detail.clone());
+            self.subjects.insert(id, step.detail.clone());
         }
         live.emit(step);
-        if state == StepState::Done && matches!(tool, "edit" | "write" | "delete") {
-            live.emit(Event::file_change(detail));
+        if state == StepState::Done && matches!(tool.as_str(), "edit" | "write" | "delete") {
+            live.emit(Event::file_change(subject));
         }
         // Calls overlap, so the refused one need not be the last to end.
-        self.trailing_tool = self
-            .trailing_tool
-            .filter(|earlier| *earlier == StepState::Denied)
-            .or(Some(state));
+        if self.trailing_tool != Some(StepState::Denied) {
+            self.trailing_tool = Some(state);
+        }
     }
 
-    /// `result.result` glues the narration to the answer, so it is only the last resort.
-    fn finish(&mut self, result: &Value, live: &mut Live) -> Result<String> {
-        result["session_id"]
-            .as_str()
-            .map(|id| live.report_session(id))
-            .transpose()?;
-        let count = |name: &str| {
-            result["usage"][name]
-                .as_u64()
-                .or_else(|| result["usage"][name].as_str()?.parse().ok())
-        };
-        if let (Some(input), Some(output)) = (count("inputTokens"), count("outputTokens")) {
+    fn finish(&mut self, result: TurnResult, live: &mut Live) -> Result<String> {
+        if let Some(id) = &result.session_id {
+            live.report_session(id)?;
+        }
+        let tokens = result.usage;
+        if let (Some(input), Some(output)) = (tokens.input_tokens, tokens.output_tokens) {
             live.emit(Usage::from_parts(
                 input,
-                count("cacheReadTokens"),
-                count("cacheWriteTokens"),
+                tokens.cache_read_tokens,
+                tokens.cache_write_tokens,
                 output,
             ));
         }
-        let words = at(result, "/result");
-        if result["subtype"] != "success" || result["is_error"] != false {
-            return Err(failure(
-                words,
-                ErrorKind::WorkerFailed.because(format!("Cursor reported a failure: {words}")),
-            ));
+        if result.subtype != "success" || result.is_error {
+            let message = format!("Cursor reported a failure: {}", result.result);
+            let untyped = ErrorKind::WorkerFailed.because(message);
+            return Err(errors::classify(&result.result, untyped));
         }
-        Ok(match (self.trailing_tool, self.messages.pop()) {
+        Ok(match (self.trailing_tool, self.messages.last()) {
             // What came before a refused call announces work that was not done.
             (Some(StepState::Denied), _) => String::new(),
-            (Some(_), Some(last)) => last,
-            (None, Some(last)) => self
-                .messages
-                .drain(..)
-                .chain([last])
-                .collect::<Vec<_>>()
-                .join("\n\n"),
-            (_, None) => words.to_owned(),
+            (Some(_), Some(last)) => last.clone(),
+            (None, Some(_)) => self.messages.join("\n\n"),
+            // This has the narration glued to the answer, so it is the last resort.
+            (_, None) => result.result,
         })
     }
+}
+
+fn subject(details: &Details) -> Option<String> {
+    let candidates = [
+        &details.command,
+        &details.path,
+        &details.pattern,
+        &details.glob_pattern,
+    ];
+    candidates.into_iter().find_map(Option::clone)
 }

@@ -78,10 +78,8 @@ fn variants_that_disagree_give_unknown() {
         world.home().join("models.json"),
         r#"{"models": {"gemini-3.8-flash-low": {"input": {"text": false}}}}"#,
     );
-    assert_eq!(
-        row(&worker(&world, "agy", "")["models"], "gemini-3.8-flash")["capabilities"]["input"]["text"],
-        "unknown"
-    );
+    let family = row(&worker(&world, "agy", "")["models"], "gemini-3.8-flash");
+    assert_eq!(family["capabilities"]["input"]["text"], "unknown");
     assert_eq!(
         row(
             &worker(&world, "agy", "--full")["models"],
@@ -107,9 +105,9 @@ fn stderr_becomes_typed_errors() {
         ("old", "upgrade"),
         ("lost", "Connection lost"),
     ];
-    faults
-        .iter()
-        .for_each(|(fault, words)| _ = world.fails(&format!("say t [[{fault}]]"), &[words]));
+    for (fault, words) in faults {
+        world.fails(&format!("say t [[{fault}]]"), &[words]);
+    }
     world.set("STAND_IN", "no-sandbox");
     world.fails("say t hi", &["blocked", "not available", "allow_full"]);
     world.sh("cc-bro config set allow_full true && cc-bro say t hi --access full");
@@ -132,9 +130,9 @@ fn launches_take_turns_and_a_collision_is_retried() {
     let commands: Vec<_> = (0..6)
         .map(|index| world.spawn(&format!("say t{index} hi")))
         .collect();
-    commands
-        .into_iter()
-        .for_each(|child| _ = Ran::of(child).json(0));
+    for child in commands {
+        Ran::of(child).json(0);
+    }
     assert_eq!(
         world
             .read("../home/.stand-in/launches")
