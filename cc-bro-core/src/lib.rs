@@ -23,10 +23,14 @@ mod event;
 mod input;
 pub mod json;
 mod live;
+#[cfg(feature = "crew")]
+mod named_locks;
 mod platform;
 pub mod process;
 mod remedy;
 pub mod sandbox;
+#[cfg(feature = "crew")]
+mod scratch;
 mod sync;
 pub mod template;
 pub mod text;

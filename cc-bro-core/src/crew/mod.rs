@@ -18,86 +18,48 @@
 //! # Ok(()) }
 //! ```
 
-// Rustdoc lists methods in the order of these, which is the order of use. The blank lines keep rustfmt from sorting them.
-mod lifecycle;
-mod project;
+// Each layer imports only from those below it.
+mod api;
 
-mod accept;
-mod tickets;
+mod engine;
 
-mod feed;
+mod workers;
 
-mod control;
-mod retry;
-
-mod diff;
 mod review;
 
-mod merge;
-
-mod clean;
-pub mod roster;
-mod settings;
-
-mod definitions;
-mod notes;
-mod trial;
-
-mod admission;
-mod answer;
-mod check;
-mod draft;
-mod engine;
 mod git;
-mod handle;
-mod home;
-mod message;
-mod names;
-mod report;
+
 mod store;
 
-use std::sync::Arc;
+mod model;
 
-pub use check::CheckResult;
-pub use clean::{Cleaned, CleanedTicket};
-pub use diff::Diff;
-use engine::Engine;
-pub use feed::{Happening, Update, Updates};
-pub use git::{Change, ChangeKind};
-pub use handle::TurnHandle;
-pub use lifecycle::CrewBuilder;
-pub use merge::Merged;
-pub use message::Message;
-pub use notes::Note;
-pub use project::Project;
-pub use report::{
-    Activity, Delivery, Entry, Lines, Receipt, SentMessage, Ticket, TicketList, TicketState,
-    TicketSummary, TurnResult, TurnStatus, Verdict, Worktree,
+pub use api::*;
+pub use model::{
+    Activity, Change, ChangeKind, CheckResult, Delivery, Entry, Happening, Lines, ListQuery,
+    Message, Receipt, ReviewLink, SentMessage, Setting, SettingSource, Ticket, TicketList,
+    TicketState, TicketSummary, TurnResult, TurnStatus, Update, Verdict, Worktree,
 };
-pub use review::ReviewLink;
-pub use settings::{Config, Setting, SettingSource};
-pub use tickets::ListQuery;
-pub use trial::{Trial, TrialStep};
+pub use workers::notes::Note;
+pub use workers::{Trial, TrialStep};
 
-use crate::Env;
-
-/// The engine behind tickets. Clones share it.
+/// The roster: which workers and models a project can use, and what each can receive.
 ///
-/// Only one crew can have a home open at a time. Call [`shutdown`](Self::shutdown) before the program ends: dropping
-/// the last handle begins the same work, but nothing waits for it. A [`Project`], a [`TurnHandle`] and a [`Config`]
-/// each count as a handle.
+/// ```no_run
+/// use cc_bro_core::Support;
+/// use cc_bro_core::crew::roster::RosterQuery;
 ///
-/// - **Runtime.** A ticket's turns run on the Tokio runtime that started its worker, which must go on being driven.
-///   If that is dropped, they are `interrupted`.
-/// - **Blocking.** Methods call SQLite on the caller's thread. A write waits for the disk, and a read takes time in
-///   proportion to what it returns.
-/// - **Cancelling.** Any future of a crew or a project may be dropped. A message is either stored and run or not
-///   sent at all, and a merge, a stop or a clean-up that has begun goes on.
-/// - **Inside a worker.** Where the environment has [`MARKER`](crate::process::MARKER), setting up, delegating and
-///   merging are `NotAllowed`. A program whose tests an agent runs should give its own [`env`](CrewBuilder::env).
-#[derive(Clone)]
-pub struct Crew {
-    engine: Arc<Engine>,
-    env: Env,
-    _last_handle: Arc<lifecycle::ShutdownOnDrop>,
+/// # async fn example(project: cc_bro_core::Project) -> cc_bro_core::Result<()> {
+/// let roster = project.roster(RosterQuery::default()).await?;
+/// for details in roster.workers.iter().flat_map(|worker| &worker.details) {
+///     for model in &details.models {
+///         if model.capabilities.input.image == Support::Yes {
+///             println!("{} takes images", model.id);
+///         }
+///     }
+/// }
+/// # Ok(()) }
+/// ```
+pub mod roster {
+    pub use super::workers::TrackRecord;
+    pub use super::workers::report::*;
 }

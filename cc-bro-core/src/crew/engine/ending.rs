@@ -6,126 +6,173 @@ use jiff::Timestamp;
 
 use super::outbox::Write;
 use super::{Engine, State};
-use crate::crew::store::{Ending, Store, TicketId, TicketRecord, TurnRecord};
-use crate::crew::{Happening, SentMessage, TurnResult, TurnStatus, review, roster};
-use crate::{Error, ErrorKind, Remedy, Result, text};
-
-impl Engine {
-    pub(super) fn end_turn(
-        self: &Arc<Self>,
-        state: &mut State,
-        ticket: &TicketRecord,
-        mut turn: TurnRecord,
-        outcome: Result<()>,
-    ) {
-        let result = &mut turn.result;
-        result.status = TurnStatus::Completed;
-        if let Err(error) = outcome {
-            fail(result, error);
-            let messages = state
-                .store
-                .messages(ticket.id, result.turn)
-                .unwrap_or_default()
-                .into_iter()
-                .zip(0..);
-            let overtaken = |(sent, place): &(SentMessage, u32)| {
-                sent.delivered == Some(false)
-                    && !state.outbox.has_delivery(ticket.id, result.turn, *place)
-            };
-            result.undelivered = messages
-                .filter(overtaken)
-                .map(|(sent, _)| sent.text)
-                .collect();
-        }
-        if state.outbox.take_gap(ticket.id) {
-            result.warnings.push(
-                "some of this turn's steps were not kept, because the store was failing".to_owned(),
-            );
-        }
-        let (number, finished) = (
-            result.turn,
-            Happening::Finished {
-                status: result.status,
-                succeeded: result.succeeded(),
-            },
-        );
-        state.outbox.push(ticket.id, Write::End(Box::new(turn)));
-        self.flush(state);
-        self.post(ticket, number, finished);
-    }
-}
+use crate::crew::model::{Happening, TicketId, TurnStatus};
+use crate::crew::store::{CheckRecord, Outcome, Store, TicketRecord, TurnRecord};
+use crate::crew::{review, workers};
+use crate::{Error, ErrorKind, Remedy, Result};
 
 pub(super) fn interrupted() -> Error {
     ErrorKind::Interrupted.because("cc-bro ended before this turn did")
 }
 
-/// Marks a turn as ended by `error`.
-fn fail(result: &mut TurnResult, error: Error) {
-    result.status = match error.kind {
-        ErrorKind::Stopped => TurnStatus::Stopped,
-        ErrorKind::Interrupted => TurnStatus::Interrupted,
-        _ => TurnStatus::Failed,
+impl Engine {
+    /// Ends a turn. Its status follows from the outcome's `error`.
+    pub(super) fn end_turn(
+        self: &Arc<Self>,
+        state: &mut State,
+        ticket: &TicketRecord,
+        mut turn: TurnRecord,
+        mut outcome: Outcome,
+    ) {
+        outcome.status = match outcome.error.as_ref().map(|error| error.kind) {
+            None => TurnStatus::Completed,
+            Some(ErrorKind::Stopped) => TurnStatus::Stopped,
+            Some(ErrorKind::Interrupted) => TurnStatus::Interrupted,
+            Some(_) => TurnStatus::Failed,
+        };
+        outcome.error = outcome.error.map(|error| with_next_step(error, ticket));
+        if outcome.session.is_none()
+            && let Ok(stored) = self.store.lock().ticket(ticket.id)
+        {
+            outcome.session = stored.session;
+        }
+        if state.outbox.take_gap(ticket.id) {
+            let warning = "some of this turn's steps were not kept, because the store was failing";
+            outcome.warnings.push(warning.to_owned());
+        }
+        let number = turn.number;
+        let status = outcome.status;
+        let succeeded = outcome.succeeded();
+        tracing::debug!(ticket = ticket.name, turn = number, %status, "a turn ended");
+        turn.outcome = Some(outcome);
+        state.outbox.push(ticket.id, Write::Turn(Box::new(turn)));
+        self.flush(state);
+        self.feed
+            .post(ticket, number, Happening::Finished { status, succeeded });
+    }
+
+    /// Ends a turn that has no task to end it.
+    pub(super) fn cut_short(
+        self: &Arc<Self>,
+        state: &mut State,
+        ticket: &TicketRecord,
+        turn: TurnRecord,
+        undelivered: Vec<String>,
+        cause: Error,
+    ) {
+        let outcome = Outcome {
+            error: Some(cause),
+            undelivered,
+            ..Outcome::default()
+        };
+        self.end_turn(state, ticket, turn, outcome);
+    }
+
+    /// Ends the turns that the last crew left unfinished. Nothing is sent again by itself.
+    pub(super) fn interrupt_leftovers(self: &Arc<Self>) -> Result<()> {
+        let mut state = self.lock();
+        let unfinished = self.store.lock().unfinished_turns()?;
+        for (id, number) in unfinished {
+            let store = self.store.lock();
+            let ticket = store.ticket(id)?;
+            let turn = store.turn(id, number)?;
+            let messages = store.messages(id, number)?;
+            drop(store);
+            let undelivered = messages
+                .into_iter()
+                .filter(|sent| sent.delivered == Some(false))
+                .map(|sent| sent.text);
+            self.cut_short(
+                &mut state,
+                &ticket,
+                turn,
+                undelivered.collect(),
+                interrupted(),
+            );
+        }
+        self.announce(&state);
+        Ok(())
+    }
+
+    /// Ends the turns of a lane whose task was dropped with its runtime.
+    pub(super) fn abandon(self: &Arc<Self>, id: TicketId) {
+        let mut state = self.lock();
+        let Some(lane) = state.lanes.remove(&id) else {
+            return;
+        };
+        self.flush(&mut state);
+        if let Some(running) = lane.running {
+            let stored = self.store.lock().turn(id, running.number);
+            match stored {
+                Ok(turn) => self.cut_short(
+                    &mut state,
+                    &lane.ticket,
+                    turn,
+                    running.undelivered(),
+                    interrupted(),
+                ),
+                Err(error) => tracing::warn!(%error, "cannot mark an abandoned turn interrupted"),
+            }
+        }
+        for (_, job) in lane.queue {
+            self.cut_short(
+                &mut state,
+                &lane.ticket,
+                job.turn,
+                job.steers,
+                interrupted(),
+            );
+        }
+        self.schedule(&mut state);
+    }
+}
+
+fn with_next_step(error: Error, ticket: &TicketRecord) -> Error {
+    let worker = ticket.worker.clone();
+    let ticket = ticket.name.clone();
+    let remedy = match error.kind {
+        ErrorKind::NotLoggedIn => Remedy::SignInAndRetry { worker, ticket },
+        ErrorKind::Blocked => Remedy::WidenAccess { ticket },
+        ErrorKind::SessionLost => Remedy::StartOver { ticket },
+        _ => Remedy::Retry { ticket },
     };
-    let (name, worker) = (&result.name, &result.worker);
-    result.error = Some(match error.kind {
-        ErrorKind::NotLoggedIn => error.or_remedy(Remedy::SignInAndRetry {
-            worker: worker.clone(),
-            ticket: name.clone(),
-        }),
-        ErrorKind::Blocked => error.or_remedy(Remedy::WidenAccess {
-            ticket: name.to_owned(),
-        }),
-        ErrorKind::SessionLost => error.or_remedy(Remedy::StartOver {
-            ticket: name.to_owned(),
-        }),
-        _ => error.or_remedy(Remedy::Retry {
-            ticket: name.to_owned(),
-        }),
-    });
+    error.or_remedy(remedy)
 }
 
-/// Stores a result, and all that follows from it.
-pub(super) fn save(store: &Store, ticket: TicketId, turn: &mut TurnRecord) -> Result<()> {
-    let result = &mut turn.result;
-    let ticket = store.edit_ticket(ticket, |ticket| take_in(ticket, result))?;
-    result.session.clone_from(&ticket.session);
-    review::record_verdict(store, &ticket, result)?;
-    roster::record_turn(store, result)?;
-    store.put_turn(ticket.id, turn)
+/// Stores a turn and, if it has ended, all that follows from that.
+pub(super) fn save(store: &Store, ticket: TicketId, turn: &TurnRecord) -> Result<()> {
+    store.put_turn(ticket, turn)?;
+    let Some(outcome) = &turn.outcome else {
+        return Ok(());
+    };
+    let ticket = store.edit_ticket(ticket, |ticket| update_ticket(ticket, turn))?;
+    workers::record_turn(store, &ticket.worker, &turn.plan.choice, outcome)?;
+    review::record_verdict(store, &ticket, outcome)
 }
 
-/// Brings a ticket up to date with one of its results.
-fn take_in(ticket: &mut TicketRecord, result: &TurnResult) {
-    ticket.session = result.session.clone().or(ticket.session.take());
+/// Brings a ticket up to date with a turn that has ended.
+pub(super) fn update_ticket(ticket: &mut TicketRecord, turn: &TurnRecord) {
+    let Some(outcome) = &turn.outcome else {
+        return;
+    };
+    if outcome.session.is_some() {
+        ticket.session.clone_from(&outcome.session);
+    }
     ticket.updated_at = Timestamp::now();
-    for change in result.changes.iter().flatten() {
+    for change in outcome.changes.iter().flatten() {
         let lines = ticket.lines.get_or_insert_default();
         lines.added += change.added.unwrap_or(0);
         lines.removed += change.removed.unwrap_or(0);
         ticket.merged = None;
     }
-    review::mark_outdated(ticket, result);
-    if result.turn == ticket.last_turn {
-        ticket.ending = Ending {
-            status: result.status,
-            duration_ms: result.duration_ms,
-            error: result
-                .error
-                .as_ref()
-                .map(|error| text::head(&error.message, 160)),
-            check_passed: result.check.as_ref().map(|check| check.passed),
-        };
+    let may_have_changed = match &outcome.changes {
+        Some(changes) => !changes.is_empty(),
+        None => turn.started_at.is_some(),
+    };
+    if may_have_changed {
+        review::outdate_by_turn(ticket, turn.number);
     }
-}
-
-impl State {
-    /// A stored ticket, with the results that the store has yet to take.
-    pub fn as_it_stands(&self, mut ticket: TicketRecord) -> TicketRecord {
-        let id = ticket.id;
-        self.outbox
-            .results()
-            .filter(|(of, _)| *of == id)
-            .for_each(|(_, result)| take_in(&mut ticket, result));
-        ticket
-    }
+    ticket.checked = outcome.check.as_ref().map(|check| CheckRecord {
+        passed: check.passed,
+    });
 }

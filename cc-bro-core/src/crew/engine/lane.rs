@@ -1,15 +1,17 @@
-//! The task that owns one ticket's worker. It does one thing at a time, so a ticket never has two processes.
+//! The task that owns one ticket's worker. It does one thing at a time, so a ticket never has two.
 
 use std::sync::Arc;
-use std::task::Context;
 use std::time::{Duration, Instant};
 
 use tokio::sync::{mpsc, oneshot};
+use tracing::Instrument;
 
-use super::turn::{Run, Warm};
-use super::{Engine, Job};
-use crate::crew::store::TicketRecord;
-use crate::sync::lock;
+use super::Engine;
+use super::prepare::Warm;
+use super::queue::Job;
+use super::turn::Turn;
+use crate::crew::model::TicketId;
+use crate::crew::store::{Outcome, TicketRecord, TurnRecord};
 use crate::{ErrorKind, Live};
 
 pub(super) enum Order {
@@ -23,125 +25,156 @@ pub(super) fn spawn(
     ticket: Arc<TicketRecord>,
     orders: mpsc::UnboundedReceiver<Order>,
 ) {
-    let mut watch = Abandonment(Some((Arc::clone(&engine), Arc::clone(&ticket))));
-    tokio::spawn(async move {
-        drive(engine, ticket, orders).await;
-        watch.call_off();
-    });
+    let guard = AbandonOnDrop {
+        engine: Some(Arc::clone(&engine)),
+        ticket: ticket.id,
+    };
+    let span = tracing::info_span!(parent: None, "ticket", name = ticket.name);
+    let task = LaneTask {
+        engine,
+        ticket,
+        warm: None,
+    };
+    let work = async move {
+        task.serve(orders).await;
+        guard.defuse();
+    };
+    tokio::spawn(work.instrument(span));
 }
 
 /// A task is dropped with its runtime, which a crew may outlive. Its turns must not stay running.
-struct Abandonment(Option<(Arc<Engine>, Arc<TicketRecord>)>);
+struct AbandonOnDrop {
+    engine: Option<Arc<Engine>>,
+    ticket: TicketId,
+}
 
-impl Abandonment {
-    fn call_off(&mut self) {
-        self.0 = None;
+impl AbandonOnDrop {
+    fn defuse(mut self) {
+        self.engine = None;
     }
 }
 
-impl Drop for Abandonment {
+impl Drop for AbandonOnDrop {
     fn drop(&mut self) {
-        let Some((engine, ticket)) = self.0.take() else {
+        let Some(engine) = self.engine.take() else {
             return;
         };
+        let ticket = self.ticket;
         if engine.state.try_lock().is_ok() {
-            return engine.abandon(&ticket);
+            engine.abandon(ticket);
+            return;
         }
-        // A runtime that is ending drops a new task inside `spawn`, whose caller has the state locked.
-        let _ = std::thread::Builder::new().spawn(move || engine.abandon(&ticket));
+        // A runtime that is ending drops a new task inside `spawn`, whose caller holds the lock.
+        if let Err(error) = std::thread::Builder::new().spawn(move || engine.abandon(ticket)) {
+            tracing::error!(%error, "cannot end the turns of a task that was dropped");
+        }
     }
 }
 
-async fn drive(
+struct LaneTask {
     engine: Arc<Engine>,
     ticket: Arc<TicketRecord>,
-    mut orders: mpsc::UnboundedReceiver<Order>,
-) {
-    let mut warm: Option<Warm> = None;
-    let mut expiry = None;
-    loop {
-        let order = match expiry.take() {
-            Some(idle) => tokio::time::timeout(idle, orders.recv())
-                .await
-                .unwrap_or(Some(Order::Close(None))),
-            None => orders.recv().await,
-        };
-        match order {
-            Some(Order::Run(order)) => {
-                expiry = Some(Box::pin(run(&engine, &ticket, *order, &mut warm)).await)
-            }
-            Some(Order::Close(closed)) => {
-                if let Some(mut warm) = warm.take() {
-                    warm.conversation.close().await;
-                }
-                let mut state = lock(&engine.state);
-                let idle = state.unfinished(ticket.id).is_empty();
-                if idle {
-                    state.lanes.remove(&ticket.id);
-                    engine.announce(&state);
-                    return;
-                }
-                drop(closed);
-            }
-            None => return,
-        }
-    }
+    warm: Option<Warm>,
 }
 
-/// Runs a turn to its end, and returns how long its worker may then stay warm.
-async fn run(
-    engine: &Arc<Engine>,
-    ticket: &TicketRecord,
-    (job, live): (Job, Live),
-    warm: &mut Option<Warm>,
-) -> Duration {
-    let (mut turn, outcome) = {
-        let mut work = std::pin::pin!(
-            Run {
-                engine,
-                ticket,
-                job,
-                live
+impl LaneTask {
+    async fn serve(mut self, mut orders: mpsc::UnboundedReceiver<Order>) {
+        let mut idle_limit = None;
+        loop {
+            let order = match idle_limit.take() {
+                Some(limit) => tokio::time::timeout(limit, orders.recv())
+                    .await
+                    .unwrap_or(Some(Order::Close(None))),
+                None => orders.recv().await,
+            };
+            match order {
+                Some(Order::Run(order)) => {
+                    let (job, live) = *order;
+                    // Boxed, so that an idle lane does not hold the memory of a running turn.
+                    Box::pin(self.run(job, live)).await;
+                    idle_limit = Some(self.idle_limit());
+                }
+                Some(Order::Close(_closed)) => {
+                    if let Some(mut warm) = self.warm.take() {
+                        warm.conversation.close().await;
+                    }
+                    if self.retire_if_idle() {
+                        return;
+                    }
+                }
+                None => return,
             }
-            .perform(warm)
-        );
-        let work_then_flush = |context: &mut Context| {
-            let poll = work.as_mut().poll(context);
-            engine.flush_unless_failing(&mut lock(&engine.state));
-            poll
-        };
-        std::future::poll_fn(work_then_flush).await
-    };
-    let is_warm = warm
-        .as_ref()
-        .is_some_and(|warm| warm.conversation.is_warm());
-    let mut state = lock(&engine.state);
-    let running = state.lanes.get_mut(&ticket.id).and_then(|lane| {
-        lane.idle_since = is_warm.then(Instant::now);
-        lane.running.take()
-    });
-    let mut stop_cause = None;
-    if let Some(running) = running {
-        turn.result.duration_ms = running.started.elapsed().as_millis().try_into().ok();
-        if turn
-            .result
-            .changes
-            .as_ref()
-            .is_some_and(|changes| !changes.is_empty())
-        {
-            turn.result.overlap = running.overlap.into_iter().collect();
         }
-        stop_cause = running.stop_cause;
     }
-    let outcome = outcome.map_err(|error| {
-        stop_cause
-            .filter(|_| error.kind == ErrorKind::Stopped)
-            .unwrap_or(error)
-    });
-    engine.end_turn(&mut state, ticket, turn, outcome);
-    engine.schedule(&mut state);
-    let settings = state.settings(ticket.project).ok().filter(|_| is_warm);
-    settings
-        .map(|settings| Duration::from_secs(settings.idle_seconds))
-        .unwrap_or_default()
+
+    async fn run(&mut self, job: Job, live: Live) {
+        let (turn, outcome) = {
+            let work = Turn::run(&self.engine, &self.ticket, job, live, &mut self.warm);
+            let mut work = std::pin::pin!(work);
+            std::future::poll_fn(|context| {
+                let poll = work.as_mut().poll(context);
+                self.engine.flush_unless_failing(&mut self.engine.lock());
+                poll
+            })
+            .await
+        };
+        self.finish(turn, outcome);
+        self.engine.sync_outcomes().await;
+    }
+
+    /// Takes the turn off the queue and ends it, in one step for every reader.
+    fn finish(&self, turn: TurnRecord, mut outcome: Outcome) {
+        let mut state = self.engine.lock();
+        if let Some(lane) = state.lanes.get_mut(&self.ticket.id)
+            && let Some(running) = lane.running.take()
+        {
+            if self.is_warm() {
+                lane.idle_since = Some(Instant::now());
+            }
+            outcome.duration_ms = Some(running.elapsed_ms());
+            outcome.undelivered = running.undelivered();
+            if outcome
+                .changes
+                .as_ref()
+                .is_some_and(|changes| !changes.is_empty())
+            {
+                outcome.overlap = running.overlap.into_iter().collect();
+            }
+            // A worker cannot tell a stop from a shutdown.
+            if let Some(error) = &mut outcome.error
+                && error.kind == ErrorKind::Stopped
+                && let Some(cause) = running.stop_cause
+            {
+                *error = cause;
+            }
+        }
+        self.engine
+            .end_turn(&mut state, &self.ticket, turn, outcome);
+        self.engine.schedule(&mut state);
+    }
+
+    fn is_warm(&self) -> bool {
+        self.warm
+            .as_ref()
+            .is_some_and(|warm| warm.conversation.is_warm())
+    }
+
+    /// How long the worker may stay warm with nothing to do.
+    fn idle_limit(&self) -> Duration {
+        match self.engine.settings(self.ticket.project) {
+            Ok(settings) if self.is_warm() => Duration::from_secs(settings.idle_seconds),
+            _ => Duration::ZERO,
+        }
+    }
+
+    /// Removes the lane, unless it has been given another turn.
+    fn retire_if_idle(&self) -> bool {
+        let mut state = self.engine.lock();
+        if !state.unfinished(self.ticket.id).is_empty() {
+            return false;
+        }
+        state.lanes.remove(&self.ticket.id);
+        self.engine.announce(&state);
+        true
+    }
 }

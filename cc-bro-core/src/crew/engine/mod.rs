@@ -1,182 +1,142 @@
-//! The state that a crew's handles and tasks share.
+//! Running turns: the queue, the scheduler, and a task for each ticket that takes a turn through
+//! its phases.
+//!
+//! Each fact has one owner. The queue knows which turns wait and which run, and the store knows how
+//! a turn ended. Whoever needs both locks the queue first.
 
+mod check;
+mod converse;
 mod ending;
+mod feed;
 mod lane;
-mod locks;
 mod outbox;
+mod prepare;
 mod queue;
+mod reader;
 mod recorder;
+mod scheduler;
+mod submit;
 mod turn;
+mod verify;
 
-use std::collections::HashMap;
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, Once};
 
-use ending::interrupted;
-pub(super) use queue::{Job, Lane};
-use tokio::sync::{broadcast, watch};
-pub(super) use turn::require_checkout;
+pub(super) use feed::{Feed, Post};
+pub(super) use prepare::require_checkout;
+use queue::State;
+pub(super) use reader::Reader;
+pub(super) use submit::{Sender, Submission, Unanswered};
+use tokio::sync::watch;
 
-use super::feed::{self, Post};
-use super::home::Home;
-use super::settings::Settings;
-use super::store::{ProjectId, Store, TicketId, TicketRecord};
-use super::{Activity, Happening, TurnStatus, Update, git, roster};
-use crate::Result;
+use super::git::{Snapshots, Trackers};
+use super::model::{Activity, ProjectId, Settings};
+use super::store::{Home, SharedStore};
+use super::workers::Workers;
 use crate::process::tree;
 use crate::sync::lock;
-use crate::transport::Registry;
+use crate::transport::{Placeholders, Registry};
+use crate::{Env, Error, Result};
 
 pub(super) struct Engine {
-    pub home: Home,
-    pub registry: Registry,
-    pub feed: broadcast::Sender<Post>,
-    /// Sent after every change to the queue, so it also wakes those who wait for a turn.
-    pub activity: watch::Sender<Activity>,
-    pub locks: locks::Locks,
-    pub probes: roster::Probes,
-    pub trackers: git::Trackers,
-    /// Held shared by work that a shutdown must not cut short.
-    pub chores: Arc<tokio::sync::RwLock<()>>,
+    pub home: Arc<Home>,
+    pub store: SharedStore,
+    pub workers: Workers,
+    pub feed: Feed,
+    trackers: Arc<Trackers>,
+    /// Never held across an await.
     state: Mutex<State>,
+    /// Sent after every change to the queue, so it also wakes those who wait for a turn.
+    activity: watch::Sender<Activity>,
+    /// Set, under the lock on `state`, when a shutdown begins.
+    closing: watch::Sender<bool>,
     closed: Once,
 }
 
-/// The store and the queue are under one lock, so that they never disagree. It is never held across an await.
-pub(super) struct State {
-    pub store: Store,
-    pub lanes: HashMap<TicketId, Lane>,
-    pub closing: bool,
-    /// Counts accepted turns, which start in that order.
-    arrivals: u64,
-    pub outbox: outbox::Outbox,
-    settings: HashMap<ProjectId, Arc<Settings>>,
-}
-
-impl State {
-    pub fn settings(&mut self, project: ProjectId) -> Result<Arc<Settings>> {
-        if let Some(settings) = self.settings.get(&project) {
-            return Ok(Arc::clone(settings));
-        }
-        let settings = Arc::new(Settings::load(&self.store, project)?);
-        self.settings.insert(project, Arc::clone(&settings));
-        Ok(settings)
-    }
-}
-
 impl Engine {
+    /// Opens a home, and ends what a crew that crashed there left behind. Blocks.
     pub fn open(home: &Path, registry: Registry) -> Result<Arc<Self>> {
-        let home = Home::open(home)?;
+        let home = Arc::new(Home::open(home)?);
         // Whoever launched these held the lock that this crew now has, so it is gone.
         tree::end(home.marker(), &[], tree::GRACE);
-        crate::transport::Placeholders::sweep(&home.root().join("workers"));
-        let store = Store::open(home.root())?;
-        let unfinished = store.unfinished_turns()?;
-        let (lanes, outbox, settings) = Default::default();
-        let state = State {
-            store,
-            lanes,
-            closing: false,
-            arrivals: 0,
-            outbox,
-            settings,
-        };
+        Placeholders::sweep(&home.root().join("workers"));
+        let store = SharedStore::open(home.root())?;
         let engine = Arc::new(Self {
+            workers: Workers::new(registry, Arc::clone(&home), store.clone()),
             home,
-            registry,
-            feed: broadcast::Sender::new(feed::BACKLOG),
+            store,
+            feed: Feed::default(),
+            trackers: Arc::default(),
+            state: Mutex::default(),
             activity: watch::Sender::default(),
-            locks: locks::Locks::default(),
-            probes: roster::Probes::default(),
-            trackers: git::Trackers::default(),
-            chores: Arc::default(),
-            state: Mutex::new(state),
+            closing: watch::Sender::default(),
             closed: Once::new(),
         });
-        for (ticket, turn) in unfinished {
-            let mut state = lock(&engine.state);
-            let ticket = state.store.ticket(ticket)?;
-            engine.end_turn(&mut state, &ticket, turn, Err(interrupted()));
-        }
-        engine.announce(&engine.state());
+        engine.interrupt_leftovers()?;
         Ok(engine)
     }
 
-    /// Locks the state, with the store as up to date as it can be made.
-    pub fn state(self: &Arc<Self>) -> MutexGuard<'_, State> {
-        let mut state = lock(&self.state);
-        self.flush(&mut state);
-        state
+    fn lock(&self) -> MutexGuard<'_, State> {
+        lock(&self.state)
     }
 
-    pub fn settings(self: &Arc<Self>, project: ProjectId) -> Result<Arc<Settings>> {
-        self.state().settings(project)
+    pub fn settings(&self, project: ProjectId) -> Result<Arc<Settings>> {
+        self.store.lock().settings(project)
     }
 
-    pub fn change_settings<T>(
-        self: &Arc<Self>,
-        change: impl FnOnce(&Store) -> Result<T>,
-    ) -> Result<T> {
-        let mut state = self.state();
-        let value = state.store.durably(change)?;
-        state.settings.clear();
-        self.schedule(&mut state);
-        Ok(value)
+    /// A project's snapshots, for a sender whose environment is `env`.
+    pub fn snapshots(&self, project: ProjectId, env: &Env) -> Snapshots {
+        let dir = self.home.project_path(project, "snapshots");
+        Snapshots::new(&self.trackers, self.home.root(), dir, env)
     }
 
-    pub fn post(&self, ticket: &TicketRecord, turn: u32, what: Happening) {
-        if self.feed.receiver_count() > 0 {
-            let _ = self.feed.send(Some((
-                ticket.project,
-                Arc::new(Update {
-                    name: ticket.name.clone(),
-                    turn,
-                    what,
-                }),
-            )));
+    /// Yields after every change to the queue.
+    pub fn watch_activity(&self) -> watch::Receiver<Activity> {
+        self.activity.subscribe()
+    }
+
+    fn announce(&self, state: &State) {
+        self.activity.send_replace(state.activity());
+    }
+
+    /// Refuses once a shutdown has begun.
+    pub fn require_open(&self) -> Result<()> {
+        if *self.closing.borrow() {
+            return Err(Error::closed());
         }
+        Ok(())
     }
 
+    /// Returns once a shutdown has begun.
+    #[allow(dead_code)]
+    pub async fn closing(&self) {
+        // The engine holds the sender, so this cannot fail.
+        let _ = self.closing.subscribe().wait_for(|closing| *closing).await;
+    }
+
+    /// Interrupts every turn, and closes every worker.
     pub fn begin_shutdown(self: &Arc<Self>) {
-        let mut state = lock(&self.state);
-        state.closing = true;
-        for ticket in Vec::from_iter(state.lanes.keys().copied()) {
-            self.stop(&mut state, ticket, interrupted());
+        let mut state = self.lock();
+        self.closing.send_replace(true);
+        let tickets: Vec<_> = state.lanes.keys().copied().collect();
+        for ticket in tickets {
+            self.stop_lane(&mut state, ticket, ending::interrupted());
         }
     }
 
-    /// The last step of a shutdown, once no ticket has a worker. A trial or a probe still may.
+    /// The last step of a shutdown, once no ticket has a worker. A trial or a probe still may. Blocks.
     pub fn close(self: &Arc<Self>) {
         // Only the first time: by a second, the home and its marker may be another crew's.
         self.closed.call_once(|| {
             tree::end(self.home.marker(), &[], tree::GRACE);
-            self.state().store.close();
+            self.flush(&mut self.lock());
+            self.store.close();
             self.home.release();
         });
-        let _ = self.feed.send(None);
+        self.feed.close();
     }
 
     pub fn is_closed(&self) -> bool {
         self.closed.is_completed()
-    }
-
-    fn announce(&self, state: &State) {
-        let turns = state
-            .lanes
-            .values()
-            .map(|lane| lane.unfinished().count())
-            .sum::<usize>()
-            + state.outbox.results().count();
-        // A turn that is lost from the outbox is found interrupted, so for such a turn nothing is lost.
-        let unstored = state
-            .outbox
-            .results()
-            .filter(|(_, it)| it.status != TurnStatus::Interrupted)
-            .count();
-        self.activity.send_replace(Activity {
-            turns,
-            unstored,
-            tickets: state.lanes.len(),
-        });
     }
 }

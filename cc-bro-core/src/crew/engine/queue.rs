@@ -1,84 +1,129 @@
 //! Which turns wait, which run, and which workers stay warm.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
 use tokio::sync::{mpsc, oneshot};
 
-use super::ending::interrupted;
+use super::Engine;
 use super::lane::{self, Order};
+use super::outbox::Outbox;
 use super::recorder::Recorder;
-use super::{Engine, State};
-use crate::crew::Happening;
-use crate::crew::settings::{GLOBAL, Settings};
-use crate::crew::store::{ProjectId, TicketId, TicketRecord, TurnRecord};
-use crate::{Access, Env, Error, ErrorKind, Live, Remedy, Remote, Result};
+use super::scheduler::{self, Limits, Waiting};
+use crate::crew::model::{Activity, GLOBAL, Happening, ProjectId, TicketId, TurnStatus};
+use crate::crew::store::{TicketRecord, TurnRecord};
+use crate::{Access, Env, Error, Input, Live, Remote, Result};
 
-const MAX_QUEUED_PER_TICKET: usize = 100;
-const MAX_UNFINISHED: usize = 10_000;
+#[derive(Default)]
+pub(super) struct State {
+    pub lanes: HashMap<TicketId, Lane>,
+    pub outbox: Outbox,
+    /// Counts accepted turns, which start in that order.
+    arrivals: u64,
+}
 
-/// An accepted turn, with what the store must not hold.
-pub(in crate::crew) struct Job {
+/// An accepted turn, with all that it needs to run. The environment is never stored.
+pub(super) struct Job {
     pub turn: TurnRecord,
-    pub env: Env,
-    pub checkout: PathBuf,
+    pub input: Input,
     /// Messages that joined the turn which this one repeats.
     pub steers: Vec<String>,
+    pub env: Env,
+    pub checkout: PathBuf,
 }
 
 /// A ticket that has an unfinished turn or a warm worker.
-pub(in crate::crew) struct Lane {
+pub(super) struct Lane {
     /// As it was when the lane opened; only what never changes is read from it.
-    ticket: Arc<TicketRecord>,
+    pub ticket: Arc<TicketRecord>,
     orders: mpsc::UnboundedSender<Order>,
-    queue: VecDeque<(u64, Job)>,
+    /// Each job with its place among all arrivals.
+    pub queue: VecDeque<(u64, Job)>,
     pub running: Option<Running>,
     /// Set while a warm worker has nothing to do.
-    pub(super) idle_since: Option<Instant>,
+    pub idle_since: Option<Instant>,
 }
 
-pub(in crate::crew) struct Running {
+pub(super) struct Running {
     pub number: u32,
     pub remote: Remote,
     pub started: Instant,
     pub step: Option<String>,
     /// Set once no further message can reach the model in this turn.
     pub sealed: bool,
+    /// How many messages have joined it.
     pub joined: usize,
-    pub(super) overlap: BTreeSet<String>,
+    /// The other tickets that could write to its checkout while it ran.
+    pub overlap: BTreeSet<String>,
     /// Why it is being stopped.
-    pub(super) stop_cause: Option<Error>,
+    pub stop_cause: Option<Error>,
     checkout: PathBuf,
     writes: bool,
 }
 
+impl Running {
+    pub fn elapsed_ms(&self) -> u64 {
+        u64::try_from(self.started.elapsed().as_millis()).unwrap_or(u64::MAX)
+    }
+
+    pub fn undelivered(&self) -> Vec<String> {
+        let steers = self.remote.undelivered();
+        steers.into_iter().map(|steer| steer.text).collect()
+    }
+}
+
 impl Lane {
+    fn open(engine: &Arc<Engine>, ticket: &TicketRecord) -> Self {
+        let (orders, receiver) = mpsc::unbounded_channel();
+        let ticket = Arc::new(ticket.clone());
+        lane::spawn(Arc::clone(engine), Arc::clone(&ticket), receiver);
+        Self {
+            ticket,
+            orders,
+            queue: VecDeque::new(),
+            running: None,
+            idle_since: None,
+        }
+    }
+
     /// The numbers of the running and queued turns, in order.
-    pub fn unfinished(&self) -> impl Iterator<Item = u32> {
-        let queued = self.queue.iter().map(|(_, job)| job.turn.result.turn);
-        self.running
-            .iter()
-            .map(|running| running.number)
-            .chain(queued)
+    fn unfinished(&self) -> impl Iterator<Item = u32> {
+        let running = self.running.iter().map(|running| running.number);
+        running.chain(self.queue.iter().map(|(_, job)| job.turn.number))
+    }
+
+    fn waiting(&self) -> Option<Waiting> {
+        if self.running.is_some() {
+            return None;
+        }
+        let (arrival, _) = self.queue.front()?;
+        Some(Waiting {
+            arrival: *arrival,
+            ticket: self.ticket.id,
+            project: self.ticket.project,
+        })
+    }
+
+    fn send(&self, order: Order) {
+        // This fails only if the task went with its runtime, and `abandon` then ends the turns.
+        let _ = self.orders.send(order);
     }
 
     /// Ends the worker once it is idle. The receiver resolves when it has gone.
-    pub fn close(&mut self) -> oneshot::Receiver<()> {
+    fn close(&mut self) -> oneshot::Receiver<()> {
         let (closed, receiver) = oneshot::channel();
         self.idle_since = None;
-        let _ = self.orders.send(Order::Close(Some(closed)));
+        self.send(Order::Close(Some(closed)));
         receiver
     }
 }
 
 impl State {
     pub fn unfinished(&self, ticket: TicketId) -> Vec<u32> {
-        self.lanes
-            .get(&ticket)
-            .map(|lane| lane.unfinished().collect())
-            .unwrap_or_default()
+        let lane = self.lanes.get(&ticket);
+        lane.into_iter().flat_map(Lane::unfinished).collect()
     }
 
     pub fn running(&self, ticket: TicketId) -> Option<&Running> {
@@ -89,87 +134,97 @@ impl State {
         self.lanes.get_mut(&ticket)?.running.as_mut()
     }
 
-    /// Whether a turn that is accepted now would start at once.
-    pub fn can_start(&self, ticket: &TicketRecord, settings: &Settings) -> bool {
-        self.unfinished(ticket.id).is_empty() && self.has_room(ticket.project, settings)
-    }
-
-    fn has_room(&self, project: ProjectId, settings: &Settings) -> bool {
-        let running = || self.lanes.values().filter(|lane| lane.running.is_some());
-        running().count() < settings.total_concurrency
-            && running()
-                .filter(|lane| lane.ticket.project == project)
-                .count()
-                < settings.concurrency
-    }
-
-    pub fn require_open(&self) -> Result<()> {
-        if self.closing {
-            Err(Error::closed())
-        } else {
-            Ok(())
+    pub fn activity(&self) -> Activity {
+        let unfinished: usize = self
+            .lanes
+            .values()
+            .map(|lane| lane.queue.len() + usize::from(lane.running.is_some()))
+            .sum();
+        let ended: Vec<_> = self
+            .outbox
+            .ended_turns()
+            .filter_map(|(_, turn)| turn.ending())
+            .collect();
+        // The next crew marks a turn with no stored outcome interrupted, so such a one loses nothing.
+        let unstored = ended
+            .iter()
+            .filter(|ending| ending.status != TurnStatus::Interrupted);
+        Activity {
+            turns: unfinished + ended.len(),
+            unstored: unstored.count(),
+            tickets: self.lanes.len(),
         }
     }
 
-    /// Refuses an action that needs the ticket's files and results to stand still.
-    pub fn require_idle(&self, ticket: &TicketRecord) -> Result<()> {
-        self.require_open()?;
-        if self.outbox.results().any(|(id, _)| id == ticket.id) {
-            self.outbox.require_flushed()?;
-        }
-        let name = &ticket.name;
-        match self.unfinished(ticket.id).first() {
-            None => Ok(()),
-            Some(turn) => Err(ErrorKind::Busy
-                .because(format!("{name} has not finished turn {turn}"))
-                .with_remedy(Remedy::WaitOrStop {
-                    ticket: name.to_owned(),
-                })),
+    fn running_projects(&self) -> Vec<ProjectId> {
+        let busy = self.lanes.values().filter(|lane| lane.running.is_some());
+        busy.map(|lane| lane.ticket.project).collect()
+    }
+
+    /// Tells a starting turn and those that run in the same checkout of each other.
+    fn note_overlap(&mut self, name: &str, starting: &mut Running) {
+        for lane in self.lanes.values_mut() {
+            let Some(other) = &mut lane.running else {
+                continue;
+            };
+            if other.checkout != starting.checkout {
+                continue;
+            }
+            if other.writes {
+                starting.overlap.insert(lane.ticket.name.clone());
+            }
+            if starting.writes {
+                other.overlap.insert(name.to_owned());
+            }
         }
     }
 }
 
 impl Engine {
-    /// Refuses a further turn for a ticket that, or a crew that, can take no more.
-    pub fn admit_turn(&self, state: &State, ticket: &TicketRecord) -> Result<()> {
-        state.require_open()?;
-        state.outbox.require_flushed()?;
-        let cause = match state.unfinished(ticket.id).len() {
-            count if count > MAX_QUEUED_PER_TICKET => {
-                format!("{} has {MAX_QUEUED_PER_TICKET} turns queued", ticket.name)
-            }
-            _ if self.activity.borrow().turns >= MAX_UNFINISHED => {
-                format!("{MAX_UNFINISHED} turns are unfinished")
-            }
-            _ => return Ok(()),
-        };
-        Err(ErrorKind::Busy
-            .because(cause)
-            .with_hint("Send the message again later."))
+    /// Refuses an action that needs the ticket's files and results to stand still.
+    pub fn require_idle(&self, ticket: &TicketRecord) -> Result<()> {
+        self.read().require_idle(ticket)
+    }
+
+    /// Stops a ticket's turns and its worker, and returns the numbers of those that were unfinished.
+    pub async fn stop(self: &Arc<Self>, ticket: TicketId) -> Vec<u32> {
+        let turns;
+        let closed;
+        {
+            let mut state = self.lock();
+            turns = state.unfinished(ticket);
+            closed = self.stop_lane(&mut state, ticket, Error::stopped());
+        }
+        wait_for_close(closed).await;
+        self.sync_outcomes().await;
+        turns
+    }
+
+    /// Ends an idle ticket's warm worker.
+    pub async fn close_worker(&self, ticket: TicketId) {
+        let closed = self.lock().lanes.get_mut(&ticket).map(Lane::close);
+        wait_for_close(closed).await;
+    }
+
+    /// Applies a change of `concurrency` or `max_warm`.
+    pub fn reschedule(self: &Arc<Self>) {
+        self.schedule(&mut self.lock());
     }
 
     /// Queues a turn that is already stored.
-    pub fn enqueue(self: &Arc<Self>, state: &mut State, ticket: &TicketRecord, job: Job) {
-        self.post(ticket, job.turn.result.turn, Happening::Accepted);
+    pub(super) fn enqueue(self: &Arc<Self>, state: &mut State, ticket: &TicketRecord, job: Job) {
+        self.feed.post(ticket, job.turn.number, Happening::Accepted);
         state.arrivals += 1;
-        let lane = state.lanes.entry(ticket.id).or_insert_with(|| {
-            let (orders, receiver) = mpsc::unbounded_channel();
-            let ticket = Arc::new(ticket.clone());
-            lane::spawn(Arc::clone(self), Arc::clone(&ticket), receiver);
-            Lane {
-                ticket,
-                orders,
-                queue: VecDeque::new(),
-                running: None,
-                idle_since: None,
-            }
-        });
+        let lane = state
+            .lanes
+            .entry(ticket.id)
+            .or_insert_with(|| Lane::open(self, ticket));
         lane.queue.push_back((state.arrivals, job));
         self.schedule(state);
     }
 
     /// Ends a ticket's queued turns with `cause`, stops its running turn and closes its worker.
-    pub fn stop(
+    pub(super) fn stop_lane(
         self: &Arc<Self>,
         state: &mut State,
         ticket: TicketId,
@@ -181,71 +236,81 @@ impl Engine {
             running.stop_cause.get_or_insert(cause.clone());
             running.remote.stop();
         }
-        let (closed, ticket) = (lane.close(), Arc::clone(&lane.ticket));
+        let closed = lane.close();
+        let ticket = Arc::clone(&lane.ticket);
         for (_, job) in std::mem::take(&mut lane.queue) {
-            self.end_turn(state, &ticket, job.turn, Err(cause.clone()));
+            self.cut_short(state, &ticket, job.turn, job.steers, cause.clone());
         }
         self.announce(state);
         Some(closed)
     }
 
-    /// Ends the turns of a lane whose task was dropped with its runtime.
-    pub(super) fn abandon(self: &Arc<Self>, ticket: &TicketRecord) {
-        let mut state = self.state();
-        let Some(lane) = state.lanes.remove(&ticket.id) else {
-            return;
-        };
-        let running = lane
-            .running
-            .and_then(|running| state.store.turn(ticket.id, running.number).ok());
-        for turn in running
-            .into_iter()
-            .chain(lane.queue.into_iter().map(|(_, job)| job.turn))
-        {
-            self.end_turn(&mut state, ticket, turn, Err(interrupted()));
+    /// Whether a turn of this ticket that is accepted now would start at once.
+    pub(super) fn can_start(&self, state: &State, ticket: &TicketRecord) -> bool {
+        if !state.unfinished(ticket.id).is_empty() {
+            return false;
         }
-        self.schedule(&mut state);
+        let newcomer = Waiting {
+            arrival: state.arrivals + 1,
+            ticket: ticket.id,
+            project: ticket.project,
+        };
+        self.turns_to_start(state, Some(newcomer))
+            .contains(&ticket.id)
     }
 
-    /// Starts the turns that can start, oldest first, and closes the warm workers past the cap.
+    /// Starts the turns that can start, and closes the warm workers past the cap.
     pub(super) fn schedule(self: &Arc<Self>, state: &mut State) {
-        let next = |lane: &Lane| {
-            Some((
-                lane.queue.front().filter(|_| lane.running.is_none())?.0,
-                Arc::clone(&lane.ticket),
-            ))
-        };
-        let mut ready: Vec<_> = state.lanes.values().filter_map(next).collect();
-        ready.sort_unstable_by_key(|(arrival, _)| *arrival);
-        // Its result could not be stored either, nor its session found.
-        ready.retain(|_| state.outbox.require_flushed().is_ok());
-        let mut full = BTreeSet::new();
-        for (_, ticket) in ready {
-            // Unreadable settings must not strand a turn: it starts, and fails with that error.
-            let has_room = |state: &mut State| {
-                state
-                    .settings(ticket.project)
-                    .map_or(true, |settings| state.has_room(ticket.project, &settings))
-            };
-            if !full.contains(&ticket.project) && has_room(state) {
-                self.start(state, ticket.id);
-            } else {
-                full.insert(ticket.project);
+        // While the store is failing, a new turn could neither load its session nor save its result.
+        if !state.outbox.is_failing() {
+            for ticket in self.turns_to_start(state, None) {
+                self.start(state, ticket);
             }
         }
-        let cap = state
-            .settings(GLOBAL)
-            .map_or(0, |settings| settings.max_warm);
-        let mut idle: Vec<&mut Lane> = state
+        let max_warm = self.settings(GLOBAL).map_or(0, |global| global.max_warm);
+        let idle = state
             .lanes
-            .values_mut()
-            .filter(|lane| lane.idle_since.is_some())
-            .collect();
-        idle.sort_unstable_by_key(|lane| std::cmp::Reverse(lane.idle_since));
-        idle.into_iter()
-            .skip(cap)
-            .for_each(|lane| drop(lane.close()));
+            .iter()
+            .filter_map(|(id, lane)| Some((*id, lane.idle_since?)));
+        for ticket in scheduler::workers_to_close(idle.collect(), max_warm) {
+            if let Some(lane) = state.lanes.get_mut(&ticket) {
+                lane.close();
+            }
+        }
         self.announce(state);
+    }
+
+    fn turns_to_start(&self, state: &State, newcomer: Option<Waiting>) -> Vec<TicketId> {
+        let waiting: Vec<Waiting> = state
+            .lanes
+            .values()
+            .filter_map(Lane::waiting)
+            .chain(newcomer)
+            .collect();
+        let running = state.running_projects();
+        let at_work = waiting
+            .iter()
+            .map(|turn| turn.project)
+            .chain(running.iter().copied());
+        let limits = self.limits(at_work.collect());
+        scheduler::turns_to_start(waiting, &running, &limits)
+    }
+
+    /// Unreadable settings must not strand a turn: it starts by itself, and fails with that error.
+    fn limits(&self, projects: BTreeSet<ProjectId>) -> Limits {
+        let store = self.store.lock();
+        let limit = |project| {
+            store
+                .settings(project)
+                .map_or(1, |settings| settings.concurrency)
+        };
+        Limits {
+            total: limit(GLOBAL),
+            total_is_fixed: store
+                .settings(GLOBAL)
+                .is_ok_and(|global| global.has_global_concurrency()),
+            projects: projects.into_iter().map(|id| (id, limit(id))).collect(),
+        }
     }
 
     fn start(self: &Arc<Self>, state: &mut State, id: TicketId) {
@@ -255,11 +320,8 @@ impl Engine {
         let Some((_, mut job)) = lane.queue.pop_front() else {
             return;
         };
-        let (ticket, orders, number) = (
-            Arc::clone(&lane.ticket),
-            lane.orders.clone(),
-            job.turn.result.turn,
-        );
+        let ticket = Arc::clone(&lane.ticket);
+        let number = job.turn.number;
         let mut recorder = Recorder::new(Arc::clone(self), Arc::clone(&ticket), number);
         let live = Live::new(move |event| recorder.record(event));
         let mut running = Running {
@@ -277,26 +339,19 @@ impl Engine {
         for text in job.steers.drain(..) {
             running.remote.add_steer(text);
         }
-        for other in state.lanes.values_mut() {
-            let Some(theirs) = other
-                .running
-                .as_mut()
-                .filter(|theirs| theirs.checkout == running.checkout)
-            else {
-                continue;
-            };
-            running
-                .overlap
-                .extend(theirs.writes.then(|| other.ticket.name.clone()));
-            theirs
-                .overlap
-                .extend(running.writes.then(|| ticket.name.clone()));
+        state.note_overlap(&ticket.name, &mut running);
+        self.feed.post(&ticket, number, Happening::Started);
+        if let Some(lane) = state.lanes.get_mut(&id) {
+            lane.running = Some(running);
+            lane.idle_since = None;
+            lane.send(Order::Run(Box::new((job, live))));
         }
-        state
-            .lanes
-            .entry(id)
-            .and_modify(|lane| (lane.running, lane.idle_since) = (Some(running), None));
-        self.post(&ticket, number, Happening::Started);
-        let _ = orders.send(Order::Run(Box::new((job, live))));
+    }
+}
+
+async fn wait_for_close(closed: Option<oneshot::Receiver<()>>) {
+    if let Some(closed) = closed {
+        // The lane answers by dropping the sender.
+        let _ = closed.await;
     }
 }

@@ -7,13 +7,15 @@ use jiff::Timestamp;
 
 use super::Engine;
 use super::outbox::{Outbox, Write};
+use crate::crew::model::{Entry, Happening};
 use crate::crew::store::TicketRecord;
-use crate::crew::{Entry, Happening};
-use crate::sync::lock;
 use crate::{Event, StepState, text};
 
 /// How much of each message from the model is kept as an entry. The reply is stored whole, apart.
 const MAX_TEXT_BYTES: usize = 16 << 10;
+
+/// How much of the current step a list shows.
+const MAX_LISTED_STEP_BYTES: usize = 160;
 
 /// Steps that begin and never end must not pile up.
 const MAX_OPEN_STEPS: usize = 1000;
@@ -22,6 +24,7 @@ pub(super) struct Recorder {
     engine: Arc<Engine>,
     ticket: Arc<TicketRecord>,
     turn: u32,
+    /// How many entries the turn has made.
     entries: i64,
     /// The entry of each step that has begun.
     open_steps: HashMap<String, i64>,
@@ -46,57 +49,69 @@ impl Recorder {
             *text = text::head(text, MAX_TEXT_BYTES);
         }
         let engine = Arc::clone(&self.engine);
-        let mut state = lock(&engine.state);
+        let mut state = engine.lock();
         if state.outbox.is_full() {
             engine.flush_unless_failing(&mut state);
         }
-        self.note(&mut state.outbox, &event);
-        let doing = match &event {
-            Event::Step(step) => Some(step.to_string()),
-            Event::Retry { reason } => Some(format!("retrying: {reason}")),
-            _ => None,
-        };
-        if let (Some(doing), Some(running)) = (doing, state.running_mut(self.ticket.id)) {
-            running.step = Some(text::head(&doing, 160));
+        self.store(&mut state.outbox, &event);
+        if let Some(step) = listed_step(&event)
+            && let Some(running) = state.running_mut(self.ticket.id)
+        {
+            running.step = Some(text::head(&step, MAX_LISTED_STEP_BYTES));
         }
-        engine.post(&self.ticket, self.turn, Happening::Worker(event));
+        engine
+            .feed
+            .post(&self.ticket, self.turn, Happening::Worker(event));
     }
 
-    fn note(&mut self, outbox: &mut Outbox, event: &Event) {
-        let (ticket, turn, mut earlier) = (self.ticket.id, self.turn, None);
+    fn store(&mut self, outbox: &mut Outbox, event: &Event) {
+        let ticket = self.ticket.id;
         match event {
-            Event::Usage(_) => return,
-            Event::Session { id } => return outbox.push(ticket, Write::Session(id.clone())),
-            Event::Delivered { steer } => outbox.push(
-                ticket,
-                Write::Delivered {
-                    turn,
-                    steer: *steer,
-                },
-            ),
-            Event::Step(step) => {
-                earlier = self.open_steps.remove(&step.id);
-                if step.state == StepState::Running && self.open_steps.len() < MAX_OPEN_STEPS {
-                    self.open_steps
-                        .insert(step.id.clone(), earlier.unwrap_or(self.entries));
-                }
+            // The outcome has the total.
+            Event::Usage(_) => {}
+            Event::Session { id } => outbox.push(ticket, Write::Session(id.clone())),
+            Event::Delivered { steer } => {
+                outbox.push(
+                    ticket,
+                    Write::Delivered {
+                        turn: self.turn,
+                        steer: *steer,
+                    },
+                );
+                outbox.push(ticket, self.entry(event, None));
             }
-            _ => {}
+            Event::Step(step) => {
+                let earlier = self.open_steps.remove(&step.id);
+                if step.state == StepState::Running && self.open_steps.len() < MAX_OPEN_STEPS {
+                    let place = earlier.unwrap_or(self.entries);
+                    self.open_steps.insert(step.id.clone(), place);
+                }
+                outbox.push(ticket, self.entry(event, earlier));
+            }
+            _ => outbox.push(ticket, self.entry(event, None)),
         }
-        let (place, is_new) = (earlier.unwrap_or(self.entries), earlier.is_none());
-        self.entries += i64::from(is_new);
+    }
+
+    /// The write that adds an entry, or that replaces the one at `earlier`.
+    fn entry(&mut self, event: &Event, earlier: Option<i64>) -> Write {
+        let turn = self.turn;
         let entry = Entry {
             at: Timestamp::now(),
             event: event.clone(),
         };
-        outbox.push(
-            ticket,
-            Write::Entry {
-                turn,
-                place,
-                is_new,
-                entry,
-            },
-        );
+        if let Some(place) = earlier {
+            return Write::ChangedEntry { turn, place, entry };
+        }
+        let place = self.entries;
+        self.entries += 1;
+        Write::NewEntry { turn, place, entry }
+    }
+}
+
+fn listed_step(event: &Event) -> Option<String> {
+    match event {
+        Event::Step(step) => Some(step.to_string()),
+        Event::Retry { reason } => Some(format!("retrying: {reason}")),
+        _ => None,
     }
 }

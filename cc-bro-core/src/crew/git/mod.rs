@@ -10,10 +10,8 @@ mod worktree;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
-pub use changes::{Change, ChangeKind};
-pub(super) use snapshot::{Snapshot, Snapshots, Trackers};
+pub(super) use snapshot::{Snapshots, Trackers};
 pub(super) use work::OpenWorktree;
-pub(super) use worktree::WorktreeRecord;
 
 use crate::process::{Host, Launch, Output};
 use crate::{Env, ErrorKind, Result};

@@ -3,40 +3,15 @@
 //! Each project has a shadow repository in the home. It borrows the real one's objects and has its own index per
 //! checkout and its own configuration, in which no filter, hook or monitor is defined.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use serde::{Deserialize, Serialize};
-
 use super::tracker::{Tracker, index_path};
 use super::{Git, is_top};
-use crate::crew::engine::Engine;
-use crate::crew::store::ProjectId;
+use crate::crew::model::Snapshot;
 use crate::sync::lock;
 use crate::{Env, Result};
-
-/// A checkout's files at one moment, ignored ones aside.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(in crate::crew) struct Snapshot {
-    pub tree: String,
-    /// Large untracked files and nested repositories, each with a stamp that changes when it does.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub(super) unread: BTreeMap<String, String>,
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub has_submodules: bool,
-}
-
-impl Snapshot {
-    /// The files of a commit or a tree.
-    pub fn of(tree: &str) -> Self {
-        Self {
-            tree: tree.to_owned(),
-            unread: BTreeMap::new(),
-            has_submodules: false,
-        }
-    }
-}
 
 type Slot = Arc<tokio::sync::Mutex<Option<Tracker>>>;
 
@@ -46,17 +21,21 @@ pub(in crate::crew) struct Trackers(Mutex<HashMap<PathBuf, Slot>>);
 
 /// One project's shadow repository.
 pub(in crate::crew) struct Snapshots {
-    engine: Arc<Engine>,
+    trackers: Arc<Trackers>,
+    /// The home, which no snapshot holds even where it lies inside a checkout.
+    home: PathBuf,
     env: Env,
     dir: PathBuf,
 }
 
 impl Snapshots {
-    pub fn new(engine: &Arc<Engine>, project: ProjectId, env: &Env) -> Self {
+    /// The shadow repository at `dir`, which is made on first use.
+    pub fn new(trackers: &Arc<Trackers>, home: &Path, dir: PathBuf, env: &Env) -> Self {
         Self {
-            engine: Arc::clone(engine),
+            trackers: Arc::clone(trackers),
+            home: home.to_owned(),
             env: env.clone(),
-            dir: engine.home.project_path(project, "snapshots"),
+            dir,
         }
     }
 
@@ -65,18 +44,12 @@ impl Snapshots {
         if !dir.ancestors().any(is_top) {
             return Ok(None);
         }
-        let slot = Arc::clone(
-            lock(&self.engine.trackers.0)
-                .entry(dir.to_owned())
-                .or_default(),
-        );
-        let (mut slot, home) = (slot.lock().await, &self.engine.home);
+        let slot = Arc::clone(lock(&self.trackers.0).entry(dir.to_owned()).or_default());
+        let mut slot = slot.lock().await;
         // It is put back only after success, so any failure or cancellation starts afresh.
         let mut tracker = match slot.take().filter(Tracker::is_intact) {
             Some(tracker) => tracker,
-            None => {
-                Tracker::open(&Git::new(&self.env, dir), home.dir(&self.dir)?, home.root()).await?
-            }
+            None => Tracker::open(&Git::new(&self.env, dir), self.dir.clone(), &self.home).await?,
         };
         let snapshot = tracker.snapshot(&self.git()).await?;
         *slot = Some(tracker);
@@ -85,7 +58,7 @@ impl Snapshots {
 
     /// Drops the index of a checkout that is gone. Its snapshots stay.
     pub fn forget(&self, dir: &Path) {
-        lock(&self.engine.trackers.0).remove(dir);
+        lock(&self.trackers.0).remove(dir);
         let _ = std::fs::remove_file(index_path(&self.dir, dir));
     }
 

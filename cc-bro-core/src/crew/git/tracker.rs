@@ -3,8 +3,9 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use super::Git;
 use super::index::{StaleFile, copy_index};
-use super::{Git, Snapshot};
+use crate::crew::model::Snapshot;
 use crate::token::digest;
 use crate::{ErrorKind, Result, ResultExt, platform};
 

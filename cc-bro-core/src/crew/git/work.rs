@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use super::index::copy_index;
-use super::{Git, WorktreeRecord, some_of};
-use crate::crew::home;
+use super::{Git, some_of};
+use crate::crew::model::WorktreeRecord;
+use crate::scratch;
 use crate::{ErrorKind, Result, ResultExt};
 
 /// A worktree in which it is safe to run Git.
@@ -31,7 +32,7 @@ impl OpenWorktree<'_> {
             git,
             git_dir,
         } = self;
-        let scratch = home::scratch_dir(record.path.parent().unwrap_or(&record.path), ".index-")?;
+        let scratch = scratch::dir(record.path.parent().unwrap_or(&record.path), ".index-")?;
         let index = scratch.path().join("index");
         copy_index(&git_dir.join("index"), &index)
             .or_fail(ErrorKind::Invalid, "cannot read the worktree's index")?;

@@ -1,30 +1,14 @@
 //! A ticket's own branch and worktree.
 
-use std::path::{Path, PathBuf};
-
-use serde::{Deserialize, Serialize};
+use std::path::Path;
 
 use super::{Git, OpenWorktree, some_of};
-use crate::crew::Worktree;
+use crate::crew::model::WorktreeRecord;
 use crate::token::{digest, random_word};
 use crate::{ErrorKind, Remedy, Result, ResultExt};
 
 /// The settings through which adding or merging a file runs a program.
 const PROGRAM_SETTINGS: &str = r"^(filter\..*\.(clean|smudge|process)|merge\..*\.driver)$";
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(in crate::crew) struct WorktreeRecord {
-    pub path: PathBuf,
-    pub branch: String,
-    /// The commit that it began from.
-    pub base: String,
-    /// The project's directory within the repository.
-    prefix: PathBuf,
-    /// The name of its directory under `.git/worktrees`. Its own `.git` file is within the worker's reach.
-    admin: String,
-    /// A digest of the repository's [`PROGRAM_SETTINGS`] before any worker ran here.
-    programs: String,
-}
 
 impl WorktreeRecord {
     /// Says where a worktree would be, or why there can be none, and changes nothing. `git` is in the project's directory.
@@ -117,18 +101,6 @@ impl WorktreeRecord {
             .to_string_lossy()
             .into_owned();
         Ok(warnings)
-    }
-
-    /// The project's directory in this worktree.
-    pub fn dir(&self) -> PathBuf {
-        self.path.iter().chain(&self.prefix).collect()
-    }
-
-    pub fn public(&self) -> Worktree {
-        Worktree {
-            path: self.path.clone(),
-            branch: self.branch.clone(),
-        }
     }
 
     /// Git in this worktree, reached through the user's repository. Refuses if that would run a new program.

@@ -13,13 +13,9 @@ pub(in crate::crew) trait Document: Serialize + DeserializeOwned {
 
 impl Store {
     pub fn document<D: Document>(&self, key: &str) -> Result<Option<D>> {
-        Ok(self
-            .records(
-                "SELECT 0, data FROM documents WHERE kind = ? AND key = ?",
-                (D::KIND, key),
-            )?
-            .pop()
-            .map(|row| row.1))
+        let sql = "SELECT 0, data FROM documents WHERE kind = ? AND key = ?";
+        let row = self.records(sql, (D::KIND, key))?.pop();
+        Ok(row.map(|(_, document)| document))
     }
 
     pub fn document_keys<D: Document>(&self) -> Result<Vec<String>> {

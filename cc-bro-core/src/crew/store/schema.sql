@@ -1,4 +1,4 @@
--- Store format 1. Each `data` column holds the JSON of a record in records.rs or in the module `report`.
+-- The current store format. Each `data` column holds the JSON of a record in rows.rs.
 
 CREATE TABLE projects (
     id   INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -19,13 +19,19 @@ CREATE INDEX tickets_by_recency ON tickets (project, recency);
 CREATE INDEX tickets_by_state ON tickets (project, done, recency);
 
 CREATE TABLE turns (
-    ticket   INTEGER NOT NULL REFERENCES tickets,
-    number   INTEGER NOT NULL,
-    finished INTEGER NOT NULL,
-    data     TEXT NOT NULL,
+    ticket      INTEGER NOT NULL REFERENCES tickets,
+    number      INTEGER NOT NULL,
+    -- These three index the outcome in `data`, so that a list reads no replies. NULL until the turn ends.
+    status      TEXT,
+    duration_ms INTEGER,
+    error       TEXT,
+    -- It failed or was interrupted, and has not been retried, merged or accepted since.
+    unanswered  INTEGER NOT NULL,
+    data        TEXT NOT NULL,
     PRIMARY KEY (ticket, number)
 ) STRICT;
-CREATE INDEX unfinished_turns ON turns (ticket, number) WHERE NOT finished;
+CREATE INDEX unfinished_turns ON turns (ticket, number) WHERE status IS NULL;
+CREATE INDEX unanswered_turns ON turns (ticket, number) WHERE unanswered;
 
 CREATE TABLE messages (
     ticket INTEGER NOT NULL REFERENCES tickets,

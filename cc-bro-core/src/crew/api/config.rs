@@ -1,0 +1,144 @@
+//! Reading and changing settings by key.
+
+use serde_json::Value;
+
+use super::{Crew, Project};
+use crate::crew::model::settings::{Shape, worker_key};
+use crate::crew::model::{GLOBAL, ProjectId, Setting};
+use crate::{ErrorKind, Remedy, Result};
+
+/// Reads and changes the global settings ([`Crew::config`]) or a project's ([`Project::config`]).
+///
+/// | Key | Default | Meaning |
+/// |---|---|---|
+/// | `allow`, `default_worker` | None | The workers that may run; the one for a ticket that names none |
+/// | `access`, `allow_full` | `edit`, false | A new ticket's access; whether `full` may be asked for |
+/// | `allow_nested` | false | Whether a worker may delegate |
+/// | `check`, `check_seconds` | None, 600 | The command that runs after each reply; its deadline |
+/// | `concurrency` | 8 | How many turns run at once. The rest queue |
+/// | `idle_seconds`, `max_warm` | 300, 16 | How long, and how many, workers stay warm between turns |
+/// | `stall_seconds` | 1800 | How long a turn may show no progress; 0 for no limit |
+/// | `rules` | None | Text for a manager, repeated in the roster and in receipts |
+/// | `workers.ID.model`, `.effort`, `.note`, `.hidden` | None | One worker's defaults, a note on it, and models to refuse |
+///
+/// ```no_run
+/// # fn example(project: cc_bro_core::Project) -> cc_bro_core::Result<()> {
+/// project.config().set("workers.my-agent.effort", "high")?;
+/// assert_eq!(project.config().get("concurrency")?.value, 8);
+/// # Ok(()) }
+/// ```
+#[derive(Clone, Debug)]
+pub struct Config {
+    crew: Crew,
+    owner: ProjectId,
+}
+
+impl Crew {
+    /// The global settings.
+    pub fn config(&self) -> Config {
+        Config {
+            crew: self.clone(),
+            owner: GLOBAL,
+        }
+    }
+}
+
+impl Project {
+    /// This project's settings.
+    pub fn config(&self) -> Config {
+        Config {
+            crew: self.crew.clone(),
+            owner: self.id,
+        }
+    }
+}
+
+impl Config {
+    /// One setting.
+    pub fn get(&self, key: &str) -> Result<Setting> {
+        Shape::of(key)?;
+        Ok(self.crew.engine.settings(self.owner)?.layers.get(key))
+    }
+
+    /// Every general setting, then those that were set for a worker.
+    pub fn all(&self) -> Result<Vec<Setting>> {
+        Ok(self.crew.engine.settings(self.owner)?.layers.all())
+    }
+
+    /// Sets a value. A string is read as on the command line, so `"4"` and `"a,b"` work for a number and a list.
+    pub fn set(&self, key: &str, value: impl Into<Value>) -> Result<Setting> {
+        self.apply([(key.to_owned(), value.into())], None)?;
+        self.get(key)
+    }
+
+    /// Removes a value, and returns the one that is inherited in its place.
+    pub fn unset(&self, key: &str) -> Result<Setting> {
+        self.set(key, Value::Null)
+    }
+
+    /// A token that changes whenever these settings do. See [`apply`](Self::apply).
+    pub fn revision(&self) -> Result<String> {
+        Ok(self.crew.engine.settings(self.owner)?.layers.revision())
+    }
+
+    /// Makes all of the changes or none; `null` unsets a key. With a `revision` that is out of date, it makes none.
+    pub fn apply(
+        &self,
+        changes: impl IntoIterator<Item = (String, Value)>,
+        revision: Option<&str>,
+    ) -> Result<()> {
+        let changes = self.validate(changes)?;
+        self.crew.engine.store.write_blocking(|store| {
+            if let Some(revision) = revision
+                && revision != store.settings(self.owner)?.layers.revision()
+            {
+                return Err(ErrorKind::Conflict
+                    .because("the settings were changed elsewhere since they were read")
+                    .with_hint("Reload them, and make the change again."));
+            }
+            store.change_settings(self.owner, changes)
+        })?;
+        self.crew.engine.reschedule();
+        Ok(())
+    }
+
+    /// The changes as they would be stored, or why one of them cannot be.
+    pub(super) fn validate(
+        &self,
+        changes: impl IntoIterator<Item = (String, Value)>,
+    ) -> Result<Vec<(String, Value)>> {
+        self.crew.refuse_worker("change settings")?;
+        let mut valid = Vec::new();
+        for (key, value) in changes {
+            let value = self.validate_one(&key, value)?;
+            valid.push((key, value));
+        }
+        Ok(valid)
+    }
+
+    fn validate_one(&self, key: &str, value: Value) -> Result<Value> {
+        let shape = Shape::of(key)?;
+        if value.is_null() {
+            return Ok(value);
+        }
+        if key == "max_warm" && self.owner != GLOBAL {
+            return Err(ErrorKind::Invalid
+                .because("`max_warm` counts the processes of all projects")
+                .with_remedy(Remedy::SetGlobally));
+        }
+        let value = shape.validate(key, value)?;
+        for id in named_workers(key, &value) {
+            self.crew.engine.workers.get(id)?;
+        }
+        Ok(value)
+    }
+}
+
+/// The workers that must exist for a setting to have this value.
+fn named_workers<'a>(key: &'a str, value: &'a Value) -> Vec<&'a str> {
+    match (key, value) {
+        ("allow", Value::Array(ids)) => ids.iter().filter_map(Value::as_str).collect(),
+        ("default_worker", Value::String(id)) => vec![id],
+        _ => worker_key(key).into_iter().map(|(id, _)| id).collect(),
+    }
+}

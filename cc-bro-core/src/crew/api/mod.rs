@@ -1,0 +1,32 @@
+//! Every public method of [`Crew`], [`Project`] and their handles. It composes the layers below.
+
+// Rustdoc lists methods in the order of these, which is the order of use. The blank lines keep
+// rustfmt from sorting them.
+mod crew;
+mod project;
+mod projects;
+mod send;
+mod tickets;
+mod updates;
+
+mod diff;
+mod review;
+
+mod merge;
+
+mod clean;
+mod workers;
+
+mod config;
+mod draft;
+mod handle;
+mod validate;
+
+pub use clean::{Cleaned, CleanedTicket};
+pub use config::Config;
+pub use crew::{Crew, CrewBuilder};
+pub use diff::Diff;
+pub use handle::TurnHandle;
+pub use merge::Merged;
+pub use project::Project;
+pub use updates::Updates;

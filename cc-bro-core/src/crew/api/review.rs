@@ -1,0 +1,168 @@
+//! Independent reviews: a read-only ticket on another worker, linked to the writer's.
+
+use std::collections::HashSet;
+
+use super::{Project, TurnHandle, validate};
+use crate::crew::model::{Message, Snapshot};
+use crate::crew::review::{Brief, NewReview};
+use crate::crew::store::TicketRecord;
+use crate::{Access, ErrorKind, Remedy, Result};
+
+/// How much of its writer's name fits in a review's.
+const MAX_WRITER_NAME_BYTES: usize = 50;
+
+/// The evidence on a ticket that is about other files than it has now.
+#[derive(Default)]
+pub(super) struct Outdated {
+    reviews: Vec<String>,
+}
+
+impl Outdated {
+    pub fn apply(&self, writer: &mut TicketRecord) {
+        for review in &mut writer.reviews {
+            if self.reviews.contains(&review.link.name) {
+                review.link.outdated = true;
+            }
+        }
+    }
+}
+
+impl Project {
+    /// Has another worker review a ticket, read-only, in the ticket's checkout.
+    ///
+    /// The text of `focus`, which may be empty, says what to look at most. It may also choose a
+    /// model and an effort. The result has the findings as its reply, and a
+    /// [`verdict`](crate::TurnResult::verdict).
+    ///
+    /// ```no_run
+    /// # async fn example(project: cc_bro_core::Project) -> cc_bro_core::Result<()> {
+    /// let review = project.review("auth-fix", "my-reviewer", "Mind the error paths.").await?;
+    /// let verdict = review.wait().await?.verdict;
+    /// # Ok(()) }
+    /// ```
+    pub async fn review(
+        &self,
+        name: &str,
+        reviewer: &str,
+        focus: impl Into<Message>,
+    ) -> Result<TurnHandle> {
+        let focus = focus.into();
+        let _guard = self.hold_ticket(name).await;
+        let writer = self.ticket(name)?;
+        self.engine().require_idle(&writer)?;
+        if focus.worktree || validate::asks_to_write(&focus) {
+            return Err(ErrorKind::Invalid
+                .because("a review is read-only, and runs in its writer's checkout")
+                .with_hint("Leave out the access level and the worktree."));
+        }
+        if reviewer == writer.worker {
+            return Err(ErrorKind::Invalid
+                .because(format!(
+                    "a review of {name} needs a worker other than {reviewer}, which wrote it"
+                ))
+                .with_remedy(Remedy::ListWorkers));
+        }
+        let seen = self.snapshot(&writer).await?;
+        let mut brief = Brief::of(&self.store(), &writer)?;
+        if seen.is_some() {
+            let diff = self
+                .diff_within(&writer, None, Brief::MAX_DIFF_BYTES)
+                .await?;
+            brief.show_diff(&diff.changes, &diff.patch, diff.truncated);
+        }
+        let message = Message {
+            text: brief.prompt(&focus.text),
+            worker: Some(reviewer.to_owned()),
+            title: focus.title.or(Some(format!("Review of {name}"))),
+            access: Some(Access::ReadOnly),
+            ..focus
+        };
+        let review_name = self.free_review_name(&writer)?;
+        self.send(&review_name, message, Some(NewReview { writer, seen }))
+            .await
+    }
+
+    fn free_review_name(&self, writer: &TicketRecord) -> Result<String> {
+        let stem = &writer.name[..writer.name.len().min(MAX_WRITER_NAME_BYTES)];
+        let store = self.store();
+        let mut number = writer.reviews.len();
+        loop {
+            number += 1;
+            let name = format!("{stem}.review-{number}");
+            if store.ticket_named(self.id, &name)?.is_none() {
+                return Ok(name);
+            }
+        }
+    }
+
+    /// Notices edits that were made to a ticket's files by hand, and stores what they outdate.
+    pub(super) async fn refresh_evidence(&self, ticket: &TicketRecord) -> Result<Outdated> {
+        let writer = match &ticket.review_of {
+            Some(name) => self.ticket(name)?,
+            None => ticket.clone(),
+        };
+        let mut outdated = Outdated::default();
+        let current: Vec<_> = writer
+            .reviews
+            .iter()
+            .filter(|review| !review.link.outdated)
+            .filter_map(|review| Some((&review.link.name, review.seen.as_ref()?)))
+            .collect();
+        if current.is_empty() {
+            return Ok(outdated);
+        }
+        let Ok(Some(now)) = self.snapshot(&writer).await else {
+            return Ok(outdated);
+        };
+        for (name, seen) in current {
+            if self.work_differs(&writer, seen, &now).await? {
+                outdated.reviews.push(name.clone());
+            }
+        }
+        if !outdated.reviews.is_empty()
+            && let Err(error) = self
+                .store()
+                .edit_ticket(writer.id, |writer| outdated.apply(writer))
+        {
+            tracing::debug!(%error, "the next reader must notice the same edits again");
+        }
+        Ok(outdated)
+    }
+
+    /// A shared checkout changes for many reasons, so there only the ticket's own files count.
+    async fn work_differs(
+        &self,
+        ticket: &TicketRecord,
+        seen: &Snapshot,
+        now: &Snapshot,
+    ) -> Result<bool> {
+        if seen == now {
+            return Ok(false);
+        }
+        let changes = self.snapshots().changes(seen, now).await?;
+        if ticket.worktree.is_some() {
+            return Ok(!changes.is_empty());
+        }
+        let written = self.written_paths(ticket)?;
+        let mut touched = changes
+            .iter()
+            .flat_map(|change| change.from.iter().chain([&change.path]));
+        Ok(touched.any(|path| written.contains(path)))
+    }
+
+    fn written_paths(&self, ticket: &TicketRecord) -> Result<HashSet<String>> {
+        let store = self.store();
+        let mut paths = HashSet::new();
+        for number in 1..=ticket.last_turn {
+            let outcome = store.turn(ticket.id, number)?.outcome.unwrap_or_default();
+            paths.extend(
+                outcome
+                    .changes
+                    .into_iter()
+                    .flatten()
+                    .map(|change| change.path),
+            );
+        }
+        Ok(paths)
+    }
+}

@@ -1,0 +1,246 @@
+//! Sending a message: every refusal comes first, then it is stored, then it is acknowledged.
+
+use tempfile::TempDir;
+
+use super::{Project, TurnHandle, validate};
+use crate::crew::engine::{Sender, Submission, Unanswered, require_checkout};
+use crate::crew::model::names::validate_name;
+use crate::crew::model::{Choice, Message, Receipt, Settings, TurnStatus};
+use crate::crew::review::NewReview;
+use crate::crew::store::TicketRecord;
+use crate::crew::workers::{Chosen, ModelRequest, Worker};
+use crate::{Attachment, ErrorKind, Remedy, Result, scratch};
+
+/// The copies of a message's files. They are removed again unless they are kept.
+#[derive(Default)]
+struct Copies {
+    files: Vec<Attachment>,
+    dir: Option<TempDir>,
+}
+
+/// # Sending
+impl Project {
+    /// Sends a message to the ticket `name`, creating it or reopening it if need be.
+    ///
+    /// The message joins the running turn if the worker can be steered, and otherwise waits for a
+    /// turn of its own. On an error nothing was stored and no worker got the prompt.
+    pub async fn say(&self, name: &str, message: impl Into<Message>) -> Result<TurnHandle> {
+        self.send(name, message.into(), None).await
+    }
+
+    /// Sends the ticket's trailing failed, stopped or interrupted turns again, as new turns.
+    ///
+    /// They keep their order. The receipt is that of the last of them.
+    pub async fn retry(&self, name: &str) -> Result<TurnHandle> {
+        let _guard = self.hold_ticket(name).await;
+        let ticket = self.ticket(name)?;
+        self.crew.require_may_delegate(&*self.settings()?)?;
+        require_checkout(&self.checkout(&ticket))?;
+        let turns = self.unanswered(&ticket)?;
+        for turn in &turns {
+            self.validate_again(&ticket, turn).await?;
+        }
+        let receipt = self
+            .engine()
+            .resubmit(&ticket, turns, &self.sender(&ticket))?;
+        Ok(self.acknowledge(receipt).await)
+    }
+
+    /// With `review`, the ticket is new, and reviews that writer.
+    pub(super) async fn send(
+        &self,
+        name: &str,
+        message: Message,
+        review: Option<NewReview>,
+    ) -> Result<TurnHandle> {
+        validate_name("ticket", name)?;
+        let _guard = self.hold_ticket(name).await;
+        let engine = self.engine();
+        let settings = self.settings()?;
+        self.crew.require_may_delegate(&settings)?;
+        let mut ticket = self.addressee(name, &message, &settings, review.as_ref())?;
+        let worker = engine.workers.get(&ticket.worker)?;
+        let mut plan = validate::plan(&message, &ticket, &worker, &settings)?;
+        engine.require_room(&ticket)?;
+        require_checkout(&self.checkout(&ticket))?;
+        let request = ModelRequest::of(&message);
+        let chosen = self
+            .workers()?
+            .choose(&worker, request, &ticket.choice)
+            .await?;
+        plan.choice.model.clone_from(&chosen.choice.model);
+        plan.choice.effort.clone_from(&chosen.choice.effort);
+        let copies = self.copy_files(&message, &worker, &chosen).await?;
+        let mut draft = None;
+        if message.worktree {
+            let drafted = self.draft_worktree(name).await?;
+            ticket.worktree = Some(drafted.worktree.clone());
+            draft = Some(drafted);
+        }
+
+        let submission = Submission {
+            sender: self.sender(&ticket),
+            ticket,
+            message,
+            attachments: copies.files,
+            plan,
+            steering: worker.descriptor.steering,
+        };
+        let submitted = engine.submit(submission, |store, ticket| {
+            if let Some(review) = review {
+                review.link(store, ticket)?;
+            }
+            if let Some(draft) = &draft {
+                draft.claim(store)?;
+            }
+            Ok(())
+        });
+        if submitted.is_err()
+            && draft.is_some()
+            && let Err(error) = self.discard_draft().await
+        {
+            tracing::warn!(%error, "a refused message's worktree is left for `clean`");
+        }
+        let mut receipt = submitted?;
+        // The stored message now refers to these copies.
+        if let Some(dir) = copies.dir {
+            let _path = dir.keep();
+        }
+        if let Some(draft) = draft {
+            receipt.worktree = Some(draft.worktree.public());
+            receipt.warnings = draft.warnings;
+        }
+        Ok(self.acknowledge(receipt).await)
+    }
+
+    /// The ticket that a message is for. A new one is not stored yet.
+    fn addressee(
+        &self,
+        name: &str,
+        message: &Message,
+        settings: &Settings,
+        review: Option<&NewReview>,
+    ) -> Result<TicketRecord> {
+        if let Some(ticket) = self.store().ticket_named(self.id, name)? {
+            if review.is_some() {
+                return Err(ErrorKind::Busy
+                    .because(format!("a ticket named {name} was made meanwhile"))
+                    .with_hint("Ask for the review again."));
+            }
+            validate::follow_up(&ticket, message)?;
+            return Ok(ticket);
+        }
+        let Some(worker) = message.worker.clone().or_else(|| settings.usual_worker()) else {
+            let cause = format!(
+                "a new ticket needs a worker, and this project has no default; it allows: {}",
+                settings.allow.join(", ")
+            );
+            return Err(ErrorKind::Invalid
+                .because(cause)
+                .with_remedy(Remedy::NameWorker));
+        };
+        Ok(TicketRecord {
+            project: self.id,
+            name: name.to_owned(),
+            worker,
+            choice: Choice {
+                access: settings.access,
+                ..Choice::default()
+            },
+            worktree: review.and_then(|review| review.writer.worktree.clone()),
+            review_of: review.map(|review| review.writer.name.clone()),
+            ..TicketRecord::default()
+        })
+    }
+
+    async fn copy_files(
+        &self,
+        message: &Message,
+        worker: &Worker,
+        chosen: &Chosen,
+    ) -> Result<Copies> {
+        if message.attach.is_empty() {
+            return Ok(Copies::default());
+        }
+        let parent = self.engine().home.dir(self.attachments_dir())?;
+        let dir = scratch::dir(&parent, "files-")?;
+        let files = Attachment::snapshot(&message.attach, dir.path()).await?;
+        self.workers()?
+            .validate_attachments(worker, chosen, &files)
+            .await?;
+        Ok(Copies {
+            files,
+            dir: Some(dir),
+        })
+    }
+
+    fn sender(&self, ticket: &TicketRecord) -> Sender {
+        Sender {
+            env: self.crew.env.clone(),
+            checkout: self.checkout(ticket),
+        }
+    }
+
+    /// Waits until the message is on the disk. Its turn may have begun, so this cannot refuse.
+    async fn acknowledge(&self, mut receipt: Receipt) -> TurnHandle {
+        if let Err(error) = self.engine().store.sync().await {
+            let warning = format!("the message was sent, but may not survive a power cut: {error}");
+            receipt.warnings.push(warning);
+        }
+        TurnHandle {
+            receipt,
+            project: self.clone(),
+        }
+    }
+
+    fn unanswered(&self, ticket: &TicketRecord) -> Result<Vec<Unanswered>> {
+        let reader = self.engine().read();
+        reader.require_idle(ticket)?;
+        let mut turns = Vec::new();
+        for number in (1..=ticket.last_turn).rev() {
+            let turn = reader.store.turn(ticket.id, number)?;
+            let completed = turn
+                .ending()
+                .is_some_and(|ending| ending.status == TurnStatus::Completed);
+            if completed || turn.retried_as.is_some() {
+                break;
+            }
+            let messages = reader.store.messages(ticket.id, number)?;
+            turns.push(Unanswered { turn, messages });
+        }
+        if turns.is_empty() {
+            let name = &ticket.name;
+            return Err(ErrorKind::Invalid
+                .because(format!(
+                    "the last turn of {name} completed, so there is nothing to retry"
+                ))
+                .with_remedy(Remedy::FollowUp {
+                    ticket: name.clone(),
+                }));
+        }
+        turns.reverse();
+        Ok(turns)
+    }
+
+    /// The settings and the CLI may have changed since the turn was first accepted.
+    async fn validate_again(&self, ticket: &TicketRecord, unanswered: &Unanswered) -> Result<()> {
+        let plan = &unanswered.turn.plan;
+        self.settings()?
+            .require_allowed(&ticket.worker, plan.choice.access)?;
+        let worker = self
+            .engine()
+            .workers
+            .with_definition(&ticket.worker, plan.definition.clone())?;
+        let files = unanswered
+            .messages
+            .first()
+            .map_or(&[][..], |sent| &sent.attachments);
+        let request = ModelRequest {
+            has_files: !files.is_empty(),
+            ..ModelRequest::default()
+        };
+        let workers = self.workers()?;
+        let chosen = workers.choose(&worker, request, &plan.choice).await?;
+        workers.validate_attachments(&worker, &chosen, files).await
+    }
+}

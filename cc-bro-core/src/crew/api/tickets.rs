@@ -1,0 +1,186 @@
+//! Reading tickets, waiting for their turns, stopping them and marking them done.
+
+use super::Project;
+use crate::crew::engine::Reader;
+use crate::crew::model::{
+    Happening, ListQuery, Ticket, TicketList, TicketSummary, TurnResult, WorktreeRecord,
+};
+use crate::crew::store::TicketRecord;
+use crate::crew::workers;
+use crate::{ErrorKind, Remedy, Result};
+
+/// # Reading, waiting and closing
+impl Project {
+    /// Lists tickets, the one with the newest message first.
+    pub fn list(&self, query: ListQuery) -> Result<TicketList> {
+        let reader = self.engine().read();
+        let limit = query.limit.unwrap_or(usize::MAX);
+        // One transaction spares taking SQLite's lock for each ticket.
+        reader.store.transaction(|store| {
+            let mut records = store.tickets(self.id, query.done, limit.checked_add(1))?;
+            let more = records.len() > limit;
+            records.truncate(limit);
+            let tickets = records
+                .into_iter()
+                .map(|ticket| reader.summary(&reader.as_it_stands(ticket)))
+                .collect::<Result<_>>()?;
+            Ok(TicketList { tickets, more })
+        })
+    }
+
+    /// A ticket with its last turn.
+    pub async fn show(&self, name: &str) -> Result<Ticket> {
+        self.describe(name, |reader, ticket| {
+            Ok(vec![reader.result(ticket, ticket.last_turn)?])
+        })
+        .await
+    }
+
+    /// A ticket with every turn, each with its messages and steps.
+    pub async fn history(&self, name: &str) -> Result<Ticket> {
+        self.describe(name, |reader, ticket| {
+            (1..=ticket.last_turn)
+                .map(|number| reader.history(ticket, number))
+                .collect()
+        })
+        .await
+    }
+
+    /// A turn as it stands now; without a number, the last one accepted.
+    pub fn turn(&self, name: &str, turn: Option<u32>) -> Result<TurnResult> {
+        let ticket = self.ticket(name)?;
+        let number = turn_number(&ticket, turn)?;
+        self.engine().read().result(&ticket, number)
+    }
+
+    /// Waits for the end of a turn; without a number, of the last one accepted. Cancel safe.
+    pub async fn wait(&self, name: &str, turn: Option<u32>) -> Result<TurnResult> {
+        self.wait_any(&[(name, turn)]).await
+    }
+
+    /// Waits until any of these turns has ended. Of several that have, the first is returned.
+    pub async fn wait_any(&self, turns: &[(&str, Option<u32>)]) -> Result<TurnResult> {
+        if turns.is_empty() {
+            return Err(ErrorKind::Invalid.because("there is no ticket to wait for"));
+        }
+        let mut activity = self.engine().watch_activity();
+        let mut awaited = Vec::new();
+        for (name, turn) in turns {
+            let ticket = self.ticket(name)?;
+            let number = turn_number(&ticket, *turn)?;
+            awaited.push((ticket, number));
+        }
+        loop {
+            if let Some(mut result) = self.first_ended(&awaited)? {
+                if let Err(error) = self.engine().store.sync().await {
+                    result.warn_unstored(&error);
+                }
+                return Ok(result);
+            }
+            // The engine holds the sender, so this cannot fail.
+            let _ = activity.changed().await;
+        }
+    }
+
+    /// Stops the running turn, cancels the queued ones and ends all of the worker's processes.
+    ///
+    /// Returns the numbers of the turns that were unfinished, once they have ended. The next
+    /// message resumes the ticket.
+    pub async fn stop(&self, name: &str) -> Result<Vec<u32>> {
+        let ticket = self.ticket(name)?;
+        Ok(self.engine().stop(ticket.id).await)
+    }
+
+    /// Marks a ticket done, with its finished reviews, and ends their workers.
+    ///
+    /// Nothing is deleted, and a message reopens it.
+    pub async fn mark_done(&self, name: &str) -> Result<TicketSummary> {
+        let ticket = self.ticket(name)?;
+        self.close_ticket(&ticket).await?;
+        for review in &ticket.reviews {
+            let review = self.ticket(&review.link.name)?;
+            if let Err(error) = self.close_ticket(&review).await
+                && error.kind != ErrorKind::Busy
+            {
+                return Err(error);
+            }
+        }
+        let ticket = self.ticket(name)?;
+        self.engine().read().summary(&ticket)
+    }
+
+    async fn close_ticket(&self, ticket: &TicketRecord) -> Result<()> {
+        let engine = self.engine();
+        {
+            let reader = engine.read();
+            reader.require_idle(ticket)?;
+            reader.store.commit(|store| {
+                workers::record_acceptance(store, &store.ticket(ticket.id)?)?;
+                store.edit_ticket(ticket.id, |ticket| {
+                    ticket.done = true;
+                    ticket.accepted = true;
+                })
+            })?;
+        }
+        engine.feed.post(ticket, ticket.last_turn, Happening::Done);
+        engine.close_worker(ticket.id).await;
+        engine.store.sync().await
+    }
+
+    fn first_ended(&self, turns: &[(TicketRecord, u32)]) -> Result<Option<TurnResult>> {
+        let reader = self.engine().read();
+        for (ticket, number) in turns {
+            if !reader.is_unfinished(ticket.id, *number) {
+                return reader.result(ticket, *number).map(Some);
+            }
+        }
+        // While the store fails, none of them would ever start.
+        if !turns
+            .iter()
+            .any(|(ticket, number)| reader.is_running(ticket.id, *number))
+        {
+            reader.require_working_store()?;
+        }
+        Ok(None)
+    }
+
+    async fn describe(
+        &self,
+        name: &str,
+        read_turns: impl FnOnce(&Reader, &TicketRecord) -> Result<Vec<TurnResult>>,
+    ) -> Result<Ticket> {
+        let found = self.ticket(name)?;
+        let outdated = self.refresh_evidence(&found).await?;
+        let reader = self.engine().read();
+        let mut ticket = reader.as_it_stands(reader.store.ticket(found.id)?);
+        outdated.apply(&mut ticket);
+        Ok(Ticket {
+            summary: reader.summary(&ticket)?,
+            turns: read_turns(&reader, &ticket)?,
+            worktree: ticket.own_worktree().map(WorktreeRecord::public),
+            session: ticket.session,
+            effort: ticket.choice.effort,
+            access: ticket.choice.access,
+            reviews: ticket
+                .reviews
+                .into_iter()
+                .map(|review| review.link)
+                .collect(),
+        })
+    }
+}
+
+/// The number of the turn that was asked for; by default the last.
+pub(super) fn turn_number(ticket: &TicketRecord, wanted: Option<u32>) -> Result<u32> {
+    let last = ticket.last_turn;
+    let number = wanted.unwrap_or(last);
+    if (1..=last).contains(&number) {
+        return Ok(number);
+    }
+    let name = &ticket.name;
+    Err(ErrorKind::NotFound
+        .because(format!("{name} has no turn {number}; its last is {last}"))
+        .with_remedy(Remedy::ListTurns {
+            ticket: name.clone(),
+        }))
+}

@@ -1,0 +1,79 @@
+//! The refusals of a message that need no word from the worker's CLI.
+
+use crate::crew::model::{Choice, Message, Plan, Schema, Settings};
+use crate::crew::store::TicketRecord;
+use crate::crew::workers::Worker;
+use crate::input::admit_text;
+use crate::{Access, ErrorKind, Remedy, Result};
+
+const MAX_FIX_ROUNDS: u32 = 20;
+
+/// Refuses options that only a ticket's first message may have.
+pub(super) fn follow_up(ticket: &TicketRecord, message: &Message) -> Result<()> {
+    let name = &ticket.name;
+    let refuse = |cause: String| {
+        let hint = "Leave that option out, or use a new ticket name.";
+        Err(ErrorKind::Invalid.because(cause).with_hint(hint))
+    };
+    if let Some(other) = &message.worker
+        && *other != ticket.worker
+    {
+        return refuse(format!("{name} belongs to {}, not {other}", ticket.worker));
+    }
+    if message.worktree {
+        return refuse(format!(
+            "{name} has begun, and only a ticket's first message can ask for a worktree"
+        ));
+    }
+    if ticket.review_of.is_some() && asks_to_write(message) {
+        return refuse(format!("{name} is a review, which stays read-only"));
+    }
+    Ok(())
+}
+
+pub(super) fn asks_to_write(message: &Message) -> bool {
+    message
+        .access
+        .is_some_and(|access| access != Access::ReadOnly)
+}
+
+/// How the message's turn would run, but for its model and effort.
+pub(super) fn plan(
+    message: &Message,
+    ticket: &TicketRecord,
+    worker: &Worker,
+    settings: &Settings,
+) -> Result<Plan> {
+    let access = message.access.unwrap_or(ticket.choice.access);
+    settings.require_allowed(&worker.id, access)?;
+    worker.descriptor.admit_access(access)?;
+    admit_text(&message.text)?;
+    let mut prompt = message.text.clone();
+    if let Some(schema) = &message.schema {
+        prompt += &Schema::compile(schema.clone())?.request();
+    }
+    worker.descriptor.admit_argument(&prompt)?;
+
+    let mut check = message.check.clone();
+    if check.is_none() && access != Access::ReadOnly {
+        check.clone_from(&settings.check);
+    }
+    let check = check.filter(|command| !command.trim().is_empty());
+    if message.fix > MAX_FIX_ROUNDS || (message.fix > 0 && check.is_none()) {
+        return Err(ErrorKind::Invalid
+            .because(format!(
+                "fixing needs a check, and at most {MAX_FIX_ROUNDS} rounds"
+            ))
+            .with_remedy(Remedy::AddCheck));
+    }
+    Ok(Plan {
+        choice: Choice {
+            access,
+            ..Choice::default()
+        },
+        check,
+        fix: message.fix,
+        schema: message.schema.as_ref().map(ToString::to_string),
+        definition: worker.definition.clone(),
+    })
+}

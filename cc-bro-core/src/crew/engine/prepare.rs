@@ -1,0 +1,110 @@
+//! A turn's first phase: all that must hold, or be ready, before a model is called.
+
+use std::path::Path;
+use std::time::Duration;
+
+use super::turn::Turn;
+use super::verify::Verifier;
+use crate::crew::model::Plan;
+use crate::process::Host;
+use crate::token::digest;
+use crate::transport::SessionSpec;
+use crate::{Attachment, Conversation, ErrorKind, Input, Remedy, Result, platform};
+
+/// A ticket's conversation, kept between turns.
+pub(super) struct Warm {
+    pub conversation: Conversation,
+    /// A digest of everything that its process was started with.
+    fingerprint: String,
+}
+
+impl Turn<'_> {
+    pub async fn prepare<'w>(
+        &mut self,
+        input: &Input,
+        warm: &'w mut Option<Warm>,
+    ) -> Result<(&'w mut Conversation, Verifier)> {
+        let settings = self.engine.settings(self.ticket.project)?;
+        settings.require_allowed(&self.ticket.worker, self.record.plan.choice.access)?;
+        require_checkout(&self.checkout)?;
+        for file in &input.attachments {
+            require_copy(file)?;
+        }
+        let host = self.engine.home.host(&self.env, &self.checkout);
+        let verifier = Verifier::new(&self.record.plan, &settings, host.clone())?;
+        let conversation = self.conversation(host, warm).await?;
+        conversation.set_stall_limit(match settings.stall_seconds {
+            0 => None,
+            seconds => Some(Duration::from_secs(seconds)),
+        });
+        self.record.before = self.snapshot().await;
+        self.save();
+        Ok((conversation, verifier))
+    }
+
+    /// The warm conversation if it was started just as this turn would, else one that resumes it.
+    async fn conversation<'w>(
+        &self,
+        host: Host,
+        warm: &'w mut Option<Warm>,
+    ) -> Result<&'w mut Conversation> {
+        let plan = &self.record.plan;
+        let worker = self
+            .engine
+            .workers
+            .with_definition(&self.ticket.worker, plan.definition.clone())?;
+        let fingerprint = fingerprint(&worker.find(&host)?, &host, plan);
+        if let Some(mut outdated) = warm.take_if(|warm| warm.fingerprint != fingerprint) {
+            outdated.conversation.close().await;
+        }
+        let kept = match warm.take() {
+            Some(kept) => kept,
+            None => {
+                let spec = SessionSpec {
+                    resume: self.engine.store.lock().ticket(self.ticket.id)?.session,
+                    model: plan.choice.model.clone(),
+                    effort: plan.choice.effort.clone(),
+                    ..SessionSpec::new(host).access(plan.choice.access)
+                };
+                Warm {
+                    conversation: Conversation::new(worker.transport, spec),
+                    fingerprint,
+                }
+            }
+        };
+        Ok(&mut warm.insert(kept).conversation)
+    }
+}
+
+fn fingerprint(program: &Path, host: &Host, plan: &Plan) -> String {
+    let program = (program, platform::file_stamp(program));
+    // A process stays in its directory when that is moved and another takes the path.
+    let dir = (host.dir(), platform::file_identity(host.dir()).ok());
+    let env: Vec<_> = host.env().inherited().collect();
+    let umask = host.env().umask();
+    let parts = (program, dir, env, umask, &plan.choice, &plan.definition);
+    digest(format!("{parts:?}"))
+}
+
+fn require_copy(file: &Attachment) -> Result<()> {
+    if file
+        .path
+        .metadata()
+        .is_ok_and(|copy| copy.len() == file.bytes)
+    {
+        return Ok(());
+    }
+    Err(ErrorKind::UnsupportedInput
+        .because(format!("the stored copy of {} is gone", file.name))
+        .with_remedy(Remedy::AttachAgain))
+}
+
+pub(in crate::crew) fn require_checkout(dir: &Path) -> Result<()> {
+    if dir.is_dir() {
+        return Ok(());
+    }
+    let dir = dir.display();
+    Err(ErrorKind::NotFound
+        .because(format!("the ticket's checkout, {dir}, no longer exists"))
+        .with_hint("Restore the directory, or start a new ticket."))
+}

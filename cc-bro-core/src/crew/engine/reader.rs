@@ -1,0 +1,236 @@
+//! Tickets and turns as they stand: what is stored, with what the queue and the outbox add to it.
+
+use std::sync::MutexGuard;
+
+use super::{Engine, State, ending};
+use crate::crew::model::{
+    Activity, Entry, Schema, TicketId, TicketState, TicketSummary, TurnResult, TurnStatus,
+    WorktreeRecord,
+};
+use crate::crew::review;
+use crate::crew::store::{Ending, Store, TicketRecord, TurnRecord};
+use crate::{ErrorKind, Event, Remedy, Result};
+
+/// Holds the queue and the store still. Never hold it across an await.
+pub(in crate::crew) struct Reader<'a> {
+    pub store: MutexGuard<'a, Store>,
+    engine: &'a Engine,
+    state: MutexGuard<'a, State>,
+}
+
+impl Engine {
+    /// Begins to read, once the store has been offered what the outbox holds. It starts nothing.
+    pub fn read(&self) -> Reader<'_> {
+        let mut state = self.lock();
+        let store = self.store.lock();
+        if let Err(error) = state.outbox.write_to(&store) {
+            tracing::debug!(%error, "reading with writes still in the outbox");
+        }
+        Reader {
+            store,
+            engine: self,
+            state,
+        }
+    }
+}
+
+impl Reader<'_> {
+    pub fn activity(&self) -> Activity {
+        self.state.activity()
+    }
+
+    /// Whether the turn waits or runs.
+    pub fn is_unfinished(&self, ticket: TicketId, number: u32) -> bool {
+        self.state.unfinished(ticket).contains(&number)
+    }
+
+    pub fn is_running(&self, ticket: TicketId, number: u32) -> bool {
+        self.state
+            .running(ticket)
+            .is_some_and(|running| running.number == number)
+    }
+
+    /// The store's error while it is failing, during which no turn starts.
+    pub fn require_working_store(&self) -> Result<()> {
+        self.state.outbox.require_flushed()
+    }
+
+    /// Refuses an action that needs the ticket's files and results to stand still.
+    pub fn require_idle(&self, ticket: &TicketRecord) -> Result<()> {
+        self.engine.require_open()?;
+        if self.state.outbox.ended_turns_of(ticket.id).next().is_some() {
+            self.require_working_store()?;
+        }
+        let Some(turn) = self.state.unfinished(ticket.id).first().copied() else {
+            return Ok(());
+        };
+        let name = &ticket.name;
+        Err(ErrorKind::Busy
+            .because(format!("{name} has not finished turn {turn}"))
+            .with_remedy(Remedy::WaitOrStop {
+                ticket: name.clone(),
+            }))
+    }
+
+    /// A stored ticket, with the outcomes that the store has yet to take.
+    pub fn as_it_stands(&self, mut ticket: TicketRecord) -> TicketRecord {
+        for turn in self.state.outbox.ended_turns_of(ticket.id) {
+            ending::update_ticket(&mut ticket, turn);
+        }
+        ticket
+    }
+
+    pub fn summary(&self, ticket: &TicketRecord) -> Result<TicketSummary> {
+        let running = self.state.running(ticket.id);
+        let ending = self.ending(ticket.id, ticket.last_turn)?;
+        let state = if running.is_some() {
+            TicketState::Working
+        } else if ticket.done {
+            TicketState::Done
+        } else if ending.is_some() {
+            TicketState::Review
+        } else {
+            TicketState::Queued
+        };
+        let status = match &ending {
+            Some(ending) => ending.status,
+            None => self.unfinished_status(ticket.id, ticket.last_turn),
+        };
+        let elapsed_ms = match running {
+            Some(running) => Some(running.elapsed_ms()),
+            None => ending.as_ref().and_then(|ending| ending.duration_ms),
+        };
+        let quiet = running.map(|running| running.remote.quiet_for());
+        let mut check_passed = None;
+        if ending.is_some() {
+            check_passed = ticket.checked.as_ref().map(|check| check.passed);
+        }
+        Ok(TicketSummary {
+            name: ticket.name.clone(),
+            worker: ticket.worker.clone(),
+            state,
+            turn: ticket.last_turn,
+            status,
+            title: ticket.title.clone(),
+            model: ticket.choice.model.clone(),
+            updated_at: ticket.updated_at,
+            elapsed_ms,
+            quiet_ms: quiet.and_then(|quiet| quiet.as_millis().try_into().ok()),
+            step: running.and_then(|running| running.step.clone()),
+            lines: ticket.lines,
+            error: ending.and_then(|ending| ending.error),
+            check_passed,
+            review_of: ticket.review_of.clone(),
+            review: review::latest(&self.store, ticket)?,
+            merged: ticket.merged.clone(),
+        })
+    }
+
+    pub fn result(&self, ticket: &TicketRecord, number: u32) -> Result<TurnResult> {
+        let (turn, safely_stored) = match self.unstored(ticket.id, number) {
+            Some(turn) => (turn.clone(), self.require_working_store()),
+            None => (
+                self.store.turn(ticket.id, number)?,
+                self.store.require_in_place(),
+            ),
+        };
+        let is_finished = turn.outcome.is_some();
+        let mut result = public_result(ticket, turn);
+        if !is_finished {
+            result.status = self.unfinished_status(ticket.id, number);
+            result.session.clone_from(&ticket.session);
+        }
+        if let Err(error) = safely_stored {
+            result.warn_unstored(&error);
+        }
+        Ok(result)
+    }
+
+    /// Like [`result`](Self::result), with the turn's messages and steps.
+    pub fn history(&self, ticket: &TicketRecord, number: u32) -> Result<TurnResult> {
+        let mut result = self.result(ticket, number)?;
+        let (mut entries, dropped) = self.store.entries(ticket.id, number)?;
+        if let Some(reply) = &result.reply {
+            drop_echo(&mut entries, reply);
+        }
+        result.steps = Some(entries);
+        if dropped > 0 {
+            result.steps_dropped = Some(dropped);
+        }
+        result.messages = Some(self.store.messages(ticket.id, number)?);
+        Ok(result)
+    }
+
+    /// How a turn ended; `None` if it has not.
+    pub fn ending(&self, ticket: TicketId, number: u32) -> Result<Option<Ending>> {
+        match self.unstored(ticket, number) {
+            Some(turn) => Ok(turn.ending()),
+            None => self.store.ending(ticket, number),
+        }
+    }
+
+    fn unstored(&self, ticket: TicketId, number: u32) -> Option<&TurnRecord> {
+        self.state
+            .outbox
+            .ended_turns_of(ticket)
+            .find(|turn| turn.number == number)
+    }
+
+    fn unfinished_status(&self, ticket: TicketId, number: u32) -> TurnStatus {
+        if self.is_running(ticket, number) {
+            TurnStatus::Running
+        } else {
+            TurnStatus::Queued
+        }
+    }
+}
+
+fn public_result(ticket: &TicketRecord, turn: TurnRecord) -> TurnResult {
+    let mut outcome = turn.outcome.unwrap_or_default();
+    let mut answer = None;
+    if let Some(json) = &outcome.answer {
+        match Schema::parse_answer(json) {
+            Ok(value) => answer = Some(value),
+            Err(error) => outcome
+                .warnings
+                .push(format!("{error}, so only the reply has it")),
+        }
+    }
+    TurnResult {
+        name: ticket.name.clone(),
+        turn: turn.number,
+        status: outcome.status,
+        reply: outcome.reply,
+        worker: ticket.worker.clone(),
+        model: turn.plan.choice.model,
+        session: outcome.session,
+        started_at: turn.started_at,
+        duration_ms: outcome.duration_ms,
+        usage: outcome.usage,
+        changes: outcome.changes,
+        error: outcome.error,
+        denied: outcome.denied,
+        undelivered: outcome.undelivered,
+        warnings: outcome.warnings,
+        overlap: outcome.overlap,
+        check: outcome.check,
+        answer,
+        verdict: outcome.verdict,
+        worktree: ticket.own_worktree().map(WorktreeRecord::public),
+        retried_as: turn.retried_as,
+        messages: None,
+        steps: None,
+        steps_dropped: None,
+    }
+}
+
+/// The model's last message is usually the reply, which the result already has.
+fn drop_echo(entries: &mut Vec<Entry>, reply: &str) {
+    let is_text = |entry: &Entry| matches!(entry.event, Event::Text { .. });
+    if let Some(last) = entries.iter().rposition(is_text)
+        && let Event::Text { text } = &entries[last].event
+        && reply.trim().starts_with(text.trim().trim_end_matches('…'))
+    {
+        entries.remove(last);
+    }
+}

@@ -1,0 +1,89 @@
+//! A turn's third phase: the answer must fit its schema, and the check must have run.
+
+use std::time::Duration;
+
+use super::check;
+use super::turn::Turn;
+use crate::Result;
+use crate::crew::model::{Plan, Schema, Settings};
+use crate::process::Host;
+
+/// A turn's conditions, and how often the worker was asked to meet them.
+pub(super) struct Verifier {
+    schema: Option<Schema>,
+    /// An answer that does not fit goes back once.
+    repair_asked: bool,
+    check: Option<String>,
+    check_deadline: Duration,
+    check_host: Host,
+    checks_run: u32,
+    fixes_left: u32,
+}
+
+impl Verifier {
+    pub fn new(plan: &Plan, settings: &Settings, check_host: Host) -> Result<Self> {
+        Ok(Self {
+            schema: plan.schema.as_deref().map(Schema::parse).transpose()?,
+            repair_asked: false,
+            check: plan.check.clone(),
+            check_deadline: Duration::from_secs(settings.check_seconds),
+            check_host,
+            checks_run: 0,
+            fixes_left: plan.fix,
+        })
+    }
+
+    pub fn schema(&self) -> Option<&Schema> {
+        self.schema.as_ref()
+    }
+
+    /// Judges the turn's reply, and returns what the worker must still be asked, if anything.
+    pub async fn verify(&mut self, turn: &mut Turn<'_>) -> Result<Option<String>> {
+        if let Some(request) = self.read_answer(turn)? {
+            return Ok(Some(request));
+        }
+        self.run_check(turn).await
+    }
+
+    fn read_answer(&mut self, turn: &mut Turn<'_>) -> Result<Option<String>> {
+        let Some(schema) = &self.schema else {
+            return Ok(None);
+        };
+        match schema.read(turn.outcome.reply.as_deref().unwrap_or_default()) {
+            Ok(answer) => {
+                turn.outcome.answer = Some(answer.to_string());
+                Ok(None)
+            }
+            Err(misfit) if self.repair_asked => Err(misfit),
+            Err(misfit) => {
+                self.repair_asked = true;
+                Ok(Some(Schema::repair_request(&misfit)))
+            }
+        }
+    }
+
+    async fn run_check(&mut self, turn: &mut Turn<'_>) -> Result<Option<String>> {
+        let Some(command) = &self.check else {
+            return Ok(None);
+        };
+        self.checks_run += 1;
+        let result = check::run(
+            &self.check_host,
+            command,
+            self.check_deadline,
+            self.checks_run,
+            &mut turn.live,
+        )
+        .await?;
+        let result = turn.outcome.check.insert(result);
+        if result.passed || self.fixes_left == 0 {
+            return Ok(None);
+        }
+        self.fixes_left -= 1;
+        Ok(Some(format!(
+            "The check `{command}` failed. Fix the cause, and leave the check as it is. \
+             Its output:\n\n{}",
+            result.output
+        )))
+    }
+}

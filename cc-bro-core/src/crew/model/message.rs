@@ -1,0 +1,150 @@
+//! What a manager says to a ticket.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::Access;
+
+/// A message for a ticket, and how its turn should run. A string converts into one.
+///
+/// Worker, model, effort and access stay with the ticket, so a follow-up need only give its text.
+///
+/// ```
+/// let message = cc_bro_core::Message::new("Why does this page overflow?").attach("screen.png").effort("high");
+/// assert_eq!(message.attach.len(), 1);
+/// ```
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+#[must_use]
+pub struct Message {
+    /// The prompt.
+    pub text: String,
+    /// The worker of a new ticket; by default the project's.
+    pub worker: Option<String>,
+    /// A model or a model family from the roster.
+    pub model: Option<String>,
+    /// One of the model's efforts.
+    pub effort: Option<String>,
+    /// What the worker may do.
+    pub access: Option<Access>,
+    /// The ticket's title; by default the first line of its first message.
+    pub title: Option<String>,
+    /// Files for the model. They are copied before the message is accepted.
+    pub attach: Vec<PathBuf>,
+    /// Whether a new ticket gets its own branch and worktree.
+    pub worktree: bool,
+    /// Whether to wait for the running turn instead of joining it.
+    pub queue: bool,
+    /// A shell command to run in the checkout after the reply; by default the project's. Empty for none.
+    pub check: Option<String>,
+    /// How many times a failed check goes back to the worker.
+    pub fix: u32,
+    /// A JSON Schema that the answer must fit.
+    pub schema: Option<Value>,
+}
+
+impl Message {
+    /// A message with this text.
+    pub fn new(text: impl Into<String>) -> Self {
+        Self {
+            text: text.into(),
+            ..Self::default()
+        }
+    }
+
+    /// Chooses the worker of a new ticket.
+    pub fn worker(self, worker: impl Into<String>) -> Self {
+        Self {
+            worker: Some(worker.into()),
+            ..self
+        }
+    }
+
+    /// Chooses the model.
+    pub fn model(self, model: impl Into<String>) -> Self {
+        Self {
+            model: Some(model.into()),
+            ..self
+        }
+    }
+
+    /// Chooses the effort.
+    pub fn effort(self, effort: impl Into<String>) -> Self {
+        Self {
+            effort: Some(effort.into()),
+            ..self
+        }
+    }
+
+    /// Chooses the access level.
+    pub fn access(self, access: Access) -> Self {
+        Self {
+            access: Some(access),
+            ..self
+        }
+    }
+
+    /// Sets the ticket's title.
+    pub fn title(self, title: impl Into<String>) -> Self {
+        Self {
+            title: Some(title.into()),
+            ..self
+        }
+    }
+
+    /// Attaches a file.
+    pub fn attach(mut self, file: impl Into<PathBuf>) -> Self {
+        self.attach.push(file.into());
+        self
+    }
+
+    /// Gives a new ticket its own branch and worktree, from the committed `HEAD`. A follow-up may not ask for one.
+    pub fn worktree(self) -> Self {
+        Self {
+            worktree: true,
+            ..self
+        }
+    }
+
+    /// Waits for the running turn instead of joining it.
+    pub fn queue(self) -> Self {
+        Self {
+            queue: true,
+            ..self
+        }
+    }
+
+    /// Runs a shell command in the checkout after the reply. It runs the worker's code with the sender's rights.
+    pub fn check(self, command: impl Into<String>) -> Self {
+        Self {
+            check: Some(command.into()),
+            ..self
+        }
+    }
+
+    /// Sends a failed check's output back to the worker, at most this many times.
+    pub fn fix(self, rounds: u32) -> Self {
+        Self {
+            fix: rounds,
+            ..self
+        }
+    }
+
+    /// Requires an answer that fits this JSON Schema. Read it with [`TurnResult::answer_as`](crate::TurnResult::answer_as).
+    pub fn schema(self, schema: Value) -> Self {
+        Self {
+            schema: Some(schema),
+            ..self
+        }
+    }
+}
+
+impl<T: Into<String>> From<T> for Message {
+    fn from(text: T) -> Self {
+        Self::new(text)
+    }
+}

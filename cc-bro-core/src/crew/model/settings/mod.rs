@@ -1,0 +1,87 @@
+//! Settings: global values, which a project can override key by key.
+
+mod keys;
+mod layers;
+
+use keys::KEYS;
+pub(in crate::crew) use keys::{Shape, worker_key};
+pub(in crate::crew) use layers::{Layer, Layers};
+pub use layers::{Setting, SettingSource};
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::{Access, ErrorKind, Remedy, Result, ResultExt};
+
+/// The settings that apply to one project, or the global ones. `Config` says what each means.
+#[derive(Debug, Deserialize)]
+pub(in crate::crew) struct Settings {
+    pub allow: Vec<String>,
+    pub default_worker: Option<String>,
+    pub access: Access,
+    allow_full: bool,
+    pub allow_nested: bool,
+    pub check: Option<String>,
+    pub check_seconds: u64,
+    pub concurrency: usize,
+    pub idle_seconds: u64,
+    pub max_warm: usize,
+    pub stall_seconds: u64,
+    pub rules: Option<String>,
+    #[serde(skip)]
+    pub layers: Layers,
+}
+
+impl Settings {
+    pub fn new(layers: Layers) -> Result<Self> {
+        let values: Value = KEYS
+            .iter()
+            .map(|(key, _)| (*key, layers.value(key)))
+            .collect();
+        let settings = Self::deserialize(values)
+            .or_fail(ErrorKind::Store, "the stored settings are damaged")?;
+        Ok(Self { layers, ..settings })
+    }
+
+    /// Whether the user set a global `concurrency`, which no project's own may then exceed.
+    pub fn has_global_concurrency(&self) -> bool {
+        self.layers.global.0.contains_key("concurrency")
+    }
+
+    /// The worker of a ticket that names none.
+    pub fn usual_worker(&self) -> Option<String> {
+        match (&self.default_worker, &self.allow[..]) {
+            (Some(worker), _) | (None, [worker]) => Some(worker.clone()),
+            _ => None,
+        }
+    }
+
+    pub fn of_worker(&self, worker: &str, field: &str) -> Option<String> {
+        let value = self.layers.value(&format!("workers.{worker}.{field}"));
+        value.as_str().map(str::to_owned)
+    }
+
+    pub fn hidden(&self, worker: &str) -> Vec<String> {
+        Vec::deserialize(self.layers.value(&format!("workers.{worker}.hidden"))).unwrap_or_default()
+    }
+
+    /// The project's policy, checked when a turn is accepted and again when it starts.
+    pub fn require_allowed(&self, worker: &str, access: Access) -> Result<()> {
+        if !self.allow.iter().any(|id| id == worker) {
+            let mut allow = self.allow.clone();
+            allow.push(worker.to_owned());
+            return Err(ErrorKind::NotAllowed
+                .because(format!("{worker} is not allowed in this project"))
+                .with_remedy(Remedy::Allow {
+                    allow: allow.join(","),
+                }));
+        }
+        if access == Access::Full && !self.allow_full {
+            return Err(ErrorKind::NotAllowed
+                .because("full access is not permitted in this project")
+                .with_remedy(Remedy::Permit {
+                    setting: "allow_full".to_owned(),
+                }));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,179 @@
+//! A ticket, alone or in a list.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{ReviewLink, TurnResult, TurnStatus, Worktree};
+use crate::Access;
+
+/// Where a ticket stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum TicketState {
+    /// Its next turn waits for a free place.
+    Queued,
+    /// A turn is running.
+    Working,
+    /// Its turns have ended, and it waits for the manager.
+    Review,
+    /// The manager has accepted it.
+    Done,
+}
+
+/// A ticket at a glance.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[non_exhaustive]
+pub struct TicketSummary {
+    /// Its name.
+    pub name: String,
+    /// Its worker.
+    pub worker: String,
+    /// Where it stands.
+    pub state: TicketState,
+    /// The number of its last accepted turn.
+    pub turn: u32,
+    /// How far that turn has got.
+    pub status: TurnStatus,
+    /// Its title.
+    pub title: String,
+    /// Its model, if known.
+    pub model: Option<String>,
+    /// When it last got a message or ended a turn.
+    #[cfg_attr(feature = "typescript", ts(as = "String"))]
+    pub updated_at: Timestamp,
+    /// How long its running turn has run, or its last one ran.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub elapsed_ms: Option<u64>,
+    /// How long its running turn has shown no progress.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub quiet_ms: Option<u64>,
+    /// What its running turn is doing.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub step: Option<String>,
+    /// The lines that its turns added and removed, if they changed any file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lines: Option<Lines>,
+    /// Why its last turn did not complete.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    /// Whether its last turn's check passed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub check_passed: Option<bool>,
+    /// For a review, the ticket that it reviews.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub review_of: Option<String>,
+    /// Its latest review or, for a review, itself.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub review: Option<ReviewLink>,
+    /// The commit that last merged its work.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub merged: Option<String>,
+}
+
+/// Counts of changed lines. In JSON: `[added, removed]`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[serde(from = "[u64; 2]", into = "[u64; 2]")]
+#[cfg_attr(feature = "typescript", ts(type = "[number, number]"))]
+pub struct Lines {
+    /// The lines added.
+    pub added: u64,
+    /// The lines removed.
+    pub removed: u64,
+}
+
+impl From<[u64; 2]> for Lines {
+    fn from([added, removed]: [u64; 2]) -> Self {
+        Self { added, removed }
+    }
+}
+
+impl From<Lines> for [u64; 2] {
+    fn from(lines: Lines) -> Self {
+        [lines.added, lines.removed]
+    }
+}
+
+/// A project's tickets, newest first.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[non_exhaustive]
+pub struct TicketList {
+    /// The tickets.
+    pub tickets: Vec<TicketSummary>,
+    /// Whether the limit left older ones out.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub more: bool,
+}
+
+/// A ticket with its turns.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[non_exhaustive]
+pub struct Ticket {
+    /// The ticket at a glance.
+    #[serde(flatten)]
+    pub summary: TicketSummary,
+    /// The worker's own ID for the conversation.
+    pub session: Option<String>,
+    /// The effort, if one was chosen.
+    pub effort: Option<String>,
+    /// What the worker may do.
+    pub access: Access,
+    /// Its own checkout.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub worktree: Option<Worktree>,
+    /// Its reviews, oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub reviews: Vec<ReviewLink>,
+    /// Its last turn, or every turn.
+    pub turns: Vec<TurnResult>,
+}
+
+/// Which tickets to list. The default is the newest 250 that are not done.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[non_exhaustive]
+#[must_use]
+pub struct ListQuery {
+    /// Only tickets that are, or are not, done. `None` for both.
+    pub done: Option<bool>,
+    /// The most to return. `None` for no limit.
+    pub limit: Option<usize>,
+}
+
+impl Default for ListQuery {
+    fn default() -> Self {
+        Self {
+            done: Some(false),
+            limit: Some(250),
+        }
+    }
+}
+
+impl ListQuery {
+    /// Every ticket.
+    pub const ALL: Self = Self {
+        done: None,
+        limit: None,
+    };
+
+    /// Only tickets that are, or are not, done.
+    pub fn done(self, done: bool) -> Self {
+        Self {
+            done: Some(done),
+            ..self
+        }
+    }
+
+    /// At most this many.
+    pub fn limit(self, limit: usize) -> Self {
+        Self {
+            limit: Some(limit),
+            ..self
+        }
+    }
+}

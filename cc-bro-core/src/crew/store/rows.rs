@@ -1,0 +1,140 @@
+//! The stored forms of tickets and turns. Their JSON is part of the store's format.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::crew::model::{
+    Change, CheckResult, Choice, Lines, Plan, ProjectId, ReviewLink, Snapshot, TicketId,
+    TurnStatus, Verdict, WorktreeRecord,
+};
+use crate::{Error, Usage, text};
+
+/// How much of an error's message a list shows.
+const MAX_LISTED_ERROR_BYTES: usize = 160;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(in crate::crew) struct TicketRecord {
+    /// 0 until the ticket is stored.
+    #[serde(skip)]
+    pub id: TicketId,
+    pub project: ProjectId,
+    pub name: String,
+    pub title: String,
+    pub worker: String,
+    pub session: Option<String>,
+    /// That of the last accepted turn.
+    pub choice: Choice,
+    pub last_turn: u32,
+    pub messages: u32,
+    pub updated_at: Timestamp,
+    pub done: bool,
+    /// Whether it was ever done, and so is in its worker's track record.
+    pub accepted: bool,
+    /// A review has its writer's.
+    pub worktree: Option<WorktreeRecord>,
+    /// Whether `clean` has removed its worktree.
+    pub cleaned: bool,
+    pub review_of: Option<String>,
+    pub reviews: Vec<ReviewRecord>,
+    /// The last run of its check, in whichever turn that was.
+    pub checked: Option<CheckRecord>,
+    pub merged: Option<String>,
+    pub lines: Option<Lines>,
+}
+
+impl TicketRecord {
+    /// The worktree that belongs to this ticket, as opposed to one that it reviews.
+    pub fn own_worktree(&self) -> Option<&WorktreeRecord> {
+        if self.review_of.is_some() {
+            return None;
+        }
+        self.worktree.as_ref()
+    }
+}
+
+/// What a check showed of a ticket's files.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(in crate::crew) struct CheckRecord {
+    pub passed: bool,
+}
+
+/// A review, on its writer's ticket.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(in crate::crew) struct ReviewRecord {
+    pub link: ReviewLink,
+    /// The files that the reviewer was shown.
+    pub seen: Option<Snapshot>,
+    /// The writer's last turn at that time.
+    pub turn: u32,
+}
+
+/// A turn. Whether one with no outcome waits or runs is known only to the engine's queue.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(in crate::crew) struct TurnRecord {
+    #[serde(skip)]
+    pub number: u32,
+    pub plan: Plan,
+    pub started_at: Option<Timestamp>,
+    pub before: Option<Snapshot>,
+    pub after: Option<Snapshot>,
+    /// The turn that sent this one's messages again.
+    pub retried_as: Option<u32>,
+    pub outcome: Option<Outcome>,
+}
+
+impl TurnRecord {
+    pub fn ending(&self) -> Option<Ending> {
+        let outcome = self.outcome.as_ref()?;
+        let error = outcome.error.as_ref();
+        Some(Ending {
+            status: outcome.status,
+            duration_ms: outcome.duration_ms,
+            error: error.map(|error| text::head(&error.message, MAX_LISTED_ERROR_BYTES)),
+        })
+    }
+
+    /// Whether it failed or was interrupted, and was not sent again.
+    pub fn is_unanswered(&self) -> bool {
+        let status = self.outcome.as_ref().map(|outcome| outcome.status);
+        matches!(status, Some(TurnStatus::Failed | TurnStatus::Interrupted))
+            && self.retried_as.is_none()
+    }
+}
+
+/// What came of a turn. `TurnResult` says what each field means.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(in crate::crew) struct Outcome {
+    pub status: TurnStatus,
+    pub reply: Option<String>,
+    pub session: Option<String>,
+    pub duration_ms: Option<u64>,
+    pub usage: Option<Usage>,
+    pub changes: Option<Vec<Change>>,
+    pub error: Option<Error>,
+    pub denied: Vec<String>,
+    pub undelivered: Vec<String>,
+    pub warnings: Vec<String>,
+    pub overlap: Vec<String>,
+    pub check: Option<CheckResult>,
+    /// JSON as text, so that its depth does not add to that of the row.
+    pub answer: Option<String>,
+    pub verdict: Option<Verdict>,
+}
+
+impl Outcome {
+    pub fn succeeded(&self) -> bool {
+        self.status.is_success(self.check.as_ref())
+    }
+}
+
+/// As much of an outcome as a list shows.
+#[derive(Clone, Debug, PartialEq)]
+pub(in crate::crew) struct Ending {
+    pub status: TurnStatus,
+    pub duration_ms: Option<u64>,
+    pub error: Option<String>,
+}
