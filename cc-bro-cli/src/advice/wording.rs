@@ -96,6 +96,23 @@ pub(super) fn wording(remedy: &Remedy) -> String {
         Remedy::Permit { setting } => {
             format!("The user can permit it: `cc-bro config set {setting} true`.")
         }
+        Remedy::MakeWritable { path, writable } => {
+            let list = if writable.iter().any(|path| path.contains(',')) {
+                serde_json::json!(writable).to_string()
+            } else {
+                writable.join(",")
+            };
+            format!(
+                "Confinement refused a write to {path}. The user can permit it: `cc-bro config \
+                 set writable {}`.",
+                shlex::try_quote(&list).unwrap_or_default()
+            )
+        }
+        Remedy::DoNotConfine => {
+            "The user can run workers and checks with all their rights: `cc-bro config set \
+             confine false --global`."
+                .to_owned()
+        }
         Remedy::DoItYourself => {
             "Do the work yourself. The user can permit this: `cc-bro config set \
              allow_nested true`."

@@ -10,11 +10,11 @@ use std::time::Duration;
 use super::child::Exit;
 use super::{Launch, tree};
 use crate::sandbox::programs::Untrusted;
-use crate::sandbox::{Bounds, Sandbox};
+use crate::sandbox::{Bounds, Sandbox, refusal};
 use crate::sync::{blocking, lock};
 use crate::token::digest;
 use crate::transport::{Confinement, Descriptor};
-use crate::{Access, Env, ErrorKind, Result, ResultExt, platform};
+use crate::{Access, Env, ErrorKind, Remedy, Result, ResultExt, platform};
 
 /// An environment and a directory to launch programs in.
 ///
@@ -276,6 +276,14 @@ impl Host {
     /// Begins to describe a launch of `program`. No shell is involved.
     pub fn launch(&self, program: &str) -> Launch {
         Launch::new(self.clone(), program)
+    }
+
+    /// What to do, if the `output` of a command that failed here shows that confinement refused it
+    /// a path.
+    pub fn explain_refusal(&self, output: &str) -> Option<Remedy> {
+        let bounds = self.bounds.as_ref()?;
+        let rules = bounds.rules(&self.sandbox, &self.env, &self.dir).ok()?;
+        refusal::remedy(output, &self.dir, &rules, &self.sandbox)
     }
 
     /// Ends everything that was launched here, with its descendants: politely, then after a second by force.

@@ -163,6 +163,20 @@ pub enum Remedy {
         /// The setting's key.
         setting: String,
     },
+    /// Let confined programs write a path that one was refused.
+    MakeWritable {
+        /// The path.
+        path: String,
+        /// The `writable` setting, with what that path needs.
+        writable: Vec<String>,
+    },
+    /// Keep a worktree's check from using the files of the user's own checkout.
+    KeepToWorktree {
+        /// The file that it was refused.
+        path: String,
+    },
+    /// Go without confinement, on a system that has none.
+    DoNotConfine,
     /// Do the work, as a worker may not delegate it.
     DoItYourself,
     /// Give a silent worker longer, and send the turn again.

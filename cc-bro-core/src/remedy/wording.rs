@@ -81,6 +81,17 @@ fn wording(remedy: &Remedy) -> String {
         ),
         Remedy::Allow { allow } => format!("The user can allow it, by setting `allow` to {allow}."),
         Remedy::Permit { setting } => format!("The user can permit it, by turning on `{setting}`."),
+        Remedy::MakeWritable { path, writable } => format!(
+            "Confinement refused a write to {path}. The user can permit it, by setting \
+             `writable` to {writable:?}."
+        ),
+        Remedy::KeepToWorktree { path } => format!(
+            "It was refused {path}, which is in the user's checkout. Make it use the \
+             worktree's own files."
+        ),
+        Remedy::DoNotConfine => {
+            "To run workers and checks with all your rights, turn off `confine`.".to_owned()
+        }
         Remedy::DoItYourself => "Do the work yourself. The user can permit this, by turning on \
              `allow_nested`."
             .to_owned(),

@@ -35,6 +35,7 @@ pub(crate) mod linux;
 pub(crate) mod macos;
 pub(crate) mod pattern;
 pub(crate) mod programs;
+pub(crate) mod refusal;
 mod rules;
 #[cfg(test)]
 mod tests;
@@ -47,7 +48,7 @@ pub(crate) use linux as backend;
 pub(crate) use macos as backend;
 pub(crate) use rules::{Bounds, Rules};
 
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Remedy, Result};
 
 /// What confined programs may write beyond their access level, and what they may not read.
 ///
@@ -142,5 +143,5 @@ pub fn mechanism() -> Result<&'static str> {
 fn unavailable(cause: impl std::fmt::Display) -> Error {
     ErrorKind::Blocked
         .because(format!("this system cannot confine a program: {cause}"))
-        .with_hint("To run programs with all your rights, set `confine` to false.")
+        .with_remedy(Remedy::DoNotConfine)
 }

@@ -14,6 +14,7 @@ use crate::{ErrorKind, Remedy, Result};
 /// | `allow`, `default_worker` | None | The workers that may run; the one for a ticket that names none |
 /// | `access`, `allow_full` | `edit`, false | A new ticket's access; whether `full` may be asked for |
 /// | `allow_nested` | false | Whether a worker may delegate |
+/// | `confine`, `writable` | true, None | Whether cc-bro [confines](crate::sandbox) workers and checks; more paths that `edit` may write |
 /// | `check`, `check_seconds` | None, 600 | The command that runs after each reply; its deadline |
 /// | `concurrency` | 8 | How many turns run at once. The rest queue |
 /// | `idle_seconds`, `max_warm` | 300, 16 | How long, and how many, workers stay warm between turns |

@@ -56,11 +56,12 @@ impl Workers {
 
     /// The CLIs are asked about themselves in `dir`, as their configuration can differ by directory.
     pub fn view(&self, owner: ProjectId, env: &Env, dir: &Path) -> Result<View<'_>> {
+        let settings = self.store.lock().settings(owner)?;
         Ok(View {
             workers: self,
             owner,
-            settings: self.store.lock().settings(owner)?,
-            host: self.home.host(env, dir),
+            host: self.home.host(env, dir).with_sandbox(settings.sandbox(dir)),
+            settings,
         })
     }
 }

@@ -30,6 +30,8 @@ pub(super) const KEYS: &[(&str, Shape)] = &[
     ("access", Shape::Access),
     ("allow_full", Shape::Flag { default: false }),
     ("allow_nested", Shape::Flag { default: false }),
+    ("confine", Shape::Flag { default: true }),
+    ("writable", Shape::List),
     ("check", Shape::Text),
     ("check_seconds", number(1, YEAR, 600)),
     ("concurrency", number(1, 1000, 8)),

@@ -10,6 +10,7 @@ pub use layers::{Setting, SettingSource};
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::sandbox::Sandbox;
 use crate::{Access, ErrorKind, Remedy, Result, ResultExt};
 
 /// The settings that apply to one project, or the global ones. `Config` says what each means.
@@ -20,6 +21,8 @@ pub(in crate::crew) struct Settings {
     pub access: Access,
     allow_full: bool,
     pub allow_nested: bool,
+    confine: bool,
+    writable: Vec<String>,
     pub check: Option<String>,
     pub check_seconds: u64,
     pub concurrency: usize,
@@ -62,6 +65,19 @@ impl Settings {
 
     pub fn hidden(&self, worker: &str) -> Vec<String> {
         Vec::deserialize(self.layers.value(&format!("workers.{worker}.hidden"))).unwrap_or_default()
+    }
+
+    /// What confines the programs of the project at `root`, in any of its checkouts.
+    pub fn sandbox(&self, root: &std::path::Path) -> Sandbox {
+        let mut sandbox = if self.confine {
+            Sandbox::default()
+        } else {
+            Sandbox::disabled()
+        };
+        for path in &self.writable {
+            sandbox = sandbox.writable(path);
+        }
+        sandbox.distrust(root)
     }
 
     /// The project's policy, checked when a turn is accepted and again when it starts.
