@@ -147,6 +147,7 @@ impl Conversation {
         mut carried: Option<u32>,
         live: &mut Live,
     ) -> Result<String> {
+        crate::attachment::warn_of_shrinking(&self.descriptor, &input.attachments, live).await;
         let schema = input.schema.clone();
         loop {
             let reply = self.exchange(input, carried, live).await?;

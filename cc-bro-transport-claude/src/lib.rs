@@ -55,6 +55,7 @@ impl Transport for Claude {
                 "image/webp",
                 "application/pdf",
             ])
+            .with_max_image_side(2000)
             .with_login(&["auth", "login"])
             .with_npm_package("@anthropic-ai/claude-code")
             .with_tested_version("2.1.358");

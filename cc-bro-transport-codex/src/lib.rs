@@ -62,6 +62,7 @@ impl Transport for Codex {
             .with_read_only()
             .with_sandbox()
             .with_formats(&[&IMAGES[..], &AUDIO].concat())
+            .with_max_image_side(6000)
             .with_login(&["login"])
             .with_npm_package("@openai/codex")
             .with_tested_version("0.177.4")

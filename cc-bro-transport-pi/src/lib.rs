@@ -51,6 +51,7 @@ impl Transport for Pi {
                 "image/webp",
                 "image/bmp",
             ])
+            .with_max_image_side(2000)
             // Signing in is `/login`, inside pi.
             .with_login(&[])
             .with_npm_package(version::PACKAGE)

@@ -268,3 +268,40 @@ fn a_retry_checks_its_attachments_again() {
     );
     world.refused("retry t", &["cannot carry image"]);
 }
+
+#[test]
+fn a_browsers_recording_arrives_as_it_is() {
+    let world = World::allowing("codex");
+    let recording = fixture("browser-recording.webm");
+    world.write("note.webm", &recording);
+    world.ok("say t listen --attach note.webm --model gpt-6.3-astra");
+    assert_eq!(world.model.last().media[0].bytes, recording);
+
+    let fragments = fixture("fragments.m4a");
+    world.write("whole", &fragments);
+    world.ok("say t listen --attach whole");
+    world.write("cut", &fragments[..fragments.len() * 3 / 4]);
+    world.refused("say t listen --attach cut", &["truncated"]);
+}
+
+#[test]
+fn an_image_that_is_shrunk_past_reading_is_warned_of_with_its_real_size() {
+    let world = World::allowing("claude,codex,pi:local");
+    image::GrayImage::new(300, 15_000)
+        .save(world.path("long.png"))
+        .unwrap();
+    world.write("../small.png", media::image(ImageFormat::Png));
+    for (ticket, worker) in [("a", "claude"), ("b", "codex"), ("c", "pi:local")] {
+        let files = "--attach ../long.png --attach ../small.png";
+        let result = world.ok(&format!("say {ticket} look --worker {worker} {files}"));
+        let [warning] = &result["warnings"].as_array().unwrap()[..] else {
+            panic!("{result}");
+        };
+        let received = image::load_from_memory(&world.model.last().media[0].bytes).unwrap();
+        let size = format!("to about {}×{}", received.width(), received.height());
+        assert!(
+            warning.as_str().unwrap().contains(&size),
+            "{warning}: {size}"
+        );
+    }
+}

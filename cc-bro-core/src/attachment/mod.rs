@@ -2,6 +2,7 @@
 
 #[cfg(feature = "attachments")]
 mod inspect;
+mod shrink;
 #[cfg(feature = "attachments")]
 mod snapshot;
 
@@ -10,6 +11,7 @@ use std::path::PathBuf;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::shrink::warn_of_shrinking;
 use crate::{ErrorKind, Modality, Result, ResultExt, Support};
 
 /// A private copy of a file, of known type and found whole. [`Attachment::snapshot`] makes one.
@@ -19,7 +21,8 @@ use crate::{ErrorKind, Modality, Result, ResultExt, Support};
 pub struct Attachment {
     /// The original's file name, for people.
     pub name: String,
-    /// The copy: an absolute path, with a plain file name and the extension that its content calls for.
+    /// The copy: an absolute path, with a plain file name and the extension that its content calls
+    /// for.
     pub path: PathBuf,
     /// The MIME type, from its content.
     pub mime: String,

@@ -1,7 +1,7 @@
 //! Copying the sender's files, so that a turn never depends on the originals.
 
-use std::fs::File;
-use std::io::{Read, Write};
+use std::fs::{File, Metadata};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use super::{Attachment, admit_sizes, inspect};
@@ -10,8 +10,8 @@ use crate::{ErrorKind, Result, ResultExt, platform, sync};
 impl Attachment {
     /// Copies `files` into the new directory `into`, and checks the copies.
     ///
-    /// The type comes from the content, never the name. A file that is missing, empty, cut short, corrupt, past a
-    /// limit or not a regular file is refused, and then nothing is left in `into`.
+    /// The type comes from the content, never the name. A file that is missing, empty, cut short,
+    /// corrupt, past a limit or not a regular file is refused, and then nothing is left in `into`.
     ///
     /// ```no_run
     /// # async fn example() -> cc_bro_core::Result<()> {
@@ -47,10 +47,11 @@ impl Attachment {
 /// Decoding is the slow part, so the files are taken side by side.
 fn copy_all(sources: Vec<Source>, into: &Path) -> Result<Vec<Attachment>> {
     let copies: Vec<Result<Attachment>> = std::thread::scope(|scope| {
-        let start = |(index, source): (usize, Source)| {
-            scope.spawn(move || source.copy(into.join((index + 1).to_string())))
-        };
-        let threads: Vec<_> = sources.into_iter().enumerate().map(start).collect();
+        let mut threads = Vec::new();
+        for (source, number) in sources.into_iter().zip(1..) {
+            let stem = into.join(format!("{number}"));
+            threads.push(scope.spawn(move || source.copy(stem)));
+        }
         let panicked = |_| Err(ErrorKind::Invalid.because("an attachment is too damaged to read"));
         threads
             .into_iter()
@@ -62,13 +63,37 @@ fn copy_all(sources: Vec<Source>, into: &Path) -> Result<Vec<Attachment>> {
         .or_fail(ErrorKind::Store, "cannot store the attachments");
     let all = synced.and_then(|()| copies.iter().cloned().collect::<Result<Vec<_>>>());
     if all.is_err() {
-        copies
-            .iter()
-            .flatten()
-            .for_each(|copy| drop(std::fs::remove_file(&copy.path)));
-        let _ = std::fs::remove_dir(into);
+        for copy in copies.iter().flatten() {
+            remove_copy(&copy.path);
+        }
+        if let Err(error) = std::fs::remove_dir(into) {
+            // The caller may have given a directory that holds other files.
+            tracing::debug!(%error, "the attachments' directory stays");
+        }
     }
     all
+}
+
+fn remove_copy(path: &Path) {
+    if let Err(error) = std::fs::remove_file(path) {
+        tracing::warn!(%error, path = %path.display(), "cannot remove an attachment's copy");
+    }
+}
+
+/// The size of a regular file that is not empty.
+fn regular_size(metadata: &Metadata) -> io::Result<u64> {
+    if metadata.is_dir() {
+        return Err(io::Error::other("it is a directory"));
+    }
+    if !metadata.is_file() {
+        return Err(io::Error::other(
+            "it is a pipe, socket or device, not a file",
+        ));
+    }
+    if metadata.len() == 0 {
+        return Err(io::Error::other("it is empty"));
+    }
+    Ok(metadata.len())
 }
 
 struct Source {
@@ -86,29 +111,19 @@ impl Source {
             .into_owned();
         let doing = format!("cannot attach {}", path.display());
         let open = || {
-            let regular = |metadata: std::fs::Metadata| match metadata {
-                _ if metadata.is_dir() => Err(std::io::Error::other("it is a directory")),
-                _ if !metadata.is_file() => Err(std::io::Error::other(
-                    "it is a pipe, socket or device, not a file",
-                )),
-                _ if metadata.len() == 0 => Err(std::io::Error::other("it is empty")),
-                _ => Ok(metadata.len()),
-            };
-            // Before opening, as that alone can disturb a device, and after, as the path may have changed meanwhile.
-            regular(path.metadata()?)?;
+            // Opening can disturb a device, and the path may change before it is opened.
+            regular_size(&path.metadata()?)?;
             let file = platform::open_without_blocking(path)?;
-            Ok::<_, std::io::Error>(Self {
-                name,
-                bytes: regular(file.metadata()?)?,
-                file,
-            })
+            let bytes = regular_size(&file.metadata()?)?;
+            io::Result::Ok(Self { name, file, bytes })
         };
         open()
             .or_fail(ErrorKind::Invalid, doing)
             .with_hint("Attach an image, audio or PDF file.")
     }
 
-    /// The bytes that are checked are the bytes that are written, whatever happens to the original meanwhile.
+    /// The bytes that are checked are the bytes that are written, whatever happens to the original
+    /// meanwhile.
     fn copy(self, stem: PathBuf) -> Result<Attachment> {
         let Self { name, file, bytes } = self;
         let doing = format!("cannot attach {name}");
@@ -134,7 +149,7 @@ impl Source {
             copy.sync_all()
         };
         write()
-            .inspect_err(|_| drop(std::fs::remove_file(&path)))
+            .inspect_err(|_| remove_copy(&path))
             .or_fail(ErrorKind::Store, doing)?;
         Ok(Attachment {
             name,

@@ -86,6 +86,8 @@ pub struct Descriptor {
     pub unproven: Vec<Modality>,
     /// The MIME types that the CLI really forwards.
     pub formats: Vec<String>,
+    /// The longest side, in pixels, to which the CLI scales images down, if it does.
+    pub max_image_side: Option<u32>,
     /// The longest prompt, where it travels as an argument. `None` where only the general limit applies.
     pub max_argument_bytes: Option<usize>,
     /// How to install it and sign in.
@@ -111,6 +113,7 @@ impl Descriptor {
             inputs: InputSupport::unknown_media(),
             unproven: Vec::new(),
             formats: Vec::new(),
+            max_image_side: None,
             max_argument_bytes: None,
             actions: Actions::default(),
             tested_version: None,
@@ -218,6 +221,13 @@ impl Descriptor {
             formats: owned(formats),
             ..self
         }
+    }
+
+    /// The CLI scales images down to this many pixels a side. A turn warns of one that this makes
+    /// unreadable.
+    pub fn with_max_image_side(mut self, pixels: u32) -> Self {
+        self.max_image_side = Some(pixels);
+        self
     }
 
     /// The CLI's own program, with these arguments, signs in.
