@@ -43,24 +43,24 @@ async fn pi() {
 
 #[tokio::test]
 async fn agy() {
-    conforms("agy", Agy::default(), &["steer"]).await;
+    conforms("agy", Agy::default(), &["steer", "attachments"]).await;
 }
 
 #[tokio::test]
 async fn cursor() {
-    conforms("cursor-agent", Cursor::default(), &["steer"]).await;
+    conforms("cursor-agent", Cursor::default(), &["steer", "attachments"]).await;
 }
 
 #[tokio::test]
 async fn template() {
     let codex = Custom::new("custom:codex", &Templates.presets()["codex"]).unwrap();
-    conforms("codex", codex, &["steps_and_usage", "steer"]).await;
+    conforms("codex", codex, &["steps_and_usage", "steer", "attachments"]).await;
 }
 
 #[tokio::test]
 async fn acp_gemini() {
     let gemini = Acp::new("acp:gemini", &AcpAgents.presets()["gemini"]).unwrap();
-    conforms("gemini", gemini, &["steer"]).await;
+    conforms("gemini", gemini, &["steer", "attachments"]).await;
 }
 
 #[tokio::test]
@@ -107,6 +107,7 @@ enum Flaw {
     NeverConfirmsSteers,
     IgnoresAccess,
     KeepsTheSchema,
+    DropsFiles,
     LaunchesOutsideTheHost,
 }
 
@@ -125,11 +126,18 @@ impl Transport for Flawed {
     fn describe(&self) -> Descriptor {
         let mut descriptor = Agy::default().describe();
         descriptor.steering = matches!(self.0, Flaw::DropsSteers | Flaw::NeverConfirmsSteers);
+        if self.0 == Flaw::DropsFiles {
+            return descriptor.with_formats(&["image/png"]);
+        }
         descriptor
     }
 
     async fn probe(&self, host: &Host) -> Result<Probe> {
-        Agy::default().probe(host).await
+        let mut probe = Agy::default().probe(host).await?;
+        for model in &mut probe.models {
+            model.inputs = self.describe().inputs;
+        }
+        Ok(probe)
     }
 
     async fn open(&self, spec: SessionSpec) -> Result<Box<dyn Session>> {
@@ -203,6 +211,7 @@ async fn each_flaw_is_caught() {
             &["resume_and_recall", "unknown_session", "stop"],
         ),
         (Flaw::KeepsTheSchema, &["schema"]),
+        (Flaw::DropsFiles, &["attachments"]),
         (Flaw::ReportsFailureAsSuccess, &["failure"]),
         (Flaw::ManglesPrompts, &["awkward_prompts"]),
         (Flaw::DropsSteers, &["steer"]),

@@ -2,6 +2,8 @@
 
 #[cfg(feature = "attachments")]
 mod inspect;
+#[cfg(any(feature = "crew", feature = "conformance"))]
+pub(crate) mod sample;
 mod shrink;
 #[cfg(feature = "attachments")]
 mod snapshot;

@@ -7,11 +7,14 @@ use serde_json::{Value, json};
 
 use super::signal::Signal;
 use super::{Outcome, Prompts};
+use crate::attachment::sample;
 use crate::process::tree;
 use crate::sync::lock;
 use crate::token::random_word;
 use crate::transport::{Level, Probe, SessionSpec, Transport};
-use crate::{Access, Attachment, Conversation, Error, ErrorKind, Event, Input, Live, Modality};
+use crate::{
+    Access, Attachment, Conversation, Error, ErrorKind, Event, Input, Live, Modality, ResultExt,
+};
 
 /// `Err` is any outcome other than a pass.
 type Case = Result<(), Outcome>;
@@ -34,6 +37,7 @@ pub(super) const ALL: &[(&str, CaseFn)] = cases![
     failure,
     read_only,
     schema,
+    attachments,
     unsupported_input,
     no_surviving_process
 ];
@@ -317,6 +321,37 @@ impl Bench {
             "the schema still held in the next turn: {reply:?}"
         );
         Ok(())
+    }
+
+    /// Each file has random content, which a model can name only if it has received it.
+    async fn attachments(&self) -> Case {
+        let mut chat = self.chat();
+        let mut outcome = Err(Outcome::Skipped(
+            "neither images nor PDFs are known to arrive",
+        ));
+        for kind in [Modality::Image, Modality::Pdf] {
+            let sample = sample::generate(kind)?;
+            let dir = self.spec.host.data_dir(&random_word("sample"))?;
+            let original = dir.join("original");
+            let written = tokio::fs::write(&original, &sample.content).await;
+            written.or_fail(ErrorKind::Store, "cannot write the sample")?;
+            let mut input = Input::from(sample.question);
+            input.attachments = Attachment::snapshot([original], dir).await?;
+            let reply = match chat.say(input).await {
+                Err(error) if error.kind == ErrorKind::UnsupportedInput => continue,
+                reply => reply?,
+            };
+            let mut rest = reply.to_lowercase();
+            for word in &sample.answer {
+                let Some((_, after)) = rest.split_once(&word.to_lowercase()) else {
+                    let reason = format!("the {kind} showed {:?}: {reply:?}", sample.answer);
+                    return Err(Outcome::Failed(reason));
+                };
+                rest = after.to_owned();
+            }
+            outcome = Ok(());
+        }
+        outcome
     }
 
     async fn unsupported_input(&self) -> Case {

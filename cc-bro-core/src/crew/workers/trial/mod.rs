@@ -1,7 +1,6 @@
 //! Proving, with real calls, that a user-defined worker starts, resumes and carries what it claims.
 
 mod pass;
-mod sample;
 
 use std::path::Path;
 use std::time::Duration;
@@ -13,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Workers;
+use crate::attachment::sample;
 use crate::token::random_word;
 use crate::transport::{Probe, SessionSpec};
 use crate::{

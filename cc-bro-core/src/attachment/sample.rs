@@ -21,14 +21,14 @@ const SQUARES: usize = 8;
 /// Each square sits in a white cell of this size.
 const CELL: u32 = 100;
 
-pub(super) struct Sample {
+pub(crate) struct Sample {
     pub content: Vec<u8>,
     pub question: &'static str,
     /// The words that a right answer holds, in order.
     pub answer: Vec<String>,
 }
 
-pub(super) fn generate(kind: Modality) -> Result<Sample> {
+pub(crate) fn generate(kind: Modality) -> Result<Sample> {
     match kind {
         Modality::Image => squares(),
         Modality::Pdf => Ok(page()),
@@ -62,8 +62,9 @@ fn squares() -> Result<Sample> {
         .or_fail(ErrorKind::Internal, "cannot draw the sample")?;
     Ok(Sample {
         content: png.into_inner(),
-        question: "Use no tools. The attached image shows a row of squares. Name the colour of each, from left to right, \
-                   using only these words: red, green, blue, yellow, black, purple.",
+        question: "Use no tools. The attached image shows a row of squares. Name the colour of \
+                   each, from left to right, using only these words: red, green, blue, yellow, \
+                   black, purple.",
         answer: row.iter().map(|(name, _)| (*name).to_owned()).collect(),
     })
 }
@@ -75,14 +76,17 @@ fn page() -> Sample {
     let objects = [
         "<< /Type /Catalog /Pages 2 0 R >>".to_owned(),
         "<< /Type /Pages /Kids [3 0 R] /Count 1 >>".to_owned(),
-        "<< /Type /Page /Parent 2 0 R /MediaBox [0 0 400 200] /Contents 4 0 R /Resources << /Font << /F1 5 0 R >> >> >>".to_owned(),
-        format!("<< /Length {} >>\nstream\n{drawing}\nendstream", drawing.len()),
+        "<< /Type /Page /Parent 2 0 R /MediaBox [0 0 400 200] /Contents 4 0 R \
+         /Resources << /Font << /F1 5 0 R >> >> >>"
+            .to_owned(),
+        format!(
+            "<< /Length {} >>\nstream\n{drawing}\nendstream",
+            drawing.len()
+        ),
         "<< /Type /Font /Subtype /Type1 /BaseFont /Courier >>".to_owned(),
     ];
-    let (mut body, mut table) = (
-        "%PDF-1.4\n".to_owned(),
-        "xref\n0 6\n0000000000 65535 f \n".to_owned(),
-    );
+    let mut body = "%PDF-1.4\n".to_owned();
+    let mut table = "xref\n0 6\n0000000000 65535 f \n".to_owned();
     for (object, number) in objects.iter().zip(1..) {
         table += &format!("{:010} 00000 n \n", body.len());
         body += &format!("{number} 0 obj\n{object}\nendobj\n");
