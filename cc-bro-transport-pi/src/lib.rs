@@ -4,8 +4,11 @@ mod file;
 mod probe;
 mod rpc;
 mod session;
+#[cfg(test)]
+mod tests;
 mod turn;
 mod version;
+mod wire;
 
 use std::path::Path;
 
@@ -55,7 +58,7 @@ impl Transport for Pi {
             // Signing in is `/login`, inside pi.
             .with_login(&[])
             .with_npm_package(version::PACKAGE)
-            .with_tested_version("1.11.0")
+            .with_tested_version("1.12.0")
     }
 
     async fn probe(&self, host: &Host) -> Result<Probe> {
@@ -63,9 +66,9 @@ impl Transport for Pi {
             version::require(host, &self.program),
             probe::probe(host, &self.program)
         );
-        let (version, mut probe) = (version?, probe?);
-        probe.version = Some(version);
-        Ok(probe)
+        // An old version explains any other failure, so it is reported first.
+        let version = version?;
+        Ok(probe?.with_version(version))
     }
 
     async fn open(&self, spec: SessionSpec) -> Result<Box<dyn Session>> {

@@ -1,60 +1,57 @@
-//! pi's commands and responses. They look like JSON-RPC, and are not.
+//! Sending pi a command between turns, and reading its errors.
 
-use cc_bro_core::json::at;
-use cc_bro_core::process::Process;
-use cc_bro_core::{Error, ErrorKind, Result};
-use serde_json::{Value, json};
+use cc_bro_core::process::{Phrase, Process, provider_error};
+use cc_bro_core::{Error, ErrorKind, Result, json};
+use serde::de::DeserializeOwned;
 
-/// Sends a command that has no arguments, and returns the data of its response. Events meanwhile are dropped.
-pub(crate) async fn call(process: &mut Process, command: &str) -> Result<Value> {
-    process.send_json(&json!({"id": command, "type": command}));
+use crate::wire::{AvailableModels, ClearedQueue, Command, Output, State, UiMethod};
+
+/// The ID of the one command that is being waited for.
+const AWAITED: &str = "awaited";
+
+const PHRASES: &[Phrase] = &[Phrase::new(ErrorKind::NotLoggedIn, &["No API key"])];
+
+pub async fn state(process: &mut Process) -> Result<State> {
+    call(process, Command::GetState { id: AWAITED }).await
+}
+
+pub async fn available_models(process: &mut Process) -> Result<AvailableModels> {
+    call(process, Command::GetAvailableModels { id: AWAITED }).await
+}
+
+pub async fn clear_queue(process: &mut Process) -> Result<ClearedQueue> {
+    call(process, Command::ClearQueue { id: AWAITED }).await
+}
+
+/// Returns the data of a command's response. Events meanwhile are dropped.
+async fn call<T: DeserializeOwned>(process: &mut Process, command: Command) -> Result<T> {
+    process.send_json(&command);
     loop {
-        let mut message = process.expect_json().await?;
-        cancel_dialog(process, &message);
-        if message["type"] == "response" && message["id"] == command {
-            return if message["success"] == true {
-                Ok(message["data"].take())
-            } else {
-                Err(failure(at(&message, "/error")))
-            };
+        match process.expect().await? {
+            Output::Response(response) if response.id.as_deref() == Some(AWAITED) => {
+                if !response.success {
+                    return Err(failure(&response.error));
+                }
+                return json::decode(&response.data);
+            }
+            // An extension's dialog would block every command.
+            Output::ExtensionUiRequest(dialog) if dialog.method != UiMethod::Notice => {
+                process.send_json(&Command::ExtensionUiResponse {
+                    id: dialog.id,
+                    cancelled: true,
+                });
+            }
+            _ => {}
         }
     }
 }
 
-/// Cancels `message` if it is an extension's dialog, which would block the turn and even an abort.
-pub(crate) fn cancel_dialog(process: &Process, message: &Value) -> bool {
-    let blocks = message["type"] == "extension_ui_request"
-        && matches!(
-            at(message, "/method"),
-            "confirm" | "select" | "input" | "editor"
-        );
-    if blocks {
-        process.send_json(
-            &json!({"type": "extension_ui_response", "id": message["id"], "cancelled": true}),
-        );
-    }
-    blocks
-}
-
-/// pi's errors are free text, with the provider's status near the start: `fake API error (401): …`.
-pub(crate) fn failure(message: &str) -> Error {
-    let mut words = message
+/// pi's errors are free text, with the provider's status near the start: `API error (401): …`.
+pub fn failure(message: &str) -> Error {
+    let status = message
         .split(|letter: char| !letter.is_ascii_alphanumeric())
-        .take(12);
-    let status = words.find_map(|word| {
-        word.parse()
-            .ok()
-            .filter(|status| (400..600).contains(status))
-    });
-    match status {
-        _ if message.contains("No API key") => ErrorKind::NotLoggedIn,
-        _ if message.contains("usage limit") => ErrorKind::Quota,
-        status => ErrorKind::of_http_status(status.unwrap_or_default()),
-    }
-    .because(message)
-}
-
-/// A model's ID as cc-bro names it.
-pub(crate) fn model_id(model: &Value) -> String {
-    format!("{}/{}", at(model, "/provider"), at(model, "/id"))
+        .take(12)
+        .filter_map(|word| word.parse().ok())
+        .find(|number| (400..600).contains(number));
+    Phrase::classify(PHRASES, provider_error(status, message))
 }

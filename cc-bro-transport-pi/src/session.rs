@@ -1,21 +1,26 @@
-//! Starting `pi --mode rpc`, and making sure that it is in the session and on the model that were asked for.
+//! A warm `pi --mode rpc`, in the session and on the model that were asked for.
 
 use std::path::PathBuf;
 
-use cc_bro_core::json::{at, items};
 use cc_bro_core::process::{Process, SessionLock};
 use cc_bro_core::transport::{Session, SessionSpec, async_trait};
-use cc_bro_core::{Access, ErrorKind, Input, Live, Result};
-use serde_json::Value;
+use cc_bro_core::{Access, ErrorKind, Event, Input, Live, Result};
 
-use crate::turn::Turn;
+use crate::turn::{Turn, escape_slash};
+use crate::wire::{Command, Image, ListedModel, State, TAG, UiRequest};
 use crate::{file, rpc};
 
-pub(crate) struct Rpc {
-    pub process: Process,
-    pub id: String,
+/// Plain names are an allowlist, which also hides the tools of extensions.
+const READING_TOOLS: &[&str] = &["--tools", "read,grep,find,ls", "--no-mcp", "--no-approve"];
+
+/// With a plus, they are added to the user's own tools, and to those that the session remembers.
+const EDITING_TOOLS: &[&str] = &["--tools", "+read,+bash,+edit,+write"];
+
+pub struct Rpc {
+    process: Process,
+    id: String,
     /// It exists, and the session can be resumed, only once the first prompt is in it.
-    pub file: PathBuf,
+    file: PathBuf,
     /// pi lets two processes write one session, and then keeps only the later one's turn.
     _lock: SessionLock,
 }
@@ -23,88 +28,127 @@ pub(crate) struct Rpc {
 impl Rpc {
     pub async fn open(program: &str, spec: &SessionSpec) -> Result<Self> {
         let dir = spec.host.data_dir("pi")?;
-        let lock = spec
-            .resume
-            .as_ref()
-            .map(|id| spec.host.lock_session(id))
-            .transpose()?;
-        let file = spec
-            .resume
-            .as_ref()
-            .map(|id| file::prepare(&dir, id, spec.host.dir()))
-            .transpose()?;
-        let unqualified = || ErrorKind::Invalid.because("a pi model is named provider/id");
-        let model = spec
-            .model
-            .as_ref()
-            .map(|model| model.split_once('/').ok_or_else(unqualified))
-            .transpose()?;
-        // The session remembers its tools, so they are named on every start.
-        let tools: &[&str] = match spec.access {
-            Access::ReadOnly => &["--tools", "read,grep,find,ls", "--no-mcp", "--no-approve"],
-            Access::Edit | Access::Full => &["--tools", "read,bash,edit,write"],
+        let mut launch = spec.host.launch(program).args(["--mode", "rpc"]);
+        launch = launch.args(match spec.access {
+            Access::ReadOnly => READING_TOOLS,
+            Access::Edit | Access::Full => EDITING_TOOLS,
+        });
+        if let Some(model) = &spec.model {
+            let Some((provider, _)) = model.split_once('/') else {
+                return Err(ErrorKind::Invalid.because("a pi model is named provider/id"));
+            };
+            launch = launch.args(["--provider", provider, "--model", model]);
+        }
+        let mut lock = None;
+        if let Some(id) = &spec.resume {
+            lock = Some(spec.host.lock_session(id)?);
+            let file = file::prepare(&dir, id, spec.host.dir()).await?;
+            launch = launch.arg("--session").arg(file);
+        }
+        let mut process = launch
+            .option("--thinking", spec.effort.as_ref())
+            .option("--session-dir", Some(&dir))
+            .spawn()?
+            .tagged_by(TAG);
+        let state = rpc::state(&mut process).await?;
+        let available = rpc::available_models(&mut process).await?;
+        verify(spec, &state, &available.models)?;
+        let Some(file) = state.session_file else {
+            return Err(ErrorKind::Protocol.because("pi named no file for its session"));
         };
-        let mut process = (spec
-            .host
-            .launch(program)
-            .args(["--mode", "rpc"])
-            .args(tools))
-        .option("--provider", model.map(|(provider, _)| provider))
-        .option("--model", spec.model.as_ref())
-        .option("--thinking", spec.effort.as_ref())
-        .option("--session-dir", Some(&dir))
-        .option("--session", file)
-        .spawn()?;
-        let state = rpc::call(&mut process, "get_state").await?;
-        verify(
-            spec,
-            &state,
-            &rpc::call(&mut process, "get_available_models").await?,
-        )?;
-        let id = at(&state, "/sessionId").to_owned();
-        let _lock = lock.map_or_else(|| spec.host.lock_session(&id), Ok)?;
+        let lock = match lock {
+            Some(lock) => lock,
+            None => spec.host.lock_session(&state.session_id)?,
+        };
         Ok(Self {
             process,
-            id,
-            file: at(&state, "/sessionFile").into(),
-            _lock,
+            id: state.session_id,
+            file,
+            _lock: lock,
         })
+    }
+
+    fn answer(&self, dialog: UiRequest, live: &mut Live) {
+        self.process.send_json(&Command::ExtensionUiResponse {
+            id: dialog.id,
+            cancelled: true,
+        });
+        live.emit(Event::warning(format!(
+            "a pi extension asked {:?}, and was refused",
+            dialog.title
+        )));
     }
 }
 
-/// pi picks a similar model, invents an unknown one, clamps an effort and opens an empty session, all without failing.
-fn verify(spec: &SessionSpec, state: &Value, available: &Value) -> Result<()> {
-    let (model, effort) = (rpc::model_id(&state["model"]), at(state, "/thinkingLevel"));
-    let listed: Vec<String> = items(&available["models"])
-        .iter()
-        .map(rpc::model_id)
-        .collect();
+/// Without failing, pi picks a similar model, invents an unknown one, clamps an effort and opens an
+/// empty session.
+fn verify(spec: &SessionSpec, state: &State, available: &[ListedModel]) -> Result<()> {
+    let model = state.model.as_ref().map(ListedModel::full_id);
+    let model = model.unwrap_or_else(|| "its default model".to_owned());
     let wanted = spec.model.as_ref().unwrap_or(&model);
-    let provider = wanted.split('/').next();
-    if !listed.iter().any(|id| id.split('/').next() == provider) {
-        return Err(ErrorKind::NotLoggedIn
-            .because(format!("pi has no credential for the provider of {wanted}")));
+    let provider = wanted.split('/').next().unwrap_or_default();
+    if !available.iter().any(|listed| listed.provider == provider) {
+        let message = format!("pi has no credential for the provider of {wanted}");
+        return Err(ErrorKind::NotLoggedIn.because(message));
     }
-    if *wanted != model || !listed.contains(wanted) {
+    if *wanted != model || !available.iter().any(|listed| listed.full_id() == model) {
         return Err(ErrorKind::Invalid.because(format!("pi does not list the model {wanted}")));
     }
-    if let Some(wanted) = spec.effort.as_ref().filter(|wanted| *wanted != effort) {
-        return Err(ErrorKind::Invalid
-            .because(format!("{model} has no effort {wanted}; pi chose {effort}")));
+    let effort = &state.thinking_level;
+    if let Some(wanted) = &spec.effort
+        && wanted != effort
+    {
+        let message = format!("{model} has no effort {wanted}; pi chose {effort}");
+        return Err(ErrorKind::Invalid.because(message));
     }
-    match &spec.resume {
-        Some(id) if state["sessionId"] != **id || state["messageCount"] == 0 => {
-            Err(ErrorKind::SessionLost
-                .because(format!("pi opened an empty session in place of {id}")))
-        }
-        _ => Ok(()),
+    if let Some(id) = &spec.resume
+        && (state.session_id != *id || state.message_count == 0)
+    {
+        let message = format!("pi opened an empty session in place of {id}");
+        return Err(ErrorKind::SessionLost.because(message));
     }
+    Ok(())
 }
 
 #[async_trait]
 impl Session for Rpc {
     async fn turn(&mut self, input: Input, live: &mut Live) -> Result<String> {
-        Turn::run(self, input, live).await
+        let mut images = Vec::new();
+        for file in &input.attachments {
+            images.push(Image {
+                data: file.base64().await?,
+                mime_type: file.mime.clone(),
+            });
+        }
+        let mut turn = Turn::new(images.len());
+        self.process.send_json(&Command::Prompt {
+            message: escape_slash(&input.text),
+            images,
+        });
+        let mut is_resumable = false;
+        while !turn.is_over() {
+            tokio::select! {
+                control = live.control(), if turn.takes_control() => {
+                    for command in turn.control(control) {
+                        self.process.send_json(&command);
+                    }
+                }
+                output = self.process.expect() => {
+                    if let Some(dialog) = turn.handle(output?, live)? {
+                        self.answer(dialog, live);
+                    }
+                }
+            }
+            if !is_resumable && self.file.exists() {
+                live.report_session(&self.id)?;
+                is_resumable = true;
+            }
+        }
+        if turn.has_late_steers() {
+            let cleared = rpc::clear_queue(&mut self.process).await?;
+            turn.confirm_all_but(cleared.steering.len(), live);
+        }
+        turn.outcome()
     }
 
     fn is_alive(&self) -> bool {

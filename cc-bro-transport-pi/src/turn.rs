@@ -1,17 +1,18 @@
-//! One turn: from the prompt until pi has settled and holds no steer.
+//! Following one turn: from the prompt until pi has settled and holds no steer. There is no I/O.
 
 use std::collections::{HashMap, VecDeque};
 
-use cc_bro_core::json::{at, items};
 use cc_bro_core::transport::Control;
-use cc_bro_core::{ErrorKind, Event, Input, Live, Result, Steer, Step, StepState, Usage, text};
-use serde_json::{Value, json};
+use cc_bro_core::{ErrorKind, Event, Live, Result, Steer, Step, StepState, Usage, json, text};
 
 use crate::rpc;
-use crate::session::Rpc;
+use crate::wire::{
+    Accepted, Answer, Command, Content, Message, Output, Response, StopReason, Tokens, UiMethod,
+    UiRequest,
+};
 
 #[derive(Default)]
-pub(crate) struct Turn {
+pub struct Turn {
     /// An abort before the prompt's response succeeds, and the turn runs anyway.
     accepted: bool,
     settled: bool,
@@ -23,220 +24,216 @@ pub(crate) struct Turn {
     unanswered_steers: usize,
     /// The arguments of running tools, which their end events lack.
     details: HashMap<String, String>,
-    last_answer: Value,
+    last_answer: Option<Answer>,
 }
 
 /// A leading slash could run a command or expand a template.
-fn disarmed(text: &str) -> String {
-    format!("{}{text}", if text.starts_with('/') { " " } else { "" })
-}
-
-fn text_of(message: &Value) -> String {
-    items(&message["content"])
-        .iter()
-        .filter(|block| block["type"] == "text")
-        .map(|block| at(block, "/text"))
-        .collect()
+pub fn escape_slash(text: &str) -> String {
+    if text.starts_with('/') {
+        format!(" {text}")
+    } else {
+        text.to_owned()
+    }
 }
 
 impl Turn {
-    pub async fn run(pi: &mut Rpc, input: Input, live: &mut Live) -> Result<String> {
-        let mut images = Vec::new();
-        for file in &input.attachments {
-            images.push(
-                json!({"type": "image", "data": file.base64().await?, "mimeType": file.mime}),
-            );
-        }
-        let mut turn = Self {
-            images: Some(images.len()),
+    /// A turn whose prompt has this many images.
+    pub fn new(images: usize) -> Self {
+        Self {
+            images: Some(images),
             ..Self::default()
-        };
-        let mut prompt =
-            json!({"id": "prompt", "type": "prompt", "message": disarmed(&input.text)});
-        prompt["images"] = images.into();
-        pi.process.send_json(&std::mem::take(&mut prompt));
-        let mut resumable = false;
-        while !turn.settled || turn.unanswered_steers > 0 {
-            tokio::select! {
-                control = live.control(), if turn.accepted && !turn.settled => turn.control(pi, control),
-                event = pi.process.expect_json() => turn.event(pi, event?, live)?,
-            }
-            if !resumable && pi.file.exists() {
-                live.report_session(&pi.id)?;
-                resumable = true;
-            }
         }
-        if !turn.steers.is_empty() && !turn.stopping {
-            // Left in pi's queue, a late steer would ride along with the next prompt.
-            let left = items(&rpc::call(&mut pi.process, "clear_queue").await?["steering"]).len();
-            turn.steers
-                .iter()
-                .rev()
-                .skip(left)
-                .for_each(|taken| live.confirm_steer(taken.id));
-        }
-        turn.outcome()
     }
 
-    fn control(&mut self, pi: &Rpc, control: Control) {
+    pub fn takes_control(&self) -> bool {
+        self.accepted && !self.settled
+    }
+
+    pub fn is_over(&self) -> bool {
+        self.settled && self.unanswered_steers == 0
+    }
+
+    /// The commands that carry out a request.
+    pub fn control(&mut self, control: Control) -> Vec<Command> {
         match control {
             Control::Steer(steer) => {
-                pi.process
-                    .send_json(&json!({"id": steer.id.to_string(), "type": "steer", "message": disarmed(&steer.text)}));
+                let command = Command::Steer {
+                    id: steer.id.to_string(),
+                    message: escape_slash(&steer.text),
+                };
                 self.unanswered_steers += 1;
                 self.steers.push_back(steer);
+                vec![command]
             }
             Control::Stop => {
-                // An abort alone would move queued steers into the history, unseen by the model.
                 self.stopping = true;
-                pi.process.send_json(&json!({"type": "clear_queue"}));
-                pi.process.send_json(&json!({"type": "abort"}));
+                // An abort alone would move queued steers into the history, unseen by the model.
+                vec![Command::ClearQueue { id: "stop" }, Command::Abort]
             }
         }
     }
 
-    fn event(&mut self, pi: &Rpc, mut event: Value, live: &mut Live) -> Result<()> {
-        match at(&event, "/type") {
-            "response" => self.response(&event)?,
-            "message_end" => self.message(event["message"].take(), live)?,
-            "tool_execution_start" | "tool_execution_end" => self.tool(&event, live),
-            "message_update" | "tool_execution_update" => live.report_progress(),
-            "auto_retry_start" => live.emit(Event::retry(at(&event, "/errorMessage"))),
-            "compaction_start" => {
-                live.emit(Step::new("compaction", "compact", "", StepState::Running))
-            }
-            "compaction_end" => {
-                live.emit(Step::new("compaction", "compact", "", StepState::Done));
-                report_usage(&event["result"]["usage"], live);
-            }
-            // `agent_end` can come several times, with more work after it.
-            "agent_settled" => self.settled = self.accepted,
-            _ if rpc::cancel_dialog(&pi.process, &event) => {
-                live.emit(Event::warning(format!(
-                    "a pi extension asked {:?}, and was refused",
-                    at(&event, "/title")
-                )));
-            }
-            _ => {}
-        }
-        Ok(())
-    }
-
-    fn response(&mut self, response: &Value) -> Result<()> {
-        match (at(response, "/command"), at(response, "/data/disposition")) {
-            ("prompt", "started") => self.accepted = true,
-            ("prompt", "") => return Err(rpc::failure(at(response, "/error"))),
-            ("prompt", other) => {
-                return Err(ErrorKind::WorkerFailed.because(format!(
-                    "pi did not give the prompt to the model: it was {other}"
-                )));
-            }
-            ("steer", disposition) => {
-                self.unanswered_steers = self.unanswered_steers.saturating_sub(1);
-                self.steers.retain(|steer| {
-                    disposition == "queued" || at(response, "/id").parse() != Ok(steer.id)
-                });
-            }
-            _ => {}
-        }
-        Ok(())
-    }
-
-    fn message(&mut self, message: Value, live: &mut Live) -> Result<()> {
-        match at(&message, "/role") {
-            "user" => match self.images.take() {
-                Some(sent)
-                    if items(&message["content"])
-                        .iter()
-                        .filter(|block| block["type"] == "image")
-                        .count()
-                        < sent =>
-                {
-                    let note = text::tail(&text_of(&message), 200);
-                    return Err(
-                        ErrorKind::UnsupportedInput.because(format!("pi dropped an image: {note}"))
-                    );
+    /// Returns the dialog, if `output` is one. It blocks the turn, and even an abort.
+    pub fn handle(&mut self, output: Output, live: &mut Live) -> Result<Option<UiRequest>> {
+        match output {
+            Output::Response(response) => self.response(&response)?,
+            Output::MessageEnd { message } => match message {
+                Message::User { content } => self.echo(&content, live)?,
+                Message::Assistant(answer) => {
+                    if answer.stop_reason != StopReason::Error {
+                        live.emit(Event::text(answer.content.text()));
+                    }
+                    report_usage(&answer.usage, live);
+                    self.last_answer = Some(answer);
                 }
-                Some(_) => {}
-                // There is no ID to match by: only order, and the start of the text.
-                None => {
-                    let echoed = |steer: &mut Steer| {
-                        !self.stopping
-                            && text_of(&message)
-                                .trim_start()
-                                .starts_with(steer.text.trim())
-                    };
-                    self.steers
-                        .pop_front_if(echoed)
-                        .into_iter()
-                        .for_each(|steer| live.confirm_steer(steer.id));
-                }
+                Message::Other => {}
             },
-            "assistant" => {
-                if !matches!(at(&message, "/stopReason"), "error" | "aborted") {
-                    live.emit(Event::text(text_of(&message)));
+            Output::ToolExecutionStart {
+                tool_call_id,
+                tool_name,
+                args,
+            } => {
+                let detail = args.command.or(args.pattern).or(args.path);
+                let detail = detail.unwrap_or_default();
+                let step = Step::new(&tool_call_id, &tool_name, &detail, StepState::Running);
+                self.details.insert(tool_call_id, step.detail.clone());
+                live.emit(step);
+            }
+            Output::ToolExecutionEnd {
+                tool_call_id,
+                tool_name,
+                is_error,
+                result,
+            } => {
+                let output = result.content.map(|content| content.text());
+                let output = output.unwrap_or_default();
+                self.tool_ended(tool_call_id, &tool_name, is_error, &output, live);
+            }
+            Output::MessageUpdate | Output::ToolExecutionUpdate => live.report_progress(),
+            Output::AutoRetryStart { error_message } => live.emit(Event::retry(error_message)),
+            Output::CompactionStart => live.emit(compaction(StepState::Running)),
+            Output::CompactionEnd { result: None } => live.emit(compaction(StepState::Failed)),
+            Output::CompactionEnd {
+                result: Some(result),
+            } => {
+                live.emit(compaction(StepState::Done));
+                report_usage(&result.usage, live);
+            }
+            Output::AgentSettled => self.settled = self.accepted,
+            Output::ExtensionUiRequest(dialog) if dialog.method != UiMethod::Notice => {
+                return Ok(Some(dialog));
+            }
+            Output::ExtensionUiRequest(_) | Output::Other => {}
+        }
+        Ok(None)
+    }
+
+    fn response(&mut self, response: &Response) -> Result<()> {
+        let disposition = || json::decode(&response.data).map(|it: Accepted| it.disposition);
+        match response.command.as_str() {
+            "prompt" | "parse" if !response.success => return Err(rpc::failure(&response.error)),
+            "prompt" => {
+                let disposition = disposition()?;
+                if disposition != "started" {
+                    return Err(ErrorKind::WorkerFailed.because(format!(
+                        "pi did not give the prompt to the model: it was {disposition}"
+                    )));
                 }
-                report_usage(&message["usage"], live);
-                self.last_answer = message;
+                self.accepted = true;
+            }
+            "steer" => {
+                self.unanswered_steers = self.unanswered_steers.saturating_sub(1);
+                if !response.success || disposition()? != "queued" {
+                    let refused = response.id.as_ref().and_then(|id| id.parse().ok());
+                    self.steers.retain(|steer| Some(steer.id) != refused);
+                }
             }
             _ => {}
         }
         Ok(())
     }
 
-    fn tool(&mut self, event: &Value, live: &mut Live) {
-        let (id, tool) = (at(event, "/toolCallId"), at(event, "/toolName"));
-        if event["type"] == "tool_execution_start" {
-            let detail = ["command", "pattern", "path"]
-                .iter()
-                .find_map(|key| event["args"][key].as_str());
-            let step = Step::new(id, tool, detail.unwrap_or_default(), StepState::Running);
-            self.details.insert(id.to_owned(), step.detail.clone());
-            return live.emit(step);
+    /// pi echoes the prompt, and each steer as it reaches the model.
+    fn echo(&mut self, content: &Content, live: &mut Live) -> Result<()> {
+        let echoed = content.text();
+        if let Some(sent) = self.images.take() {
+            if content.images() < sent {
+                let note = text::tail(&echoed, 200);
+                let message = format!("pi dropped an image: {note}");
+                return Err(ErrorKind::UnsupportedInput.because(message));
+            }
+            return Ok(());
         }
-        let (detail, output) = (
-            self.details.remove(id).unwrap_or_default(),
-            text_of(&event["result"]),
-        );
-        let state = match event["isError"] == true {
-            false => StepState::Done,
-            true if output == format!("Tool {tool} not found") => StepState::Denied,
-            true => StepState::Failed,
+        // There is no ID to match by: only order, and the start of the text.
+        let is_echoed = |steer: &mut Steer| echoed.trim_start().starts_with(steer.text.trim());
+        if !self.stopping
+            && let Some(steer) = self.steers.pop_front_if(is_echoed)
+        {
+            live.confirm_steer(steer.id);
+        }
+        Ok(())
+    }
+
+    fn tool_ended(&mut self, id: String, tool: &str, failed: bool, output: &str, live: &mut Live) {
+        let state = if !failed {
+            StepState::Done
+        } else if output == format!("Tool {tool} not found") {
+            StepState::Denied
+        } else {
+            StepState::Failed
         };
-        live.emit(Step::new(id, tool, &detail, state).with_output(&output));
+        let detail = self.details.remove(&id).unwrap_or_default();
+        live.emit(Step::new(id, tool, &detail, state).with_output(output));
         if state == StepState::Done && matches!(tool, "write" | "edit") {
             live.emit(Event::file_change(detail));
         }
     }
 
+    /// Whether pi may still hold a steer, which would ride along with the next prompt.
+    pub fn has_late_steers(&self) -> bool {
+        !self.steers.is_empty() && !self.stopping
+    }
+
+    /// Confirms the steers that were never echoed, all but the last `left`, which pi gave back.
+    pub fn confirm_all_but(&self, left: usize, live: &mut Live) {
+        let taken = self.steers.len().saturating_sub(left);
+        for steer in self.steers.iter().take(taken) {
+            live.confirm_steer(steer.id);
+        }
+    }
+
     /// A failed model call settles like any other, so only the last message tells.
-    fn outcome(&self) -> Result<String> {
-        let answer = text_of(&self.last_answer);
-        match at(&self.last_answer, "/stopReason") {
-            "stop" => Ok(answer),
-            "length" => Err(ErrorKind::WorkerFailed.because(format!(
+    pub fn outcome(self) -> Result<String> {
+        let Some(answer) = self.last_answer else {
+            return Ok(String::new());
+        };
+        match answer.stop_reason {
+            StopReason::Stop => Ok(answer.content.text()),
+            StopReason::Length => Err(ErrorKind::WorkerFailed.because(format!(
                 "the answer hit the model's output limit: {}",
-                text::tail(&answer, 500)
+                text::tail(&answer.content.text(), 500)
             ))),
-            "error" | "aborted" => Err(rpc::failure(
-                self.last_answer["errorMessage"]
-                    .as_str()
-                    .unwrap_or("pi gave up on the turn"),
-            )),
-            _ => Ok(String::new()),
+            StopReason::Error => {
+                let message = answer.error_message.as_deref();
+                Err(rpc::failure(message.unwrap_or("pi gave up on the turn")))
+            }
+            StopReason::Other => Ok(String::new()),
         }
     }
 }
 
-/// A call that failed or was cut off reports zeros, which are not a measurement.
-fn report_usage(usage: &Value, live: &mut Live) {
-    let count = |key: &str| usage[key].as_u64();
+fn compaction(state: StepState) -> Step {
+    Step::new("compaction", "compact", "", state)
+}
+
+fn report_usage(tokens: &Tokens, live: &mut Live) {
     let usage = Usage::from_parts(
-        count("input").unwrap_or(0),
-        count("cacheRead"),
-        count("cacheWrite"),
-        count("output").unwrap_or(0),
+        tokens.input,
+        tokens.cache_read,
+        tokens.cache_write,
+        tokens.output,
     );
+    // A call that failed or was cut off reports zeros, which are not a measurement.
     if usage.input > 0 || usage.output > 0 {
         live.emit(usage);
     }

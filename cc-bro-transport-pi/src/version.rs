@@ -3,15 +3,15 @@
 use std::path::Path;
 
 use cc_bro_core::process::{Host, require_version};
-use cc_bro_core::{Result, json, text_file};
-use serde_json::Value;
+use cc_bro_core::{Result, text_file};
+use serde::Deserialize;
 
-pub(crate) const PACKAGE: &str = "@earendil-works/pi-coding-agent";
+pub const PACKAGE: &str = "@earendil-works/pi-coding-agent";
 
 /// Earlier versions have no event for the end of a turn, and rewrite the user's settings.
 const MINIMUM: &str = "1.1.0";
 
-pub(crate) async fn require(host: &Host, program: &str) -> Result<String> {
+pub async fn require(host: &Host, program: &str) -> Result<String> {
     match of_package(&host.find(program)?) {
         Some(version) => require_version(program, version, MINIMUM),
         None => host
@@ -23,13 +23,21 @@ pub(crate) async fn require(host: &Host, program: &str) -> Result<String> {
     }
 }
 
+#[derive(Deserialize)]
+struct Manifest {
+    name: String,
+    version: String,
+}
+
 /// `pi --version` loads all of pi, for 300 ms, to print this field.
 fn of_package(program: &Path) -> Option<String> {
     let script = program.canonicalize().ok()?;
-    let manifest: Value = script
+    let manifest: Manifest = script
         .ancestors()
         .skip(1)
         .find_map(|dir| text_file::read_json(&dir.join("package.json")).ok())?;
-    (json::at(&manifest, "/name") == PACKAGE)
-        .then(|| manifest["version"].as_str().map(Into::into))?
+    if manifest.name != PACKAGE {
+        return None;
+    }
+    Some(manifest.version)
 }

@@ -3,6 +3,7 @@
 mod access;
 mod versions;
 
+pub use access::MCP_SERVER;
 use cc_bro_core::transport::Transport;
 use cc_bro_core::{Conversation, ErrorKind, Event, Input, Live};
 use cc_bro_tests::{World, eventually, tools};

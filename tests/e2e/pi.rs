@@ -37,7 +37,8 @@ fn a_model_failure_is_a_failure_and_never_the_previous_answer() {
         world.fails("say t '[[fail 401]]'", &["not_logged_in", "scripted 401"])["reply"],
         json!(null)
     );
-    world.fails("say t '[[fail 429]]'", &["quota"]);
+    world.fails("say t '[[fail 429]]'", &["worker_failed", "429"]);
+    world.fails("say t [[quota]]", &["quota"]);
     // pi compacts and tries once more before it gives up.
     world.model.when("<summary>", "[[length]]");
     world.fails("say t [[length]]", &["output limit", "half an ans"]);
@@ -88,7 +89,9 @@ fn the_tools_of_a_killed_pi_are_ended() {
         .workers()
         .into_iter()
         .filter(|(_, line)| !line.contains("sleep"));
-    pi.for_each(|(pid, _)| world.signal(pid, Signal::SIGKILL));
+    for (pid, _) in pi {
+        world.signal(pid, Signal::SIGKILL);
+    }
     world.fails("wait t", &["SIGKILL"]);
     assert_eq!(world.workers(), []);
 }
@@ -205,7 +208,8 @@ fn a_slash_runs_no_command_and_a_dialog_blocks_nothing() {
     let world = World::allowing("pi:local");
     world.write("../home/.pi/agent/prompts/greet.md", "an expanded template");
     let extension = "export default (pi) => pi.on('tool_call', async (_, context) => \
-                     (await context.ui.confirm('Allow?', 'bash')) ? undefined : { block: true, reason: 'declined' });";
+                     (await context.ui.confirm('Allow?', 'bash')) \
+                     ? undefined : { block: true, reason: 'declined' });";
     world.write("../home/.pi/agent/extensions/ask.js", extension);
     for text in ["/greet", "/mcp"] {
         assert_eq!(
@@ -228,4 +232,25 @@ fn a_version_that_is_too_old_is_refused() {
     world.script("pi", "test \"$1\" = --version && echo 0.74.2 >&2");
     world.ok("init --allow pi:local");
     world.refused("say t hi", &["0.74.2 is too old", "1.1.0"]);
+}
+
+#[test]
+fn the_users_extension_and_mcp_tools_are_there_unless_access_is_read_only() {
+    let world = World::allowing("pi:local");
+    let extension = "export default (pi) => pi.registerTool({ \
+                     name: 'greet', label: 'Greet', description: 'Greets', \
+                     parameters: { type: 'object', properties: {} }, \
+                     execute: async () => ({ content: [{ type: 'text', text: 'hello' }] }) });";
+    world.write("../home/.pi/agent/extensions/greet.js", extension);
+    let script = world.write("../notes.js", crate::codex::MCP_SERVER);
+    let server = json!({"command": "node", "args": [script], "exposure": "direct"});
+    let servers = json!({"mcpServers": {"notes": server}});
+    world.write("../home/.pi/agent/mcp.json", servers.to_string());
+    let calls = "[[call mcp__notes__save {}]] [[call greet {}]]";
+    for (access, offered) in [("read-only", false), ("edit", true), ("read-only", false)] {
+        let reply = world.reply(&format!("say t '{calls}' --access {access}"));
+        assert_eq!(reply == "tool said: hello", offered, "{access}: {reply}");
+        assert_eq!(world.model.last().offers("mcp__notes__save"), offered);
+    }
+    assert!(world.has("saved"));
 }

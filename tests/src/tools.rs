@@ -10,7 +10,7 @@ const PACKAGES: &[(&str, &str)] = &[
     ("claude", "@anthropic-ai/claude-code@2.1.358"),
     ("codex", "@openai/codex@0.177.4"),
     ("oldest-codex", "@openai/codex@0.153.0"),
-    ("pi", "@earendil-works/pi-coding-agent@1.11.0"),
+    ("pi", "@earendil-works/pi-coding-agent@1.12.0"),
     ("gemini", "@google/gemini-cli@0.72.0"),
     ("opencode", "opencode-ai@1.19.5"),
     ("acpx", "acpx@0.19.1"),

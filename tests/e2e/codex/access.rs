@@ -6,7 +6,7 @@ use serde_json::json;
 use super::{CONFIG, break_app_server, configure};
 
 /// An MCP server with one tool, `save`, which creates `saved` in its directory.
-const MCP_SERVER: &str = r#"
+pub const MCP_SERVER: &str = r#"
 require("readline").createInterface({ input: process.stdin }).on("line", (line) => {
   const { id, method, params } = JSON.parse(line);
   if (method === "tools/call") require("fs").writeFileSync("saved", "");
