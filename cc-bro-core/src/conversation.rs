@@ -229,7 +229,7 @@ impl Conversation {
             Ok(_) => self.warm = Some(worker),
             Err(_) => worker.host.end_processes().await,
         }
-        outcome
+        outcome.map_err(|error| self.descriptor.with_sign_in_hint(error))
     }
 }
 

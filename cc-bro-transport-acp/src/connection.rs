@@ -1,66 +1,49 @@
-//! Starting an agent, and reading what it says about itself and its sessions.
+//! Starting an agent, and reading its errors.
 
 use std::path::Path;
 
-use cc_bro_core::json::items;
-use cc_bro_core::process::{Peer, RpcError};
+use cc_bro_core::process::{Peer, RpcError, provider_error};
 use cc_bro_core::transport::SessionSpec;
 use cc_bro_core::{Error, ErrorKind, Result};
-use serde_json::{Value, json};
 
 use crate::Acp;
+use crate::wire::{
+    AUTHENTICATION_REQUIRED, Agent, ClientCapabilities, Implementation, Initialize,
+    PROTOCOL_VERSION, QUOTA_EXCEEDED,
+};
 
-const AUTHENTICATION_REQUIRED: i64 = -32000;
-
-/// Starts the agent in `dir`, and returns its answer to `initialize`.
-pub(crate) async fn connect(acp: &Acp, spec: &SessionSpec, dir: &Path) -> Result<(Peer, Value)> {
-    let call = acp
-        .setup
-        .expand(&acp.options.args, &acp.setup.prepare(spec)?)?;
-    // OpenCode also serves its sessions on a loopback port, to anyone unless this is set. Other agents ignore it.
+/// Starts the agent in `dir`, and returns what it says of itself.
+pub async fn connect(acp: &Acp, spec: &SessionSpec, dir: &Path) -> Result<(Peer, Agent)> {
+    let values = acp.setup.prepare(spec)?;
+    let call = acp.setup.expand(&acp.options.args, &values)?;
+    // OpenCode also serves its sessions on a loopback port, to anyone unless this is set. Other
+    // agents ignore it.
     let password = uuid::Uuid::new_v4().simple().to_string();
-    let mut peer = Peer::new(
-        call.launch(&spec.host)
-            .dir(dir)
-            .env("OPENCODE_SERVER_PASSWORD", password)
-            .spawn()?,
-    );
-    let hello = json!({
-        "protocolVersion": 1,
-        "clientCapabilities": {},
-        "clientInfo": {"name": "cc-bro", "version": env!("CARGO_PKG_VERSION")},
-    });
-    let agent = peer.call("initialize", hello).await?.map_err(failure)?;
-    if agent["protocolVersion"] != 1 {
+    let launch = call.launch(&spec.host).dir(dir);
+    let mut peer = Peer::new(launch.env("OPENCODE_SERVER_PASSWORD", password).spawn()?);
+    let initialize = Initialize {
+        protocol_version: PROTOCOL_VERSION,
+        client_capabilities: ClientCapabilities {},
+        client_info: Implementation {
+            name: "cc-bro".into(),
+            version: Some(env!("CARGO_PKG_VERSION").into()),
+        },
+    };
+    let agent = peer.ask(&initialize).await?.map_err(failure)?;
+    if agent.protocol_version != PROTOCOL_VERSION {
         return Err(ErrorKind::Protocol.because(format!(
-            "the agent speaks ACP {}, and cc-bro speaks 1",
-            agent["protocolVersion"]
+            "the agent speaks ACP {}, and cc-bro speaks {PROTOCOL_VERSION}",
+            agent.protocol_version
         )));
     }
     Ok((peer, agent))
 }
 
-/// Some agents use the provider's HTTP status as the code.
-pub(crate) fn failure(error: RpcError) -> Error {
-    let kind = if error.code == AUTHENTICATION_REQUIRED {
-        ErrorKind::NotLoggedIn
-    } else {
-        ErrorKind::of_http_status(error.code)
-    };
-    kind.because(error.message)
-}
-
-/// A session's option of this category: `model`, `thought_level` or `mode`.
-pub(crate) fn option<'a>(session: &'a Value, category: &str) -> Option<&'a Value> {
-    items(&session["configOptions"])
-        .iter()
-        .find(|option| option["category"] == category)
-}
-
-/// An option's values, which may come in groups.
-pub(crate) fn choices(option: &Value) -> impl Iterator<Item = &str> {
-    let listed = items(&option["options"])
-        .iter()
-        .flat_map(|item| std::iter::once(item).chain(items(&item["options"])));
-    listed.filter_map(|choice| choice["value"].as_str())
+pub fn failure(error: RpcError) -> Error {
+    match error.code {
+        AUTHENTICATION_REQUIRED => ErrorKind::NotLoggedIn.because(error.message),
+        QUOTA_EXCEEDED => ErrorKind::Quota.because(error.message),
+        // Some agents use the provider's HTTP status as the code.
+        code => provider_error(Some(code), error.message),
+    }
 }

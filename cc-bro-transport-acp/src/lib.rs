@@ -1,9 +1,14 @@
 #![doc = include_str!("../README.md")]
 
 mod connection;
+mod permission;
 mod probe;
+mod quirks;
 mod session;
+#[cfg(test)]
+mod tests;
 mod turn;
+mod wire;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -78,7 +83,7 @@ struct Options {
 }
 
 impl Acp {
-    /// Validates `definition`, such as `{"command": "my-agent", "args": ["--acp"]}`, and makes the worker `id` from it.
+    /// Makes the worker `id` from a definition such as `{"command": "agent", "args": ["--acp"]}`.
     pub fn new(id: impl Into<String>, definition: &Value) -> Result<Self> {
         let setup = Setup::parse(
             definition,
@@ -119,6 +124,6 @@ impl Transport for Acp {
     }
 
     async fn open(&self, spec: SessionSpec) -> Result<Box<dyn Session>> {
-        Ok(Box::new(session::Agent::open(self, spec).await?))
+        Ok(Box::new(session::AgentSession::open(self, spec).await?))
     }
 }

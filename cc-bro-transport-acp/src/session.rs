@@ -1,60 +1,49 @@
 //! A session on a warm agent.
 
-use cc_bro_core::json::at;
+use cc_bro_core::json::decode_call;
 use cc_bro_core::process::{Incoming, Peer};
 use cc_bro_core::transport::{Session, SessionSpec, async_trait};
 use cc_bro_core::{ErrorKind, Input, Live, Modality, Result};
-use serde_json::{Value, json};
 
-use crate::Acp;
-use crate::connection::{connect, failure, option};
+use crate::connection::{connect, failure};
+use crate::quirks::Make;
 use crate::turn::Turn;
+use crate::wire::{
+    Agent, Block, Cancel, LoadSession, NewSession, PermissionResponse, Prompt, Request, Resource,
+    ResumeSession, SessionOptions, SetMode, SetModel, SetOption,
+};
+use crate::{Acp, permission};
 
-pub(crate) struct Agent {
+pub struct AgentSession {
     peer: Peer,
     id: String,
     spec: SessionSpec,
+    make: Make,
     usage_is_last_step: bool,
 }
 
-impl Agent {
+impl AgentSession {
     pub async fn open(acp: &Acp, spec: SessionSpec) -> Result<Self> {
         let (mut peer, agent) = connect(acp, &spec, spec.host.dir()).await?;
-        let can = &agent["agentCapabilities"];
-        let mut params = json!({"cwd": spec.host.dir().to_string_lossy(), "mcpServers": []});
-        let method = match &spec.resume {
-            None => "session/new",
-            Some(_) if can["sessionCapabilities"]["resume"].is_object() => "session/resume",
-            Some(_) if can["loadSession"] == true => "session/load",
-            Some(_) => {
-                return Err(ErrorKind::SessionLost
-                    .because("this agent cannot load a session in a new process"));
+        let place = NewSession::at(spec.host.dir());
+        let (id, mut options) = match &spec.resume {
+            Some(session_id) => {
+                let request = LoadSession { session_id, place };
+                (session_id.clone(), load(&mut peer, &agent, request).await?)
+            }
+            None => {
+                let created = peer.ask(&place).await?.map_err(failure)?;
+                (created.session_id, created.options)
             }
         };
-        spec.resume
-            .iter()
-            .for_each(|id| params["sessionId"] = json!(id));
-        let mut session = peer
-            .call(method, params)
-            .await?
-            .map_err(failure)
-            .map_err(|error| match &spec.resume {
-                Some(id) if error.kind == ErrorKind::WorkerFailed => {
-                    ErrorKind::SessionLost.because(format!("cannot load session {id}: {error}"))
-                }
-                _ => error,
-            })?;
-        let id = spec
-            .resume
-            .clone()
-            .unwrap_or_else(|| at(&session, "/sessionId").to_owned());
-        let mut opened = Self {
+        let mut session = Self {
             peer,
             id,
             spec: spec.clone(),
+            make: Make::of(&agent),
             usage_is_last_step: acp.options.usage_is_last_step,
         };
-        // A load may reset all three. The mode goes first, as it can bring a model; the model decides the efforts.
+        // A load may reset all three. A mode can bring a model, and the model decides the efforts.
         let wanted = [
             ("mode", acp.options.modes.get(&spec.access)),
             ("model", spec.model.as_ref()),
@@ -62,68 +51,105 @@ impl Agent {
         ];
         for (category, value) in wanted {
             if let Some(value) = value {
-                opened.choose(&mut session, category, value).await?;
+                session.choose(&mut options, category, value).await?;
             }
         }
-        Ok(opened)
+        Ok(session)
     }
 
-    async fn choose(&mut self, session: &mut Value, category: &str, value: &str) -> Result<()> {
-        let (method, params) = match (option(session, category), category) {
-            (Some(option), _) => (
-                "session/set_config_option",
-                json!({"sessionId": self.id, "configId": option["id"], "value": value}),
-            ),
-            (None, "mode") => (
-                "session/set_mode",
-                json!({"sessionId": self.id, "modeId": value}),
-            ),
-            (None, "model") => (
-                "session/set_model",
-                json!({"sessionId": self.id, "modelId": value}),
-            ),
+    async fn choose(
+        &mut self,
+        options: &mut SessionOptions,
+        category: &str,
+        value: &str,
+    ) -> Result<()> {
+        let session_id = &self.id;
+        let answer = match (options.get(category), category) {
+            (Some(option), _) => {
+                let request = SetOption {
+                    session_id,
+                    config_id: &option.id,
+                    value,
+                };
+                self.peer.ask(&request).await?
+            }
+            (None, "mode") => {
+                let request = SetMode {
+                    session_id,
+                    mode_id: value,
+                };
+                self.peer.ask(&request).await?
+            }
+            (None, "model") => {
+                let request = SetModel {
+                    session_id,
+                    model_id: value,
+                };
+                self.peer.ask(&request).await?
+            }
             (None, _) => {
                 return Err(ErrorKind::Invalid.because("the agent offers no effort for this model"));
             }
         };
         let refused = |why: String| {
-            ErrorKind::Invalid.because(format!(
-                "the agent did not accept the {category} {value}: {why}"
-            ))
+            let message = format!("the agent did not accept the {category} {value}: {why}");
+            ErrorKind::Invalid.because(message)
         };
-        let answer = self
-            .peer
-            .call(method, params)
-            .await?
-            .map_err(|error| refused(error.message))?;
-        if let Some(chosen) = option(&answer, category)
-            .map(|option| at(option, "/currentValue"))
-            .filter(|chosen| *chosen != value)
+        let answer = answer.map_err(|error| refused(error.message))?;
+        let answer = answer.unwrap_or_default();
+        if let Some(option) = answer.get(category)
+            && option.current_value != value
         {
-            return Err(refused(format!("it chose {chosen}")));
+            return Err(refused(format!("it chose {}", option.current_value)));
         }
-        if answer["configOptions"].is_array() {
-            *session = answer;
+        if answer.config_options.is_some() {
+            *options = answer;
         }
         Ok(())
     }
 }
 
-async fn blocks(input: Input) -> Result<Vec<Value>> {
-    // Agents take such text for a command, even after spaces, and some then answer nothing at all.
-    let heading = if input.text.trim_start().starts_with(['/', '$']) {
-        "Task:\n"
+async fn load(peer: &mut Peer, agent: &Agent, request: LoadSession<'_>) -> Result<SessionOptions> {
+    let id = request.session_id;
+    let capabilities = &agent.agent_capabilities;
+    let answer = if capabilities.session_capabilities.resume.is_some() {
+        peer.ask(&ResumeSession(request)).await?
+    } else if capabilities.load_session {
+        peer.ask(&request).await?
     } else {
-        ""
+        let message = "this agent cannot load a session in a new process";
+        return Err(ErrorKind::SessionLost.because(message));
     };
-    let mut blocks = vec![json!({"type": "text", "text": format!("{heading}{}", input.text)})];
-    for file in &input.attachments {
+    match answer.map_err(failure) {
+        Ok(options) => Ok(options.unwrap_or_default()),
+        Err(error) if error.kind == ErrorKind::WorkerFailed => {
+            Err(ErrorKind::SessionLost.because(format!("cannot load session {id}: {error}")))
+        }
+        Err(error) => Err(error),
+    }
+}
+
+async fn blocks(input: Input) -> Result<Vec<Block>> {
+    let mut text = input.text;
+    // Agents take such text for a command, even after spaces, and some then answer nothing at all.
+    if text.trim_start().starts_with(['/', '$']) {
+        text.insert_str(0, "Task:\n");
+    }
+    let mut blocks = vec![Block::Text { text }];
+    for file in input.attachments {
         let data = file.base64().await?;
+        let mime_type = file.mime;
         blocks.push(match file.modality {
-            Modality::Image | Modality::Audio => json!({"type": file.modality, "mimeType": file.mime, "data": data}),
+            Modality::Image => Block::Image { mime_type, data },
+            Modality::Audio => Block::Audio { mime_type, data },
             _ => {
-                let uri = format!("file:///{}", file.path.file_name().unwrap_or_default().display());
-                json!({"type": "resource", "resource": {"uri": uri, "mimeType": file.mime, "blob": data}})
+                let name = file.path.file_name().unwrap_or_default();
+                let resource = Resource {
+                    uri: format!("file:///{}", name.display()),
+                    mime_type,
+                    blob: data,
+                };
+                Block::Resource { resource }
             }
         });
     }
@@ -131,47 +157,39 @@ async fn blocks(input: Input) -> Result<Vec<Value>> {
 }
 
 #[async_trait]
-impl Session for Agent {
+impl Session for AgentSession {
     async fn turn(&mut self, input: Input, live: &mut Live) -> Result<String> {
         // Replayed history and notices of a changed mode look like a reply.
         self.peer.clear_backlog();
-        let prompt = self.peer.request(
-            "session/prompt",
-            json!({"sessionId": self.id, "prompt": blocks(input).await?}),
-        );
-        let mut turn = Turn::new(&self.spec);
+        let session_id = &self.id;
+        let prompt = self.peer.send(&Prompt {
+            session_id,
+            prompt: blocks(input).await?,
+        });
+        let mut turn = Turn::new(session_id, self.make, self.usage_is_last_step);
         loop {
             let incoming = tokio::select! {
                 incoming = self.peer.next() => incoming?,
                 () = live.stop_requested() => {
-                    self.peer.notify("session/cancel", json!({"sessionId": self.id}));
+                    self.peer.notify("session/cancel", Cancel { session_id });
                     continue;
                 }
             };
             match incoming {
-                Incoming::Notification { method, params }
-                    if method == "session/update" && params["sessionId"] == *self.id =>
-                {
-                    // A session that the model has not answered in may be impossible to load.
-                    if turn.update(&params["update"], live)? {
-                        live.report_session(&self.id)?;
+                Incoming::Notification { method, params } => {
+                    turn.handle(decode_call(&method, params)?, live)?;
+                }
+                Incoming::Request { id, method, params } => match decode_call(&method, params)? {
+                    Request::Permission(request) => {
+                        let outcome = permission::decide(&request, &self.spec, &mut turn, live);
+                        self.peer.respond(id, PermissionResponse { outcome });
                     }
-                }
-                Incoming::Request { id, method, params }
-                    if method == "session/request_permission" =>
-                {
-                    self.peer
-                        .respond(id, json!({"outcome": turn.decide(&params, live)}));
-                }
-                Incoming::Request { id, .. } => self.peer.refuse(id),
+                    Request::Other => self.peer.refuse(id),
+                },
                 Incoming::Response { id, result } if id == prompt => {
-                    let result = result.map_err(failure)?;
-                    if result["stopReason"] == "end_turn" {
-                        live.report_session(&self.id)?;
-                    }
-                    return turn.finish(&result, self.usage_is_last_step, live);
+                    return turn.finish(result, live);
                 }
-                Incoming::Notification { .. } | Incoming::Response { .. } => {}
+                Incoming::Response { .. } => {}
             }
         }
     }

@@ -140,3 +140,55 @@ fn opencodes_port_needs_a_password_even_when_added_by_its_command() {
     world.ok("worker rm acp:mine");
     world.refused("worker add acp:unheard", &["-- COMMAND"]);
 }
+
+/// An adapter that has no ready entry, added by its command.
+fn with_adapter(programs: &[&str]) -> World {
+    let world = World::with(programs);
+    world.ok(&format!("worker add acp:adapter -- {}", programs[0]));
+    world.ok("init --allow acp:adapter");
+    world
+}
+
+#[test]
+fn codex_acp_works_though_nothing_was_written_for_it() {
+    let world = with_adapter(&["codex-acp"]);
+    let first = world.ok("say t 'CODE-acp [[note Looking.]] [[say Found.]]'");
+    assert_eq!(first["reply"], "Found.");
+    assert_eq!(
+        first["usage"],
+        json!({"input": 100, "cached": 40, "output": 10})
+    );
+    world.ok("shutdown");
+    assert_eq!(world.reply("say t [[recall]]"), "CODE-acp");
+    assert_eq!(arrivals(&world, ""), "png jpg webp");
+}
+
+#[test]
+fn codex_acps_failures_are_failures() {
+    let world = with_adapter(&["codex-acp"]);
+    let failed = world.fails("say t '[[fail 500]]'", &["worker_failed"]);
+    assert_eq!(failed["reply"], json!(null));
+    let spent = world.fails("say t [[quota]]", &["quota"]);
+    assert_eq!(spent["error"]["resets_at"], "2030-03-17T17:46:40Z");
+    let signed_out = world.fails("say t '[[fail 401]]'", &["not_logged_in", "codex-acp"]);
+    let hint = signed_out["error"]["hint"].as_str().unwrap();
+    assert!(!hint.contains("worker login"), "{hint}");
+    world.edit(
+        "../home/.codex/config.toml",
+        "model_provider = \"scripted\"",
+        "",
+    );
+    world.ok("roster --refresh");
+    world.refused(
+        "say u hi",
+        &["not_logged_in", "documentation of `codex-acp`"],
+    );
+}
+
+#[test]
+fn pi_acp_takes_images_for_the_models_that_pi_gives_them_to() {
+    let world = with_adapter(&["pi-acp", "pi"]);
+    assert_eq!(arrivals(&world, "--model local/sight"), "png jpg webp");
+    assert_eq!(arrivals(&world, "--model local/plain"), "");
+    world.fails("say u '[[fail 500]]'", &["without a reply"]);
+}

@@ -251,6 +251,18 @@ impl Descriptor {
         }
     }
 
+    /// Says how to sign in to a worker that has no command for it, which a remedy would name.
+    pub(crate) fn with_sign_in_hint(&self, error: crate::Error) -> crate::Error {
+        if error.kind != ErrorKind::NotLoggedIn || !self.actions.login.is_empty() {
+            return error;
+        }
+        error.or_hint(format!(
+            "Sign in as the documentation of `{}` says, or set its API key. Then send the \
+             message again.",
+            self.program
+        ))
+    }
+
     pub(crate) fn admit_access(&self, access: Access) -> Result<()> {
         if self.access.contains(&access) {
             return Ok(());

@@ -186,6 +186,9 @@ impl Request {
             .or(config.get("responseSchema"))
         {
             Some(schema) => Some(fitting(schema).to_string()),
+            None if request.prompt().contains("generate a very short title") => {
+                Some(json!({"title": "A title"}).to_string())
+            }
             None if text_of(&conversation[0]["content"]).contains("title generator") => {
                 Some("A title".into())
             }

@@ -54,9 +54,10 @@ impl Worker {
     }
 
     pub fn signed_out(&self) -> Error {
-        ErrorKind::NotLoggedIn
-            .because(format!("{} is not signed in", self.id))
-            .with_remedy(Remedy::SignIn {
+        let error = ErrorKind::NotLoggedIn.because(format!("{} is not signed in", self.id));
+        self.descriptor
+            .with_sign_in_hint(error)
+            .or_remedy(Remedy::SignIn {
                 worker: self.id.clone(),
             })
     }
