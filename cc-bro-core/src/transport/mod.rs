@@ -42,6 +42,7 @@
 
 mod defined;
 mod descriptor;
+pub mod mock;
 mod placeholders;
 mod probe;
 mod registry;
