@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::text;
+
 /// Something that happened during a turn. Events arrive in the order in which the worker reported them.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
@@ -18,6 +20,13 @@ pub enum Event {
     /// A whole message from the model: narration, or an answer.
     Text {
         /// The message.
+        text: String,
+    },
+    /// A piece of a message, as the model writes it. A whole [`Text`](Self::Text) follows.
+    ///
+    /// It is not stored, and only a turn's own listeners get it.
+    Delta {
+        /// The piece.
         text: String,
     },
     /// A tool call began or ended. Later events with the same [`Step::id`] replace earlier ones.
@@ -51,6 +60,11 @@ impl Event {
     /// A message from the model.
     pub fn text(text: impl Into<String>) -> Self {
         Self::Text { text: text.into() }
+    }
+
+    /// A piece of a message that the model is still writing.
+    pub fn delta(text: impl Into<String>) -> Self {
+        Self::Delta { text: text.into() }
     }
 
     /// The worker's word that it changed a file.
@@ -94,14 +108,10 @@ pub struct Step {
 impl Step {
     /// Describes a tool call, keeping the first 1 KB of `detail`.
     pub fn new(id: impl Into<String>, tool: &str, detail: &str, state: StepState) -> Self {
-        let (tool, detail) = (
-            crate::text::head(tool, 100),
-            crate::text::head(detail, 1000),
-        );
         Self {
             id: id.into(),
-            tool,
-            detail,
+            tool: text::head(tool, 100),
+            detail: text::head(detail, 1000),
             state,
             output: String::new(),
         }
@@ -110,7 +120,7 @@ impl Step {
     /// Adds the last 2 KB of the tool's output.
     #[must_use]
     pub fn with_output(mut self, output: &str) -> Self {
-        self.output = crate::text::tail(output, 2000);
+        self.output = text::tail(output, 2000);
         self
     }
 }
@@ -197,10 +207,10 @@ impl Usage {
     }
 
     fn combine(self, other: Self, rule: fn(u64, u64) -> u64) -> Self {
-        let cached = self
-            .cached
-            .or(other.cached)
-            .map(|_| rule(self.cached.unwrap_or(0), other.cached.unwrap_or(0)));
+        let cached = match (self.cached, other.cached) {
+            (None, None) => None,
+            (ours, theirs) => Some(rule(ours.unwrap_or(0), theirs.unwrap_or(0))),
+        };
         Self {
             input: rule(self.input, other.input),
             cached,

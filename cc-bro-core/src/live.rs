@@ -223,6 +223,7 @@ impl Live {
         let event = event.into();
         match &event {
             Event::Text { text } if text.trim().is_empty() => return,
+            Event::Delta { text } if text.is_empty() => return,
             Event::Usage(more) => self.usage = Some(self.usage.unwrap_or_default().plus(*more)),
             Event::Step(step) if step.state == StepState::Denied => {
                 remark(&mut self.denied, step.to_string())
@@ -239,7 +240,7 @@ impl Live {
         lock(&self.sink)(event);
     }
 
-    /// Reports a sign of life that is not worth an event, such as a streamed fragment. It defers the stall deadline.
+    /// Reports a sign of life that is not worth an event, such as a fragment of reasoning. It defers the stall deadline.
     pub fn report_progress(&self) {
         self.remote.report_progress();
     }

@@ -26,7 +26,7 @@ pub use clean::{Cleaned, CleanedTicket};
 pub use config::Config;
 pub use crew::{Crew, CrewBuilder};
 pub use diff::Diff;
-pub use handle::TurnHandle;
+pub use handle::{TurnEvents, TurnHandle};
 pub use merge::Merged;
 pub use project::Project;
 pub use updates::Updates;

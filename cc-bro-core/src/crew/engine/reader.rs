@@ -2,10 +2,12 @@
 
 use std::sync::MutexGuard;
 
+use tokio::sync::broadcast;
+
 use super::{Engine, State, ending};
 use crate::crew::model::{
-    Activity, Entry, Schema, TicketId, TicketState, TicketSummary, TurnResult, TurnStatus,
-    WorktreeRecord,
+    Activity, Entry, Happening, ProjectId, Schema, TicketId, TicketState, TicketSummary,
+    TurnResult, TurnStatus, WorktreeRecord,
 };
 use crate::crew::review;
 use crate::crew::store::{Ending, Store, TicketRecord, TurnRecord};
@@ -159,6 +161,57 @@ impl Reader<'_> {
         }
         result.messages = Some(self.store.messages(ticket.id, number)?);
         Ok(result)
+    }
+
+    /// What has happened in a turn so far and, unless it has ended, a channel for the rest.
+    pub fn follow(
+        &self,
+        project: ProjectId,
+        name: &str,
+        number: u32,
+    ) -> (Vec<Happening>, Option<broadcast::Receiver<Happening>>) {
+        let mut rest = None;
+        let mut read = || {
+            let Some(ticket) = self.store.ticket_named(project, name)? else {
+                return Ok(Vec::new());
+            };
+            if self.is_unfinished(ticket.id, number) {
+                rest = Some(self.engine.feed.listen(ticket.id, number));
+            }
+            self.past(ticket.id, number)
+        };
+        let past = read().unwrap_or_else(|error| {
+            tracing::warn!(%error, "a turn's earlier events cannot be read");
+            vec![Happening::Lagged { missed: u64::MAX }]
+        });
+        (past, rest)
+    }
+
+    fn past(&self, ticket: TicketId, number: u32) -> Result<Vec<Happening>> {
+        let turn = match self.unstored(ticket, number) {
+            Some(turn) => turn.clone(),
+            None => self.store.turn(ticket, number)?,
+        };
+        let mut past = Vec::new();
+        if turn.started_at.is_some() || self.is_running(ticket, number) {
+            past.push(Happening::Started);
+        }
+        let (entries, missed) = self.store.entries(ticket, number)?;
+        if missed > 0 {
+            past.push(Happening::Lagged { missed });
+        }
+        past.extend(
+            entries
+                .into_iter()
+                .map(|entry| Happening::Worker(entry.event)),
+        );
+        if let Some(outcome) = turn.outcome {
+            past.push(Happening::Finished {
+                status: outcome.status,
+                succeeded: outcome.succeeded(),
+            });
+        }
+        Ok(past)
     }
 
     /// How a turn ended; `None` if it has not.

@@ -42,6 +42,12 @@ impl Recorder {
     }
 
     pub fn record(&mut self, mut event: Event) {
+        if let Event::Delta { .. } = event {
+            self.engine
+                .feed
+                .post_delta(self.ticket.id, self.turn, event);
+            return;
+        }
         if let Event::Text { text }
         | Event::Retry { reason: text }
         | Event::Warning { message: text } = &mut event
