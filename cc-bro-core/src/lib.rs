@@ -50,6 +50,8 @@ pub use input::{Access, Input, MAX_PROMPT_BYTES};
 pub use jiff;
 pub use live::{Live, Remote, Steer};
 pub use remedy::Remedy;
+#[cfg(feature = "schemars")]
+pub use schemars;
 pub use serde_json;
 
 /// Property tests try the same cases on every run.

@@ -28,6 +28,31 @@ impl Project {
         self.send(name, message.into(), None).await
     }
 
+    /// Sends a message, waits for its turn, and returns the answer as a `T`.
+    ///
+    /// The worker is given `T`'s JSON Schema, with its doc comments. A turn that does not
+    /// [succeed](crate::TurnResult::succeeded) is an error. This needs the feature `schemars`.
+    ///
+    /// ```no_run
+    /// #[derive(serde::Deserialize, schemars::JsonSchema)]
+    /// struct Triage {
+    ///     /// The names of the tests that fail.
+    ///     failing: Vec<String>,
+    /// }
+    ///
+    /// # async fn example(project: cc_bro_core::Project) -> cc_bro_core::Result<()> {
+    /// let triage: Triage = project.ask("triage", "Run the tests.").await?;
+    /// # Ok(()) }
+    /// ```
+    #[cfg(feature = "schemars")]
+    pub async fn ask<T>(&self, name: &str, message: impl Into<Message>) -> Result<T>
+    where
+        T: schemars::JsonSchema + serde::de::DeserializeOwned,
+    {
+        let message = message.into().schema(schemars::schema_for!(T).to_value());
+        self.say(name, message).await?.await?.answer_as()
+    }
+
     /// Sends the ticket's trailing failed, stopped or interrupted turns again, as new turns.
     ///
     /// They keep their order. The receipt is that of the last of them.
