@@ -200,6 +200,12 @@ impl Error {
         may_pass && !self.permanent
     }
 
+    /// Whether it was marked [`permanent`](Self::permanent).
+    #[cfg(feature = "crew")]
+    pub(crate) fn is_permanent(&self) -> bool {
+        self.permanent
+    }
+
     /// The next step as data, where there is one that a program could take or offer.
     pub fn remedy(&self) -> Option<&Remedy> {
         self.remedy.as_deref()

@@ -134,6 +134,8 @@ fn with_next_step(error: Error, ticket: &TicketRecord) -> Error {
         ErrorKind::NotLoggedIn => Remedy::SignInAndRetry { worker, ticket },
         ErrorKind::Blocked => Remedy::WidenAccess { ticket },
         ErrorKind::SessionLost => Remedy::StartOver { ticket },
+        ErrorKind::Stalled => Remedy::RaiseStallLimit { ticket },
+        _ if error.is_permanent() => Remedy::FollowUp { ticket },
         _ => Remedy::Retry { ticket },
     };
     error.or_remedy(remedy)
