@@ -14,7 +14,8 @@ fn a_damaged_or_newer_store_is_an_error_and_is_left_alone() {
     let path = world.home().join("store.db");
     let whole = std::fs::read(&path).unwrap();
     let mut newer = whole.clone();
-    newer[63] = 2;
+    // The last byte of SQLite's `user_version`.
+    newer[63] += 1;
     let cases = [
         (&whole[..whole.len() / 2], "damaged"),
         (&[][..], "damaged"),
@@ -45,15 +46,8 @@ async fn a_second_crew_on_one_home_is_told_of_the_first() {
     world.refused("ls", &["another crew"]);
     crew.shutdown().await;
     world.ok("init --allow codex");
-    assert!(
-        Crew::builder(world.home())
-            .open()
-            .await
-            .unwrap_err()
-            .hint
-            .unwrap()
-            .contains("cc-bro shutdown")
-    );
+    let error = Crew::builder(world.home()).open().await.unwrap_err();
+    assert_eq!(error.remedy(), Some(&cc_bro_core::Remedy::FreeHome));
 }
 
 #[test]

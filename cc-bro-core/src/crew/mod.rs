@@ -33,6 +33,9 @@ mod store;
 
 mod model;
 
+#[cfg(test)]
+mod tests;
+
 pub use api::*;
 pub use model::{
     Activity, Change, ChangeKind, CheckResult, Delivery, Entry, Happening, Lines, ListQuery,

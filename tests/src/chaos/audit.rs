@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::{MESSAGES, Run, Tag};
 
 /// An idle runner's streams, locks, store, socket and runtime.
-const IDLE_DESCRIPTORS: usize = 15;
+const IDLE_DESCRIPTORS: usize = 18;
 
 /// A warm worker's three streams, its process and a lock on its session.
 const WORKER_DESCRIPTORS: usize = 5;

@@ -12,7 +12,7 @@ fn with_tickets(tickets: usize) -> World {
     let copies = format!(
         "CREATE TEMP TABLE n AS WITH RECURSIVE s(i) AS (SELECT 2 UNION ALL SELECT i + 1 FROM s WHERE i < {tickets}) SELECT i FROM s;
          INSERT INTO tickets SELECT i, project, 't' || i, 0, i, json_set(data, '$.name', 't' || i) FROM n, tickets WHERE id = 1;
-         INSERT INTO turns SELECT i, number, finished, data FROM n, turns WHERE ticket = 1;
+         INSERT INTO turns SELECT i, number, status, duration_ms, error, unanswered, data FROM n, turns WHERE ticket = 1;
          INSERT INTO messages SELECT i, turn, place, data FROM n, messages WHERE ticket = 1;
          INSERT INTO entries SELECT i, turn, place, data FROM n, entries WHERE ticket = 1;"
     );
