@@ -109,6 +109,13 @@ impl Remote {
         lock(&self.activity).last.elapsed()
     }
 
+    /// How many follow-ups have reached the model.
+    #[cfg(feature = "crew")]
+    pub(crate) fn delivered(&self) -> usize {
+        let requests = self.requests.borrow();
+        requests.last_steer as usize - requests.steers.len()
+    }
+
     pub(crate) fn is_heard(&self) -> bool {
         lock(&self.activity).listening
     }

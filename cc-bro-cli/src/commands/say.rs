@@ -60,7 +60,7 @@ pub struct Say {
     #[arg(long)]
     #[serde(default)]
     queue: bool,
-    /// Run this shell command in the checkout after the reply, with your rights
+    /// Run this shell command in the checkout after each of the ticket's replies; "" for none
     #[arg(long, value_name = "COMMAND")]
     #[serde(skip)]
     check: Option<String>,
@@ -132,7 +132,7 @@ impl Say {
         message.worktree = self.worktree;
         message.queue = self.queue;
         message.check = self.check;
-        message.fix = self.fix.unwrap_or_default();
+        message.fix = self.fix;
         if let Some(schema) = self.schema {
             message.schema = Some(read_schema(schema, client)?);
         }

@@ -29,6 +29,9 @@ pub fn remarks(result: &TurnResult) -> Vec<String> {
         let text = format!("some changes may be from {others}, which ran here too");
         lines.push(labelled("warning", &text));
     }
+    if let Some(reply) = &result.fix_reply {
+        lines.push(labelled("fix", reply));
+    }
     if let Some(result) = &result.check {
         lines.push(check(result));
     }

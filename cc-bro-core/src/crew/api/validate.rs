@@ -1,12 +1,11 @@
 //! The refusals of a message that need no word from the worker's CLI.
 
+use crate::crew::model::settings::MAX_FIX_ROUNDS;
 use crate::crew::model::{Choice, Message, Plan, Schema, Settings};
 use crate::crew::store::TicketRecord;
 use crate::crew::workers::Worker;
 use crate::input::admit_text;
 use crate::{Access, ErrorKind, Remedy, Result};
-
-const MAX_FIX_ROUNDS: u32 = 20;
 
 /// Refuses options that only a ticket's first message may have.
 pub(super) fn follow_up(ticket: &TicketRecord, message: &Message) -> Result<()> {
@@ -54,26 +53,48 @@ pub(super) fn plan(
     }
     worker.descriptor.admit_argument(&prompt)?;
 
-    let mut check = message.check.clone();
-    if check.is_none() && access != Access::ReadOnly {
-        check.clone_from(&settings.check);
-    }
-    let check = check.filter(|command| !command.trim().is_empty());
-    if message.fix > MAX_FIX_ROUNDS || (message.fix > 0 && check.is_none()) {
+    let mut plan = Plan {
+        choice: Choice {
+            access,
+            ..Choice::default()
+        },
+        schema: message.schema.as_ref().map(ToString::to_string),
+        definition: worker.definition.clone(),
+        ..Plan::default()
+    };
+    let mut ticket = ticket.clone();
+    ticket.keep_options_of(message);
+    plan_check(&mut plan, &ticket, settings);
+    if message
+        .fix
+        .is_some_and(|fix| fix > MAX_FIX_ROUNDS || (fix > 0 && plan.check.is_none()))
+    {
         return Err(ErrorKind::Invalid
             .because(format!(
                 "fixing needs a check, and at most {MAX_FIX_ROUNDS} rounds"
             ))
             .with_remedy(Remedy::AddCheck));
     }
-    Ok(Plan {
-        choice: Choice {
-            access,
-            ..Choice::default()
-        },
-        check,
-        fix: message.fix,
-        schema: message.schema.as_ref().map(ToString::to_string),
-        definition: worker.definition.clone(),
-    })
+    Ok(plan)
+}
+
+/// Gives a turn the ticket's check and fix rounds, or else the project's.
+pub(super) fn plan_check(plan: &mut Plan, ticket: &TicketRecord, settings: &Settings) {
+    plan.check = check_of(ticket, settings);
+    plan.fix = ticket.fix.unwrap_or(settings.fix);
+    // A worker that cannot write can neither break the project's check nor mend any.
+    if plan.choice.access == Access::ReadOnly {
+        plan.fix = 0;
+        if ticket.check.is_none() {
+            plan.check = None;
+        }
+    }
+}
+
+/// The command that a ticket's work must pass: its own, or else the project's.
+pub(super) fn check_of(ticket: &TicketRecord, settings: &Settings) -> Option<String> {
+    let command = ticket.check.as_ref().or(settings.check.as_ref());
+    command
+        .filter(|command| !command.trim().is_empty())
+        .cloned()
 }

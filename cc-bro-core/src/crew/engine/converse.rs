@@ -8,8 +8,10 @@ use crate::{Conversation, Input, Result, Steer};
 pub(super) enum Prompt {
     /// The message that began the turn.
     First(Input),
-    /// cc-bro's own request to mend an answer or a failed check.
-    Request(String),
+    /// cc-bro's own request for an answer that fits the schema.
+    Repair(String),
+    /// cc-bro's own request to mend what failed the check.
+    Fix(String),
     /// A follow-up that came after the worker had replied.
     Steer(Steer),
 }
@@ -30,18 +32,30 @@ impl Turn<'_> {
         prompt: Prompt,
         schema: Option<&Schema>,
     ) -> Result<()> {
+        let is_fix = matches!(prompt, Prompt::Fix(_));
         let (mut input, steer) = match prompt {
             Prompt::First(input) => (input, None),
-            Prompt::Request(text) => (text.into(), None),
+            Prompt::Repair(text) | Prompt::Fix(text) => (text.into(), None),
             Prompt::Steer(steer) => (steer.text.into(), Some(steer.id)),
         };
-        input.schema = schema.map(|schema| schema.value().clone());
-        // The worker may now change what these were about.
-        self.outcome.reply = None;
-        self.outcome.answer = None;
+        // The worker may now change the files that the check saw.
         self.outcome.check = None;
+        self.outcome.fix_reply = None;
+        if !is_fix {
+            input.schema = schema.map(|schema| schema.value().clone());
+            self.outcome.reply = None;
+            self.outcome.answer = None;
+        }
+        let remote = self.live.remote();
+        let delivered = remote.delivered();
         let reply = conversation.run(input, steer, &mut self.live).await?;
-        self.outcome.reply = Some(reply);
+        // "Fixed it" must not replace the reply that described the work. An answer to the user does.
+        if is_fix && remote.delivered() == delivered {
+            self.outcome.fix_reply = Some(reply);
+        } else {
+            self.outcome.reply = Some(reply);
+            self.outcome.answer = None;
+        }
         Ok(())
     }
 

@@ -152,7 +152,7 @@ impl Reader<'_> {
     pub fn history(&self, ticket: &TicketRecord, number: u32) -> Result<TurnResult> {
         let mut result = self.result(ticket, number)?;
         let (mut entries, dropped) = self.store.entries(ticket.id, number)?;
-        if let Some(reply) = &result.reply {
+        if let Some(reply) = result.fix_reply.as_ref().or(result.reply.as_ref()) {
             drop_echo(&mut entries, reply);
         }
         result.steps = Some(entries);
@@ -267,6 +267,7 @@ fn public_result(ticket: &TicketRecord, turn: TurnRecord) -> TurnResult {
         warnings: outcome.warnings,
         overlap: outcome.overlap,
         check: outcome.check,
+        fix_reply: outcome.fix_reply,
         answer,
         verdict: outcome.verdict,
         worktree: ticket.own_worktree().map(WorktreeRecord::public),

@@ -81,6 +81,7 @@ impl Engine {
         } else if ticket.id == 0 {
             ticket.title = title(&message.text);
         }
+        ticket.keep_options_of(&message);
         ticket.messages += 1;
         let mut sent = SentMessage {
             text: message.text,
@@ -192,7 +193,7 @@ impl Submission {
             Some("this worker cannot be steered during a turn")
         } else if self.plan.choice != ticket.choice {
             Some("another model, effort or access needs a new turn")
-        } else if message.check.is_some() || message.fix > 0 || message.schema.is_some() {
+        } else if message.check.is_some() || message.fix.is_some() || message.schema.is_some() {
             Some("a check or a schema needs a new turn")
         } else if running.sealed || running.joined >= MAX_JOINED {
             Some("the running turn is ending")

@@ -97,7 +97,7 @@ impl<'a> Turn<'a> {
             self.converse(conversation, prompt, verifier.schema())
                 .await?;
             prompt = if let Some(request) = verifier.verify(self).await? {
-                Prompt::Request(request)
+                request
             } else if let Some(steer) = self.seal_or_take_steer() {
                 Prompt::Steer(steer)
             } else {

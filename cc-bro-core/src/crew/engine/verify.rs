@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::check;
+use super::converse::Prompt;
 use super::turn::Turn;
 use crate::Result;
 use crate::crew::model::{Plan, Schema, Settings};
@@ -38,14 +39,14 @@ impl Verifier {
     }
 
     /// Judges the turn's reply, and returns what the worker must still be asked, if anything.
-    pub async fn verify(&mut self, turn: &mut Turn<'_>) -> Result<Option<String>> {
+    pub async fn verify(&mut self, turn: &mut Turn<'_>) -> Result<Option<Prompt>> {
         if let Some(request) = self.read_answer(turn)? {
             return Ok(Some(request));
         }
         self.run_check(turn).await
     }
 
-    fn read_answer(&mut self, turn: &mut Turn<'_>) -> Result<Option<String>> {
+    fn read_answer(&mut self, turn: &mut Turn<'_>) -> Result<Option<Prompt>> {
         let Some(schema) = &self.schema else {
             return Ok(None);
         };
@@ -57,12 +58,12 @@ impl Verifier {
             Err(misfit) if self.repair_asked => Err(misfit),
             Err(misfit) => {
                 self.repair_asked = true;
-                Ok(Some(Schema::repair_request(&misfit)))
+                Ok(Some(Prompt::Repair(Schema::repair_request(&misfit))))
             }
         }
     }
 
-    async fn run_check(&mut self, turn: &mut Turn<'_>) -> Result<Option<String>> {
+    async fn run_check(&mut self, turn: &mut Turn<'_>) -> Result<Option<Prompt>> {
         let Some(command) = &self.check else {
             return Ok(None);
         };
@@ -80,10 +81,10 @@ impl Verifier {
             return Ok(None);
         }
         self.fixes_left -= 1;
-        Ok(Some(format!(
+        Ok(Some(Prompt::Fix(format!(
             "The check `{command}` failed. Fix the cause, and leave the check as it is. \
              Its output:\n\n{}",
             result.output
-        )))
+        ))))
     }
 }

@@ -9,7 +9,8 @@ use crate::Access;
 
 /// A message for a ticket, and how its turn should run. A string converts into one.
 ///
-/// Worker, model, effort and access stay with the ticket, so a follow-up need only give its text.
+/// Worker, model, effort, access, check and `fix` stay with the ticket, so a follow-up need only
+/// give its text.
 ///
 /// ```
 /// let message = cc_bro_core::Message::new("Why does this page overflow?").attach("screen.png").effort("high");
@@ -39,10 +40,10 @@ pub struct Message {
     pub worktree: bool,
     /// Whether to wait for the running turn instead of joining it.
     pub queue: bool,
-    /// A shell command to run in the checkout after the reply; by default the project's. Empty for none.
+    /// A shell command to run after each reply; by default the project's. Empty for none.
     pub check: Option<String>,
-    /// How many times a failed check goes back to the worker.
-    pub fix: u32,
+    /// How many times a failed check goes back to the worker; by default the project's `fix`.
+    pub fix: Option<u32>,
     /// A JSON Schema that the answer must fit.
     pub schema: Option<Value>,
 }
@@ -118,7 +119,7 @@ impl Message {
         }
     }
 
-    /// Runs a shell command in the checkout after the reply. It runs the worker's code with the sender's rights.
+    /// Runs a shell command in the checkout after this reply, and after the ticket's later ones.
     pub fn check(self, command: impl Into<String>) -> Self {
         Self {
             check: Some(command.into()),
@@ -129,7 +130,7 @@ impl Message {
     /// Sends a failed check's output back to the worker, at most this many times.
     pub fn fix(self, rounds: u32) -> Self {
         Self {
-            fix: rounds,
+            fix: Some(rounds),
             ..self
         }
     }

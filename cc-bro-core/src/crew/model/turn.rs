@@ -88,6 +88,9 @@ pub struct TurnResult {
     /// The last run of the check.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub check: Option<CheckResult>,
+    /// What the worker said in its last fix round. `reply` stays the one that described the work.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fix_reply: Option<String>,
     /// The answer as JSON, if the message had a schema.
     #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "present")]
     pub answer: Option<Value>,

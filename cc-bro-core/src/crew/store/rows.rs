@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::crew::model::{
-    Change, CheckResult, Choice, Lines, Plan, ProjectId, ReviewLink, Snapshot, TicketId,
+    Change, CheckResult, Choice, Lines, Message, Plan, ProjectId, ReviewLink, Snapshot, TicketId,
     TurnStatus, Verdict, WorktreeRecord,
 };
 use crate::{Error, Usage, text};
@@ -25,6 +25,10 @@ pub(in crate::crew) struct TicketRecord {
     pub session: Option<String>,
     /// That of the last accepted turn.
     pub choice: Choice,
+    /// The check that a message last named; empty if it asked for none. Without one, the project's.
+    pub check: Option<String>,
+    /// The fix rounds that a message last named. Without any, the project's.
+    pub fix: Option<u32>,
     pub last_turn: u32,
     pub messages: u32,
     pub updated_at: Timestamp,
@@ -44,6 +48,16 @@ pub(in crate::crew) struct TicketRecord {
 }
 
 impl TicketRecord {
+    /// Keeps the check and the fix rounds that a message names, for its turn and later ones.
+    pub fn keep_options_of(&mut self, message: &Message) {
+        if message.check.is_some() {
+            self.check.clone_from(&message.check);
+        }
+        if message.fix.is_some() {
+            self.fix = message.fix;
+        }
+    }
+
     /// The worktree that belongs to this ticket, as opposed to one that it reviews.
     pub fn own_worktree(&self) -> Option<&WorktreeRecord> {
         if self.review_of.is_some() {
@@ -110,6 +124,7 @@ impl TurnRecord {
 pub(in crate::crew) struct Outcome {
     pub status: TurnStatus,
     pub reply: Option<String>,
+    pub fix_reply: Option<String>,
     pub session: Option<String>,
     pub duration_ms: Option<u64>,
     pub usage: Option<Usage>,

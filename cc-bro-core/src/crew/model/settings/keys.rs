@@ -8,6 +8,7 @@ use crate::crew::model::names::nearest;
 use crate::{Access, ErrorKind, Remedy, Result};
 
 const MAX_TEXT_BYTES: usize = 8 << 10;
+pub(in crate::crew) const MAX_FIX_ROUNDS: u32 = 20;
 const YEAR: u64 = 365 * 24 * 3600;
 
 /// The values that a setting takes.
@@ -34,6 +35,7 @@ pub(super) const KEYS: &[(&str, Shape)] = &[
     ("writable", Shape::List),
     ("check", Shape::Text),
     ("check_seconds", number(1, YEAR, 600)),
+    ("fix", number(0, MAX_FIX_ROUNDS as u64, 0)),
     ("concurrency", number(1, 1000, 8)),
     ("idle_seconds", number(0, YEAR, 300)),
     ("max_warm", number(0, 1000, 16)),

@@ -4,7 +4,7 @@ mod keys;
 mod layers;
 
 use keys::KEYS;
-pub(in crate::crew) use keys::{Shape, worker_key};
+pub(in crate::crew) use keys::{MAX_FIX_ROUNDS, Shape, worker_key};
 pub(in crate::crew) use layers::{Layer, Layers};
 pub use layers::{Setting, SettingSource};
 use serde::Deserialize;
@@ -25,6 +25,7 @@ pub(in crate::crew) struct Settings {
     writable: Vec<String>,
     pub check: Option<String>,
     pub check_seconds: u64,
+    pub fix: u32,
     pub concurrency: usize,
     pub idle_seconds: u64,
     pub max_warm: usize,
