@@ -94,13 +94,18 @@ fn row(ticket: &TicketSummary) -> [String; 8] {
     let check = match ticket.check_passed {
         Some(true) => "passed",
         Some(false) => "failed",
+        None if ticket.check_outdated => "out of date",
         None => "",
     };
+    let mut turn = format!("{} {}", ticket.turn, render::status(ticket.status));
+    if let Some(turns) = render::hidden_unanswered(ticket) {
+        turn += &format!(", {turns} unanswered");
+    }
     [
         ticket.name.clone(),
         one_line(&ticket.worker, 40),
         ticket.state.to_string(),
-        format!("{} {}", ticket.turn, render::status(ticket.status)),
+        turn,
         lines,
         check.to_owned(),
         ticket

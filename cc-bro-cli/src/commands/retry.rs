@@ -11,7 +11,7 @@ use crate::mcp::{Effect, Manager, Tool, ToolAnswer, ToolArguments};
 use crate::output::Exit;
 use crate::request::{Context, Mode, Request};
 
-/// Send a ticket's trailing failed, stopped or interrupted turns again
+/// Send a ticket's failed, interrupted or just stopped turns again
 #[derive(clap::Args, Deserialize, JsonSchema)]
 #[command(after_help = example!("retry auth-fix"))]
 pub struct Retry {

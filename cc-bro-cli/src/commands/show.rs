@@ -91,6 +91,15 @@ fn overview(ticket: &Ticket) -> Vec<String> {
             link.name, link.worker
         ));
     }
+    if summary.check_outdated {
+        lines.push("Check: out of date; the files have changed since it ran".to_owned());
+    }
+    if let Some(turns) = render::hidden_unanswered(summary) {
+        let name = &summary.name;
+        lines.push(format!(
+            "Unanswered: turn {turns}. `cc-bro retry {name}` sends that again."
+        ));
+    }
     if let Some(step) = &summary.step {
         lines.push(format!("Now: {}", one_line(step, 100)));
     }

@@ -1,7 +1,7 @@
 //! Turns and their results as text.
 
 use cc_bro_core::crew::{
-    Change, ChangeKind, CheckResult, ReviewLink, TurnResult, TurnStatus, Worktree,
+    Change, ChangeKind, CheckResult, ReviewLink, TicketSummary, TurnResult, TurnStatus, Worktree,
 };
 use console::style;
 
@@ -85,6 +85,15 @@ pub fn status(status: TurnStatus) -> String {
         word.cyan()
     };
     coloured.to_string()
+}
+
+/// The unanswered turns, unless the status of the last turn already shows the only one.
+pub fn hidden_unanswered(ticket: &TicketSummary) -> Option<String> {
+    if ticket.unanswered.iter().all(|turn| *turn == ticket.turn) {
+        return None;
+    }
+    let turns: Vec<String> = ticket.unanswered.iter().map(u32::to_string).collect();
+    Some(one_line(&turns.join(", "), 30))
 }
 
 pub fn review(link: &ReviewLink) -> String {

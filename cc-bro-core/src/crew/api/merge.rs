@@ -87,10 +87,10 @@ impl Project {
         .await
         .map_err(|error| error.with_kind(ErrorKind::Conflict))?;
         // The merge has happened, so nothing from here on may say that it has not.
-        let noted = self
-            .store()
-            .edit_ticket(ticket.id, |it| it.merged = Some(commit.clone()))
-            .map(drop);
+        let noted = self.store().commit(|store| {
+            store.edit_ticket(ticket.id, |it| it.merged = Some(commit.clone()))?;
+            store.settle(ticket.id)
+        });
         let advanced = open.advance_to(&theirs).await;
         let warning = |error| {
             format!(

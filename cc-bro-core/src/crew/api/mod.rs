@@ -19,6 +19,7 @@ mod workers;
 
 mod config;
 mod draft;
+mod evidence;
 mod handle;
 mod validate;
 

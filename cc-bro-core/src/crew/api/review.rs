@@ -1,31 +1,13 @@
 //! Independent reviews: a read-only ticket on another worker, linked to the writer's.
 
-use std::collections::HashSet;
-
 use super::{Project, TurnHandle, validate};
-use crate::crew::model::{Message, Snapshot};
+use crate::crew::model::Message;
 use crate::crew::review::{Brief, NewReview};
 use crate::crew::store::TicketRecord;
 use crate::{Access, ErrorKind, Remedy, Result};
 
 /// How much of its writer's name fits in a review's.
 const MAX_WRITER_NAME_BYTES: usize = 50;
-
-/// The evidence on a ticket that is about other files than it has now.
-#[derive(Default)]
-pub(super) struct Outdated {
-    reviews: Vec<String>,
-}
-
-impl Outdated {
-    pub fn apply(&self, writer: &mut TicketRecord) {
-        for review in &mut writer.reviews {
-            if self.reviews.contains(&review.link.name) {
-                review.link.outdated = true;
-            }
-        }
-    }
-}
 
 impl Project {
     /// Has another worker review a ticket, read-only, in the ticket's checkout.
@@ -93,76 +75,5 @@ impl Project {
                 return Ok(name);
             }
         }
-    }
-
-    /// Notices edits that were made to a ticket's files by hand, and stores what they outdate.
-    pub(super) async fn refresh_evidence(&self, ticket: &TicketRecord) -> Result<Outdated> {
-        let writer = match &ticket.review_of {
-            Some(name) => self.ticket(name)?,
-            None => ticket.clone(),
-        };
-        let mut outdated = Outdated::default();
-        let current: Vec<_> = writer
-            .reviews
-            .iter()
-            .filter(|review| !review.link.outdated)
-            .filter_map(|review| Some((&review.link.name, review.seen.as_ref()?)))
-            .collect();
-        if current.is_empty() {
-            return Ok(outdated);
-        }
-        let Ok(Some(now)) = self.snapshot(&writer).await else {
-            return Ok(outdated);
-        };
-        for (name, seen) in current {
-            if self.work_differs(&writer, seen, &now).await? {
-                outdated.reviews.push(name.clone());
-            }
-        }
-        if !outdated.reviews.is_empty()
-            && let Err(error) = self
-                .store()
-                .edit_ticket(writer.id, |writer| outdated.apply(writer))
-        {
-            tracing::debug!(%error, "the next reader must notice the same edits again");
-        }
-        Ok(outdated)
-    }
-
-    /// A shared checkout changes for many reasons, so there only the ticket's own files count.
-    async fn work_differs(
-        &self,
-        ticket: &TicketRecord,
-        seen: &Snapshot,
-        now: &Snapshot,
-    ) -> Result<bool> {
-        if seen == now {
-            return Ok(false);
-        }
-        let changes = self.snapshots().changes(seen, now).await?;
-        if ticket.worktree.is_some() {
-            return Ok(!changes.is_empty());
-        }
-        let written = self.written_paths(ticket)?;
-        let mut touched = changes
-            .iter()
-            .flat_map(|change| change.from.iter().chain([&change.path]));
-        Ok(touched.any(|path| written.contains(path)))
-    }
-
-    fn written_paths(&self, ticket: &TicketRecord) -> Result<HashSet<String>> {
-        let store = self.store();
-        let mut paths = HashSet::new();
-        for number in 1..=ticket.last_turn {
-            let outcome = store.turn(ticket.id, number)?.outcome.unwrap_or_default();
-            paths.extend(
-                outcome
-                    .changes
-                    .into_iter()
-                    .flatten()
-                    .map(|change| change.path),
-            );
-        }
-        Ok(paths)
     }
 }

@@ -1,5 +1,7 @@
 //! Sending a message: every refusal comes first, then it is stored, then it is acknowledged.
 
+use std::collections::BTreeSet;
+
 use tempfile::TempDir;
 
 use super::{Project, TurnHandle, validate};
@@ -53,16 +55,18 @@ impl Project {
         self.say(name, message).await?.await?.answer_as()
     }
 
-    /// Sends the ticket's trailing failed, stopped or interrupted turns again, as new turns.
+    /// Sends the ticket's [unanswered](crate::crew::TicketSummary::unanswered) turns again.
     ///
-    /// They keep their order. The receipt is that of the last of them.
+    /// So it does with any turns that were stopped since the last that completed. Each becomes a new
+    /// turn, in order, with the ticket's present check. The receipt is that of the last of them.
     pub async fn retry(&self, name: &str) -> Result<TurnHandle> {
         let _guard = self.hold_ticket(name).await;
         let ticket = self.ticket(name)?;
         self.crew.require_may_delegate(&*self.settings()?)?;
         require_checkout(&self.checkout(&ticket))?;
-        let turns = self.unanswered(&ticket)?;
-        for turn in &turns {
+        let mut turns = self.unanswered(&ticket)?;
+        for turn in &mut turns {
+            validate::plan_check(&mut turn.plan, &ticket, &*self.settings()?);
             self.validate_again(&ticket, turn).await?;
         }
         let receipt = self
@@ -221,7 +225,7 @@ impl Project {
     fn unanswered(&self, ticket: &TicketRecord) -> Result<Vec<Unanswered>> {
         let reader = self.engine().read();
         reader.require_idle(ticket)?;
-        let mut turns = Vec::new();
+        let mut numbers = BTreeSet::from_iter(reader.unanswered(ticket.id)?);
         for number in (1..=ticket.last_turn).rev() {
             let turn = reader.store.turn(ticket.id, number)?;
             let completed = turn
@@ -230,8 +234,15 @@ impl Project {
             if completed || turn.retried_as.is_some() {
                 break;
             }
-            let messages = reader.store.messages(ticket.id, number)?;
-            turns.push(Unanswered { turn, messages });
+            numbers.insert(number);
+        }
+        let mut turns = Vec::new();
+        for number in numbers {
+            turns.push(Unanswered {
+                number,
+                plan: reader.store.turn(ticket.id, number)?.plan,
+                messages: reader.store.messages(ticket.id, number)?,
+            });
         }
         if turns.is_empty() {
             let name = &ticket.name;
@@ -243,13 +254,13 @@ impl Project {
                     ticket: name.clone(),
                 }));
         }
-        turns.reverse();
+
         Ok(turns)
     }
 
     /// The settings and the CLI may have changed since the turn was first accepted.
     async fn validate_again(&self, ticket: &TicketRecord, unanswered: &Unanswered) -> Result<()> {
-        let plan = &unanswered.turn.plan;
+        let plan = &unanswered.plan;
         self.settings()?
             .require_allowed(&ticket.worker, plan.choice.access)?;
         let worker = self

@@ -116,6 +116,7 @@ impl Project {
             reader.require_idle(ticket)?;
             reader.store.commit(|store| {
                 workers::record_acceptance(store, &store.ticket(ticket.id)?)?;
+                store.settle(ticket.id)?;
                 store.edit_ticket(ticket.id, |ticket| {
                     ticket.done = true;
                     ticket.accepted = true;

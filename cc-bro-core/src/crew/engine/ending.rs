@@ -9,7 +9,7 @@ use super::{Engine, State};
 use crate::crew::model::{Happening, TicketId, TurnStatus};
 use crate::crew::store::{CheckRecord, Outcome, Store, TicketRecord, TurnRecord};
 use crate::crew::{review, workers};
-use crate::{Error, ErrorKind, Remedy, Result};
+use crate::{Access, Error, ErrorKind, Remedy, Result};
 
 pub(super) fn interrupted() -> Error {
     ErrorKind::Interrupted.because("cc-bro ended before this turn did")
@@ -174,7 +174,17 @@ pub(super) fn update_ticket(ticket: &mut TicketRecord, turn: &TurnRecord) {
     if may_have_changed {
         review::outdate_by_turn(ticket, turn.number);
     }
-    ticket.checked = outcome.check.as_ref().map(|check| CheckRecord {
-        passed: check.passed,
-    });
+    let check_is_off = turn.plan.check.is_none() && turn.plan.choice.access != Access::ReadOnly;
+    if let Some(check) = &outcome.check {
+        ticket.checked = Some(CheckRecord {
+            passed: check.passed,
+            turn: Some(turn.number),
+            seen: turn.after.clone(),
+            outdated: false,
+        });
+    } else if check_is_off && outcome.status == TurnStatus::Completed {
+        ticket.checked = None;
+    } else if may_have_changed && let Some(checked) = &mut ticket.checked {
+        checked.outdated = true;
+    }
 }

@@ -12,7 +12,7 @@ use super::lane::{self, Order};
 use super::outbox::Outbox;
 use super::recorder::Recorder;
 use super::scheduler::{self, Limits, Waiting};
-use crate::crew::model::{Activity, GLOBAL, Happening, ProjectId, TicketId, TurnStatus};
+use crate::crew::model::{Activity, Choice, GLOBAL, Happening, ProjectId, TicketId, TurnStatus};
 use crate::crew::store::{TicketRecord, TurnRecord};
 use crate::{Access, Env, Error, Input, Live, Remote, Result};
 
@@ -48,6 +48,7 @@ pub(super) struct Lane {
 
 pub(super) struct Running {
     pub number: u32,
+    pub choice: Choice,
     pub remote: Remote,
     pub started: Instant,
     pub step: Option<String>,
@@ -60,12 +61,15 @@ pub(super) struct Running {
     /// Why it is being stopped.
     pub stop_cause: Option<Error>,
     checkout: PathBuf,
-    writes: bool,
 }
 
 impl Running {
     pub fn elapsed_ms(&self) -> u64 {
         u64::try_from(self.started.elapsed().as_millis()).unwrap_or(u64::MAX)
+    }
+
+    fn writes(&self) -> bool {
+        self.choice.access != Access::ReadOnly
     }
 
     pub fn undelivered(&self) -> Vec<String> {
@@ -170,10 +174,10 @@ impl State {
             if other.checkout != starting.checkout {
                 continue;
             }
-            if other.writes {
+            if other.writes() {
                 starting.overlap.insert(lane.ticket.name.clone());
             }
-            if starting.writes {
+            if starting.writes() {
                 other.overlap.insert(name.to_owned());
             }
         }
@@ -334,7 +338,7 @@ impl Engine {
             overlap: BTreeSet::new(),
             stop_cause: None,
             checkout: job.checkout.clone(),
-            writes: job.turn.plan.choice.access != Access::ReadOnly,
+            choice: job.turn.plan.choice.clone(),
         };
         for text in job.steers.drain(..) {
             running.remote.add_steer(text);

@@ -103,10 +103,9 @@ impl Reader<'_> {
             None => ending.as_ref().and_then(|ending| ending.duration_ms),
         };
         let quiet = running.map(|running| running.remote.quiet_for());
-        let mut check_passed = None;
-        if ending.is_some() {
-            check_passed = ticket.checked.as_ref().map(|check| check.passed);
-        }
+        // While a turn is unfinished, no check speaks for the ticket.
+        let checked = ending.as_ref().and(ticket.checked.as_ref());
+        let current_check = checked.filter(|check| !check.outdated);
         Ok(TicketSummary {
             name: ticket.name.clone(),
             worker: ticket.worker.clone(),
@@ -121,7 +120,9 @@ impl Reader<'_> {
             step: running.and_then(|running| running.step.clone()),
             lines: ticket.lines,
             error: ending.and_then(|ending| ending.error),
-            check_passed,
+            check_passed: current_check.map(|check| check.passed),
+            check_outdated: checked.is_some_and(|check| check.outdated),
+            unanswered: self.unanswered(ticket.id)?,
             review_of: ticket.review_of.clone(),
             review: review::latest(&self.store, ticket)?,
             merged: ticket.merged.clone(),
@@ -220,6 +221,18 @@ impl Reader<'_> {
             Some(turn) => Ok(turn.ending()),
             None => self.store.ending(ticket, number),
         }
+    }
+
+    /// The turns that failed or were interrupted, and were not retried or settled since.
+    pub fn unanswered(&self, ticket: TicketId) -> Result<Vec<u32>> {
+        let mut numbers = self.store.unanswered_turns(ticket)?;
+        let unstored = self.state.outbox.ended_turns_of(ticket);
+        numbers.extend(
+            unstored
+                .filter(|turn| turn.is_unanswered())
+                .map(|turn| turn.number),
+        );
+        Ok(numbers)
     }
 
     fn unstored(&self, ticket: TicketId, number: u32) -> Option<&TurnRecord> {

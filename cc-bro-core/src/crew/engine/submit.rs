@@ -42,7 +42,9 @@ pub(in crate::crew) struct Submission {
 
 /// A turn that got no answer, with its messages.
 pub(in crate::crew) struct Unanswered {
-    pub turn: TurnRecord,
+    pub number: u32,
+    /// How it is to run this time.
+    pub plan: Plan,
     pub messages: Vec<SentMessage>,
 }
 
@@ -98,6 +100,7 @@ impl Engine {
         if self.can_start(&state, &ticket) {
             sent.outcome = Delivery::Started;
         }
+        ticket.choice = plan.choice.clone();
         let job = self.store.lock().commit(|store| {
             also_store(store, &ticket)?;
             add_turn(store, &mut ticket, plan, vec![sent], &sender)
@@ -191,7 +194,7 @@ impl Submission {
             Some("it was asked to wait for the next turn")
         } else if !self.steering {
             Some("this worker cannot be steered during a turn")
-        } else if self.plan.choice != ticket.choice {
+        } else if self.plan.choice != running.choice {
             Some("another model, effort or access needs a new turn")
         } else if message.check.is_some() || message.fix.is_some() || message.schema.is_some() {
             Some("a check or a schema needs a new turn")
@@ -212,7 +215,7 @@ fn add_turn(
     sender: &Sender,
 ) -> Result<Job> {
     ticket.last_turn += 1;
-    ticket.choice = plan.choice.clone();
+
     ticket.done = false;
     ticket.updated_at = Timestamp::now();
     store.put_newest_ticket(ticket)?;
@@ -247,7 +250,8 @@ fn repeat_turn(
     sender: &Sender,
 ) -> Result<Job> {
     let Unanswered {
-        mut turn,
+        number,
+        plan,
         mut messages,
     } = unanswered;
     for sent in &mut messages {
@@ -256,7 +260,8 @@ fn repeat_turn(
             sent.delivered = Some(false);
         }
     }
-    let job = add_turn(store, ticket, turn.plan.clone(), messages, sender)?;
+    let job = add_turn(store, ticket, plan, messages, sender)?;
+    let mut turn = store.turn(ticket.id, number)?;
     turn.retried_as = Some(job.turn.number);
     store.put_turn(ticket.id, &turn)?;
     Ok(job)

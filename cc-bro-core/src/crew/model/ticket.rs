@@ -59,9 +59,16 @@ pub struct TicketSummary {
     /// Why its last turn did not complete.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
-    /// Whether its last turn's check passed.
+    /// Whether its check passed on the files as they are. `None` if no check has seen those.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub check_passed: Option<bool>,
+    /// Whether its files have changed since its check last ran.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub check_outdated: bool,
+    /// The turns that failed or were interrupted. Each stays here until it is retried, or until the
+    /// ticket is merged or marked done.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unanswered: Vec<u32>,
     /// For a review, the ticket that it reviews.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub review_of: Option<String>,

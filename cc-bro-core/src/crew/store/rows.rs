@@ -23,7 +23,7 @@ pub(in crate::crew) struct TicketRecord {
     pub title: String,
     pub worker: String,
     pub session: Option<String>,
-    /// That of the last accepted turn.
+    /// That of the last message. Repeating an earlier turn does not change it.
     pub choice: Choice,
     /// The check that a message last named; empty if it asked for none. Without one, the project's.
     pub check: Option<String>,
@@ -72,6 +72,12 @@ impl TicketRecord {
 #[serde(default)]
 pub(in crate::crew) struct CheckRecord {
     pub passed: bool,
+    /// The turn that ran it, which has its output.
+    pub turn: Option<u32>,
+    /// The files as it left them.
+    pub seen: Option<Snapshot>,
+    /// Whether the ticket's files have changed since.
+    pub outdated: bool,
 }
 
 /// A review, on its writer's ticket.

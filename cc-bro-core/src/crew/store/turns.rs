@@ -69,6 +69,20 @@ impl Store {
         self.rows(sql, [], |row| row.try_into())
     }
 
+    /// The turns that failed or were interrupted, and were not retried or settled since.
+    pub fn unanswered_turns(&self, ticket: TicketId) -> Result<Vec<u32>> {
+        let sql = "
+            SELECT number FROM turns INDEXED BY unanswered_turns
+            WHERE ticket = ? AND unanswered ORDER BY number";
+        self.rows(sql, [ticket], |row| row.get(0))
+    }
+
+    /// Records that the user took the ticket as it is, unanswered turns and all.
+    pub fn settle(&self, ticket: TicketId) -> Result<()> {
+        let sql = "UPDATE turns SET unanswered = FALSE WHERE ticket = ? AND unanswered";
+        self.execute(sql, [ticket])
+    }
+
     pub fn messages(&self, ticket: TicketId, turn: u32) -> Result<Vec<SentMessage>> {
         let sql = "SELECT place, data FROM messages WHERE ticket = ? AND turn = ? ORDER BY place";
         let rows = self.records(sql, (ticket, turn))?;

@@ -59,7 +59,7 @@ WHERE unanswered AND ticket IN (
 );
 
 UPDATE tickets SET data = json_set(
-    data, '$.checked', json_object('passed', data -> '$.ending.check_passed')
+    data, '$.checked', json_object('passed', data -> '$.ending.check_passed', 'turn', data -> '$.last_turn')
 )
 WHERE iif(json_valid(data), data ->> '$.ending.check_passed' IS NOT NULL, FALSE);
 
