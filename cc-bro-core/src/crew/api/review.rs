@@ -30,7 +30,7 @@ impl Project {
     ) -> Result<TurnHandle> {
         let focus = focus.into();
         let _guard = self.hold_ticket(name).await;
-        let writer = self.ticket(name)?;
+        let mut writer = self.ticket(name)?;
         self.engine().require_idle(&writer)?;
         if focus.worktree || validate::asks_to_write(&focus) {
             return Err(ErrorKind::Invalid
@@ -44,6 +44,7 @@ impl Project {
                 ))
                 .with_remedy(Remedy::ListWorkers));
         }
+        self.refresh_evidence(&writer).await?.apply(&mut writer);
         let seen = self.snapshot(&writer).await?;
         let mut brief = Brief::of(&self.store(), &writer)?;
         if seen.is_some() {

@@ -178,7 +178,7 @@ pub(super) fn update_ticket(ticket: &mut TicketRecord, turn: &TurnRecord) {
     if let Some(check) = &outcome.check {
         ticket.checked = Some(CheckRecord {
             passed: check.passed,
-            turn: Some(turn.number),
+            turn: turn.number,
             seen: turn.after.clone(),
             outdated: false,
         });

@@ -1,7 +1,7 @@
 //! Keeping a review's verdict, and whether it still holds, on its writer's ticket.
 
 use crate::Result;
-use crate::crew::model::{ReviewLink, Snapshot, Verdict};
+use crate::crew::model::{ReviewLink, Snapshot};
 use crate::crew::store::{Outcome, ReviewRecord, Store, TicketRecord};
 
 /// A review that is about to be accepted.
@@ -40,7 +40,7 @@ pub(in crate::crew) fn outdate_by_turn(writer: &mut TicketRecord, turn: u32) {
     }
 }
 
-/// Tells the writer's ticket how a review's turn ended.
+/// Tells the writer's ticket how a review's turn ended. Only the latest reply counts.
 pub(in crate::crew) fn record_verdict(
     store: &Store,
     ticket: &TicketRecord,
@@ -53,10 +53,7 @@ pub(in crate::crew) fn record_verdict(
         let mut links = writer.reviews.iter_mut().map(|review| &mut review.link);
         if let Some(link) = links.find(|link| link.name == ticket.name) {
             link.status = Some(outcome.status);
-            // A follow-up question to the reviewer leaves its verdict standing.
-            if outcome.verdict != Some(Verdict::Unknown) || link.verdict.is_none() {
-                link.verdict = outcome.verdict;
-            }
+            link.verdict = outcome.verdict;
         }
     })?;
     Ok(())

@@ -1,4 +1,4 @@
-//! Reading a reviewer's conclusion.
+//! Reading a reviewer's conclusion. Whatever is in doubt is not an approval.
 
 use std::sync::LazyLock;
 
@@ -6,16 +6,70 @@ use regex::Regex;
 
 use crate::crew::model::Verdict;
 
-/// The last line that is a verdict and nothing else, in any Markdown dress.
+/// A line that gives a verdict, in any Markdown dress. What it says may be on the next line.
+///
+/// A quotation or a line of a diff is somebody else's, so `>` and `+` may not begin it.
+static LINE: LazyLock<Regex> = LazyLock::new(|| {
+    regex(
+        r"(?imRx)
+        ^ (?: [\ \t*_\#`•-] | \d+[.)] )*
+        (?: (?: final | overall | my | review | revised | updated | new ) \  )* verdict
+        [\ *_`]* (?: [:=—–-] | \ is\b | $ ) [\s*_`:]*
+        (?<said> .* ) $",
+    )
+});
+
+static APPROVAL: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"^(?:i )?(?:approved?|approval|lgtm|accept(?:ed)?)\b(?<rest>.*)"));
+
+static CHANGES: LazyLock<Regex> = LazyLock::new(|| {
+    regex(
+        r"(?x) ^ (?: i\  )? (?:
+            (?: (?: request | need | require ) \w* \  )? changes?
+            | needs\ (?: work | fix\w* | revision )
+            | reject\w* | revise | disapproved?
+            | (?: not | do\ not | don\ t | cannot | can\ t ) \ approved?
+        ) \b",
+    )
+});
+
+/// Words that take an approval back, or make it wait for something.
+static RESERVATION: LazyLock<Regex> = LazyLock::new(|| {
+    regex(
+        r"(?x) \b (?:
+            changes? | not | or | if | once | after | when | until | unless | pending | provided
+            | but | except | subject | conditional\w* | fix\w* | must | reject\w* | withheld
+            | withdrawn | denied
+        ) \b",
+    )
+});
+
+fn regex(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("the tests use every pattern")
+}
+
+/// What the reply's last verdict says. An earlier one does not stand in for one that is unclear.
 pub(in crate::crew) fn verdict(reply: &str) -> Verdict {
-    static LINE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?imR)^[ *_#`-]*verdict[ *_`]*:[ *_`]*(?:(approved?)|changes(?: requested)?)[ *_`.]*$")
-            .expect("a valid regex")
-    });
-    match LINE.captures_iter(reply).last() {
-        Some(line) if line.get(1).is_some() => Verdict::Approve,
-        Some(_) => Verdict::Changes,
-        None => Verdict::Unknown,
+    let Some(line) = LINE.captures_iter(reply).last() else {
+        return Verdict::Unknown;
+    };
+    let said = line["said"].to_lowercase();
+    let words: Vec<&str> = said
+        .split(|letter: char| !letter.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .collect();
+    let words = words.join(" ");
+    if CHANGES.is_match(&words) {
+        return Verdict::Changes;
+    }
+    match APPROVAL.captures(&words) {
+        Some(approval)
+            if !RESERVATION.is_match(&approval["rest"].replace("no changes", ""))
+                && !said.contains('?') =>
+        {
+            Verdict::Approve
+        }
+        _ => Verdict::Unknown,
     }
 }
 
@@ -23,17 +77,59 @@ pub(in crate::crew) fn verdict(reply: &str) -> Verdict {
 mod tests {
     use super::*;
 
+    #[track_caller]
+    fn assert_all(expected: Verdict, replies: &[&str]) {
+        for reply in replies {
+            assert_eq!(verdict(reply), expected, "{reply}");
+        }
+    }
+
     #[test]
-    fn only_a_line_of_its_own_is_a_verdict() {
-        assert_eq!(
-            verdict("Fine.\r\n**Verdict:** `approve`.\r\n"),
-            Verdict::Approve
+    fn ordinary_spellings_of_an_approval() {
+        assert_all(
+            Verdict::Approve,
+            &[
+                "Fine.\r\n**Verdict:** `approve`.\r\n",
+                "**Final verdict**: ✅ Approved",
+                "Verdict — LGTM",
+                "## Verdict\n\n**APPROVE**",
+                "VERDICT: changes\nOn second thought:\nVERDICT: approve (no changes needed)",
+                "3. My verdict is approve, with two nits",
+            ],
         );
-        assert_eq!(
-            verdict("VERDICT: approve\nOn second thought:\n## VERDICT: changes"),
-            Verdict::Changes
+    }
+
+    #[test]
+    fn ordinary_spellings_of_a_request_for_changes() {
+        assert_all(
+            Verdict::Changes,
+            &[
+                "VERDICT: approve\nOn second thought:\n## VERDICT: changes",
+                "VERDICT: approve\nVerdict: request changes",
+                "Verdict: REQUEST_CHANGES",
+                "Verdict: changes requested.",
+                "- **Verdict: Needs changes** (see 1)",
+                "Verdict: not approved",
+                "Verdict: don't approve",
+                "Overall verdict:\nRejected",
+            ],
         );
-        assert_eq!(verdict("I cannot say VERDICT: approve"), Verdict::Unknown);
-        assert_eq!(verdict("+VERDICT: approve"), Verdict::Unknown);
+    }
+
+    #[test]
+    fn doubt_and_other_peoples_words_are_no_verdict() {
+        assert_all(
+            Verdict::Unknown,
+            &[
+                "I cannot say VERDICT: approve",
+                "+VERDICT: approve",
+                "> VERDICT: approve",
+                "VERDICT: approve\nVerdict: unsure",
+                "VERDICT: approve once the race is gone",
+                "VERDICT: approve with changes",
+                "VERDICT: approve or reject",
+                "Verdict: approve?",
+            ],
+        );
     }
 }

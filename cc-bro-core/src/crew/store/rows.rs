@@ -73,7 +73,7 @@ impl TicketRecord {
 pub(in crate::crew) struct CheckRecord {
     pub passed: bool,
     /// The turn that ran it, which has its output.
-    pub turn: Option<u32>,
+    pub turn: u32,
     /// The files as it left them.
     pub seen: Option<Snapshot>,
     /// Whether the ticket's files have changed since.

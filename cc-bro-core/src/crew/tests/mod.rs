@@ -1,6 +1,7 @@
 //! The crew's logic, through its public methods, on the mock transport.
 
 mod embedding;
+mod evidence;
 mod queue;
 mod store;
 
