@@ -127,6 +127,42 @@ mod crew {
         ))
     }
 
+    pub(crate) use std::os::unix::fs::symlink;
+
+    /// When a file's content or mode last changed. Unlike `mtime`, no program can set it.
+    pub(crate) fn changed_at(file: &std::fs::Metadata) -> std::time::SystemTime {
+        let seconds = u64::try_from(file.ctime()).unwrap_or_default();
+        let nanoseconds = u32::try_from(file.ctime_nsec()).unwrap_or_default();
+        std::time::UNIX_EPOCH + std::time::Duration::new(seconds, nanoseconds)
+    }
+
+    pub(crate) fn is_executable(path: &Path) -> bool {
+        path.metadata()
+            .is_ok_and(|file| file.is_file() && file.mode() & 0o111 != 0)
+    }
+
+    /// Lets this user remove what is in a directory.
+    pub(crate) fn make_writable(dir: &Path) -> std::io::Result<()> {
+        std::fs::set_permissions(dir, Permissions::from_mode(0o700))
+    }
+
+    /// The ID and name of a process whose working directory is in `dir`, cc-bro's own aside.
+    pub(crate) fn process_in(dir: &Path) -> Option<(u32, String)> {
+        use super::{ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
+
+        let mut system = System::new().ok()?;
+        let details = ProcessRefreshKind::nothing()
+            .without_tasks()
+            .with_cwd(UpdateKind::Always);
+        system.refresh_processes_specifics(ProcessesToUpdate::All, true, details);
+        let process = system.processes().values().find(|process| {
+            let is_own = process.pid().as_u32() == std::process::id();
+            !is_own && process.cwd().is_some_and(|cwd| cwd.starts_with(dir))
+        })?;
+        let name = process.name().to_string_lossy().into_owned();
+        Some((process.pid().as_u32(), name))
+    }
+
     /// A path as Git prints it.
     pub(crate) fn path_from_bytes(bytes: &[u8]) -> &Path {
         Path::new(OsStr::from_bytes(bytes))

@@ -126,8 +126,6 @@ fn no_planted_program_runs_in_a_snapshot_or_a_merge() {
         json!([".gitattributes", "a"])
     );
     world.ok("diff t");
-    world.refused("merge t", &["filters"]);
-    world.sh("git config --unset filter.p.clean");
     world.ok("merge t");
     assert!(world.has("a") && !world.has("../ran"));
 }

@@ -29,7 +29,6 @@ impl Advise for String {}
 impl Advise for Value {}
 impl Advise for crew::Cleaned {}
 impl Advise for crew::Diff {}
-impl Advise for crew::Merged {}
 impl Advise for crew::Note {}
 impl Advise for crew::Receipt {}
 impl Advise for crew::Setting {}

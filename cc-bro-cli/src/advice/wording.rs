@@ -30,9 +30,36 @@ pub(super) fn wording(remedy: &Remedy) -> String {
         Remedy::SeeDiff { ticket } => {
             format!("Any work it did is already in the checkout: `cc-bro diff {ticket}`.")
         }
-        Remedy::ApplyDiff { ticket, branch } => format!(
-            "`cc-bro diff {ticket} | git apply` brings back its text changes; its commits \
-             are on {branch}."
+        Remedy::ApplyDiff { ticket } => {
+            format!("`cc-bro diff {ticket} | git apply` brings back its work.")
+        }
+        Remedy::Sync { ticket } => format!(
+            "`cc-bro sync {ticket}` has its worker resolve the conflicts. Then merge again."
+        ),
+        Remedy::MergeWithSync { ticket } => format!(
+            "`cc-bro merge {ticket} --sync` gives this failure to its worker, and tries \
+             again."
+        ),
+        Remedy::NameTarget { ticket } => {
+            format!("Name the branch: `cc-bro merge {ticket} --into BRANCH`.")
+        }
+        Remedy::RetryOrForce { ticket } => {
+            format!("Run `cc-bro retry {ticket}`. The user can override this with `--force`.")
+        }
+        Remedy::FixOrForce { ticket } => format!(
+            "Send what must be mended with `cc-bro say {ticket} MESSAGE`. The user can \
+             override this with `--force`."
+        ),
+        Remedy::SatisfyHook { ticket } => format!(
+            "Have the files mended with `cc-bro say {ticket} MESSAGE`, or give a commit \
+             message with `-m`. The user can skip hooks with `--no-verify`."
+        ),
+        Remedy::CommitElsewhere { ticket } => {
+            format!("Name a new branch: `cc-bro commit {ticket} --branch BRANCH`.")
+        }
+        Remedy::MendSetup { ticket } => format!(
+            "Mend the command (`cc-bro config set setup COMMAND`) or what it needs. `cc-bro \
+             retry {ticket}` runs it again."
         ),
         Remedy::CommitOrShareCheckout => {
             "Commit the project, after `git init` if need be, or leave out `--worktree`.".to_owned()

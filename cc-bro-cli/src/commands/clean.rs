@@ -59,11 +59,16 @@ fn render(cleaned: Cleaned) -> String {
 }
 
 fn row(ticket: &CleanedTicket, dry_run: bool) -> [String; 4] {
-    let result = match &ticket.kept {
+    let mut result = match &ticket.kept {
         Some(reason) => format!("kept: {}", one_line(reason, 200)),
         None if dry_run => "would be removed".to_owned(),
         None => "removed".to_owned(),
     };
+    if let Some(dir) = &ticket.saved {
+        let paths = one_line(&ticket.ignored.join(", "), 200);
+        let verb = if dry_run { "would be" } else { "is" };
+        result += &format!("; the ignored {paths} {verb} saved in {}", dir.display());
+    }
     [
         ticket.name.clone(),
         size(ticket.worktree_bytes),

@@ -1,9 +1,9 @@
 //! `cc-bro diff`
 
-use std::io::IsTerminal;
+use std::io::{IsTerminal, Write};
 
-use cc_bro_core::Result;
-use cc_bro_core::crew::Diff;
+use cc_bro_core::crew::{Diff, DiffQuery};
+use cc_bro_core::{ErrorKind, Result, ResultExt};
 use console::style;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -11,11 +11,12 @@ use serde::{Deserialize, Serialize};
 use crate::app::{App, Command};
 use crate::mcp::{Effect, Manager, Tool, ToolAnswer, ToolArguments};
 use crate::output::{self, Exit, harmless};
+use crate::render;
 use crate::request::{Context, Mode, Request};
 
 /// Print what a ticket changed, according to Git
 #[derive(clap::Args, Serialize, Deserialize, JsonSchema)]
-#[command(after_help = example!("diff auth-fix --turn 2"))]
+#[command(after_help = example!("diff auth-fix --turn 2", "diff auth-fix --stat -- src", "diff auth-fix | git apply"))]
 #[serde(deny_unknown_fields)]
 pub struct ShowDiff {
     /// The ticket
@@ -25,6 +26,21 @@ pub struct ShowDiff {
     #[arg(long, value_name = "N")]
     #[schemars(description = "")]
     turn: Option<u32>,
+    /// Only list the files, with their line counts
+    #[arg(long)]
+    #[serde(default)]
+    #[schemars(description = "")]
+    stat: bool,
+    /// Only these files and directories, from the top of the repository
+    #[arg(last = true, value_name = "PATH")]
+    #[serde(default)]
+    #[schemars(description = "")]
+    paths: Vec<String>,
+    /// Whether the patch must be fit to apply.
+    #[arg(skip)]
+    #[serde(default)]
+    #[schemars(skip)]
+    exact: bool,
 }
 
 impl Request for ShowDiff {
@@ -32,15 +48,27 @@ impl Request for ShowDiff {
     const MODE: Mode = Mode::Read;
 
     async fn answer(self, context: &Context) -> Result<Diff> {
-        context.project()?.diff(&self.name, self.turn).await
+        let query = DiffQuery::default()
+            .turn(self.turn)
+            .stat(self.stat)
+            .exact(self.exact);
+        let query = self.paths.into_iter().fold(query, DiffQuery::path);
+        context.project()?.diff_with(&self.name, query).await
     }
 }
 
 impl Command for ShowDiff {
     const TOOL: Option<Tool> = Some(Tool::of::<Self>());
 
-    fn run(self, app: &App) -> Result<Exit> {
-        app.show(self, render)
+    fn run(mut self, app: &App) -> Result<Exit> {
+        if self.stat {
+            return app.show(self, stat);
+        }
+        if app.output.json || std::io::stdout().is_terminal() {
+            return app.show(self, render);
+        }
+        self.exact = true;
+        pipe(&app.call(self)?)
     }
 }
 
@@ -61,11 +89,39 @@ fn render(diff: Diff) -> String {
     if diff.truncated {
         output::warn("the diff was cut at 16 MiB; `--json` lists every changed file");
     }
-    // A pipe gets the patch itself, which must stay fit to apply.
-    if !std::io::stdout().is_terminal() {
-        return diff.patch;
-    }
     diff.patch.lines().map(colour).collect()
+}
+
+fn stat(diff: Diff) -> String {
+    if diff.changes.is_empty() {
+        output::remark("No changes.");
+    }
+    let lines: Vec<String> = diff.changes.iter().map(render::change).collect();
+    lines.join("\n")
+}
+
+/// A pipe gets the patch itself, byte for byte. Part of one could be applied unnoticed.
+fn pipe(diff: &Diff) -> Result<Exit> {
+    if diff.truncated {
+        return Err(ErrorKind::Invalid
+            .because("the patch is over its limit of 16 MiB")
+            .with_hint(
+                "List the files with `--stat`, and ask for some at a time with `-- PATH`.",
+            ));
+    }
+    if diff.changes.is_empty() {
+        output::remark("No changes.");
+    }
+    let mut stdout = std::io::stdout().lock();
+    match stdout
+        .write_all(&diff.bytes())
+        .and_then(|()| stdout.flush())
+    {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
+            Err(error).or_fail(ErrorKind::Internal, "cannot write the patch")
+        }
+        _ => Ok(Exit::Done),
+    }
 }
 
 fn colour(line: &str) -> String {

@@ -34,7 +34,7 @@ impl Request for List {
     const MODE: Mode = Mode::Read;
 
     async fn answer(self, context: &Context) -> Result<TicketList> {
-        context.project()?.list(self.0)
+        context.project()?.list_current(self.0).await
     }
 }
 
@@ -76,7 +76,7 @@ fn table(list: TicketList) -> String {
         return "No open tickets. Start one with `cc-bro say NAME MESSAGE`.".into();
     }
     let header = [
-        "NAME", "WORKER", "STATE", "TURN", "LINES", "CHECK", "REVIEW", "TITLE",
+        "NAME", "WORKER", "STATE", "TURN", "LINES", "CHECK", "REVIEW", "TARGET", "TITLE",
     ];
     let rows: Vec<_> = list.tickets.iter().map(row).collect();
     let mut text = render::table(header, &rows);
@@ -86,7 +86,7 @@ fn table(list: TicketList) -> String {
     text
 }
 
-fn row(ticket: &TicketSummary) -> [String; 8] {
+fn row(ticket: &TicketSummary) -> [String; 9] {
     let lines = match ticket.lines {
         Some(lines) => format!("+{} -{}", lines.added, lines.removed),
         None => String::new(),
@@ -113,6 +113,17 @@ fn row(ticket: &TicketSummary) -> [String; 8] {
             .as_ref()
             .map(render::review)
             .unwrap_or_default(),
+        target(ticket),
         one_line(&ticket.title, 50),
     ]
+}
+
+fn target(ticket: &TicketSummary) -> String {
+    let mut parts = Vec::from_iter(ticket.target.as_ref().map(|branch| one_line(branch, 30)));
+    if ticket.merged.is_some() {
+        parts.push("merged".into());
+    } else if let Some(behind @ 1..) = ticket.behind {
+        parts.push(format!("{behind} behind"));
+    }
+    parts.join(", ")
 }

@@ -8,11 +8,13 @@ macro_rules! example {
 }
 
 pub mod clean;
+pub mod commit;
 pub mod completions;
 pub mod config;
 pub mod diff;
 pub mod doctor;
 pub mod done;
+pub mod drop;
 pub mod init;
 pub mod ls;
 pub mod mcp;
@@ -27,6 +29,7 @@ pub mod setup;
 pub mod show;
 pub mod shutdown;
 pub mod stop;
+pub mod sync;
 pub mod template;
 pub mod ui;
 pub mod wait;
@@ -93,6 +96,9 @@ commands! {
     Retry(retry::Retry),
     Done(done::Done),
     Merge(merge::Merge),
+    Sync(sync::SyncTicket),
+    Commit(commit::Commit),
+    Drop(drop::DropTickets),
     Clean(clean::Clean),
     Note(note::ProposeNote),
     Notes(notes::Notes),
@@ -110,11 +116,13 @@ commands! {
 requests! {
     "actions" => worker::GetActions,
     "clean" => clean::Clean,
+    "commit" => commit::Commit,
     "configure" => config::Configure,
     "decide_note" => notes::DecideNote,
     "definition" => worker::GetDefinition,
     "diff" => diff::ShowDiff,
     "done" => done::Done,
+    "drop" => drop::DropTickets,
     "init" => init::Init,
     "list" => ls::List,
     "merge" => merge::Merge,
@@ -134,6 +142,7 @@ requests! {
     "settings" => config::GetSettings,
     "show" => show::Show,
     "stop" => stop::Stop,
+    "sync" => sync::StartSync,
     "trial" => template::RunTrial,
     "validate" => template::Validate,
     "wait" => wait::WaitForTurn,

@@ -78,8 +78,19 @@ fn overview(ticket: &Ticket) -> Vec<String> {
     if let Some(worktree) = &ticket.worktree {
         lines.push(render::worktree(worktree));
     }
+    if let Some(target) = &summary.target {
+        let mut line = format!("Target {}", one_line(target, 100));
+        if let Some(behind @ 1..) = summary.behind {
+            line += &format!(", {} behind", render::count(behind as usize, "commit"));
+        }
+        lines.push(line);
+    }
     if let Some(commit) = &summary.merged {
-        lines.push(format!("Merged as {commit:.10}"));
+        let mut line = format!("Merged as {commit:.10}");
+        if !summary.forced.is_empty() {
+            line += &format!(", by force: {}", summary.forced.join("; "));
+        }
+        lines.push(line);
     }
     if let Some(writer) = &summary.review_of {
         lines.push(format!("Reviews {writer}"));

@@ -64,7 +64,7 @@ pub struct Waiting {
 
 #[derive(Clone, Copy, Deserialize)]
 #[serde(try_from = "f64")]
-struct Seconds(Duration);
+pub struct Seconds(Duration);
 
 impl TryFrom<f64> for Seconds {
     type Error = &'static str;
@@ -252,15 +252,20 @@ fn failed_after(Receipt { name, turn, .. }: &Receipt, error: &Error) -> Error {
     ))
 }
 
+/// How much longer a manager's call may wait.
+pub fn tool_patience(manager: &Manager, timeout: Option<Seconds>) -> Duration {
+    let limit = timeout.map_or(MAX_TOOL_WAIT, |Seconds(limit)| limit.min(MAX_TOOL_WAIT));
+    limit.saturating_sub(manager.called_at.elapsed())
+}
+
 fn wait_for_manager(
     manager: &Manager,
     turns: Vec<Target>,
     timeout: Option<Seconds>,
 ) -> Result<TurnResult> {
-    let limit = timeout.map_or(MAX_TOOL_WAIT, |Seconds(limit)| limit.min(MAX_TOOL_WAIT));
     let request = WaitForTurn {
         turns,
-        timeout: Some(limit.saturating_sub(manager.called_at.elapsed())),
+        timeout: Some(tool_patience(manager, timeout)),
         follow: true,
     };
     let answer = manager.client.stream(request, |json| {

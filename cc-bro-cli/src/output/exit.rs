@@ -26,7 +26,7 @@ impl From<ErrorKind> for Exit {
     fn from(kind: ErrorKind) -> Self {
         match kind {
             ErrorKind::Store | ErrorKind::Internal => Self::Fault,
-            ErrorKind::Conflict => Self::Failed,
+            ErrorKind::Conflict | ErrorKind::CheckFailed => Self::Failed,
             _ => Self::Refused,
         }
     }

@@ -7,7 +7,7 @@ mod turns;
 use console::{Alignment, measure_text_width, pad_str, style};
 pub use events::{event, update};
 use serde_json::Value;
-pub use turns::{hidden_unanswered, remarks, review, status, worktree};
+pub use turns::{change, hidden_unanswered, remarks, review, status, worktree};
 
 use crate::output::harmless;
 

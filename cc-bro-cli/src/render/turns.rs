@@ -24,6 +24,10 @@ pub fn remarks(result: &TurnResult) -> Vec<String> {
     if let Some(changes @ [_, ..]) = result.changes.as_deref() {
         lines.push(labelled("changed", &change_list(changes)));
     }
+    if !result.ignored.is_empty() {
+        let paths = one_line(&result.ignored.join(", "), 400);
+        lines.push(labelled("ignored", &paths));
+    }
     if !result.overlap.is_empty() {
         let others = result.overlap.join(", ");
         let text = format!("some changes may be from {others}, which ran here too");
@@ -61,7 +65,7 @@ fn change_list(changes: &[Change]) -> String {
     shown.join(", ")
 }
 
-fn change(change: &Change) -> String {
+pub fn change(change: &Change) -> String {
     let path = change.path.escape_debug();
     if change.kind == ChangeKind::Deleted {
         return format!("{path} (deleted)");

@@ -38,9 +38,10 @@ mod tests;
 
 pub use api::*;
 pub use model::{
-    Activity, Change, ChangeKind, CheckResult, Delivery, Entry, Happening, Lines, ListQuery,
-    Message, Receipt, ReviewLink, SentMessage, Setting, SettingSource, Ticket, TicketList,
-    TicketState, TicketSummary, TurnResult, TurnStatus, Update, Verdict, Worktree,
+    Activity, Change, ChangeKind, CheckResult, CommitOptions, Committed, Delivery, Dropped, Entry,
+    Happening, Lines, ListQuery, MergeOptions, Merged, Message, Receipt, ReviewLink, SentMessage,
+    Setting, SettingSource, Ticket, TicketList, TicketState, TicketSummary, TurnResult, TurnStatus,
+    Update, Verdict, Worktree,
 };
 pub use workers::notes::Note;
 pub use workers::{Trial, TrialStep};

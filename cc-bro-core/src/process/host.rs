@@ -185,6 +185,25 @@ impl Host {
         self
     }
 
+    /// The same processes and bounds, with another environment and directory.
+    #[cfg(feature = "crew")]
+    pub(crate) fn moved(&self, env: Env, dir: &Path) -> Self {
+        Self {
+            env,
+            dir: dir.to_owned(),
+            ..self.clone()
+        }
+    }
+
+    /// The same place, with processes that no later crew will take for its own.
+    #[cfg(feature = "crew")]
+    pub(crate) fn unmarked(&self) -> Self {
+        Self {
+            scope: Scope::new(uuid::Uuid::new_v4().simple().to_string()),
+            ..self.clone()
+        }
+    }
+
     /// The same place, with processes of its own.
     pub(crate) fn branch(&self) -> Self {
         Self {

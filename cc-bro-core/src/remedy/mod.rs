@@ -72,8 +72,46 @@ pub enum Remedy {
     ApplyDiff {
         /// The ticket.
         ticket: String,
-        /// The ticket's branch.
-        branch: String,
+    },
+    /// Bring a ticket's target into its worktree, and have its worker resolve the conflicts.
+    Sync {
+        /// The ticket.
+        ticket: String,
+    },
+    /// Let the worker mend a ticket that fails the last check.
+    MergeWithSync {
+        /// The ticket.
+        ticket: String,
+    },
+    /// Say which branch a ticket is for.
+    NameTarget {
+        /// The ticket.
+        ticket: String,
+    },
+    /// Let a ticket finish before it is merged, or override that.
+    RetryOrForce {
+        /// The ticket.
+        ticket: String,
+    },
+    /// Have a ticket's worker deal with a failed check or a review, or override that.
+    FixOrForce {
+        /// The ticket.
+        ticket: String,
+    },
+    /// Mend what a Git hook objects to.
+    SatisfyHook {
+        /// The ticket.
+        ticket: String,
+    },
+    /// Commit a ticket on another branch.
+    CommitElsewhere {
+        /// The ticket.
+        ticket: String,
+    },
+    /// Correct the `setup` setting, or what it needs, and run it again.
+    MendSetup {
+        /// The ticket.
+        ticket: String,
     },
     /// Give a worktree something to start from, or do without one.
     CommitOrShareCheckout,

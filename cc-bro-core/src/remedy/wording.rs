@@ -31,10 +31,30 @@ fn wording(remedy: &Remedy) -> String {
         Remedy::SeeDiff { ticket } => {
             format!("Any work that {ticket} did is already in the checkout; its diff shows it.")
         }
-        Remedy::ApplyDiff { ticket, branch } => format!(
-            "Applying the diff of {ticket} brings back its changes; its commits are on \
-             {branch}."
+        Remedy::ApplyDiff { ticket } => {
+            format!("Applying the diff of {ticket} brings back its work.")
+        }
+        Remedy::Sync { ticket } => {
+            format!("Sync {ticket}, and its worker resolves the conflicts. Then merge again.")
+        }
+        Remedy::MergeWithSync { ticket } => {
+            format!("Merge {ticket} with the sync option, which gives this failure to its worker.")
+        }
+        Remedy::NameTarget { ticket } => {
+            format!("Name a branch as the target of the merge of {ticket}.")
+        }
+        Remedy::RetryOrForce { ticket } => format!("Retry {ticket}, or force the merge."),
+        Remedy::FixOrForce { ticket } => {
+            format!("Send {ticket} what must be mended, or force the merge.")
+        }
+        Remedy::SatisfyHook { ticket } => format!(
+            "Have {ticket} mend its files, give the commit another message, or skip the \
+             hooks."
         ),
+        Remedy::CommitElsewhere { ticket } => format!("Commit {ticket} on a new branch."),
+        Remedy::MendSetup { ticket } => {
+            format!("Mend the `setup` setting or what it needs, then retry {ticket}.")
+        }
         Remedy::CommitOrShareCheckout => {
             "Commit the project to a Git repository, or ask for no worktree.".to_owned()
         }

@@ -17,6 +17,7 @@ use crate::{ErrorKind, Remedy, Result};
 /// | `confine`, `writable` | true, None | Whether cc-bro [confines](crate::sandbox) workers and checks; more paths that `edit` may write |
 /// | `check`, `check_seconds` | None, 600 | The command that runs after each reply; its deadline |
 /// | `fix` | 0 | How many times a failed check goes back to the worker |
+/// | `setup`, `setup_seconds` | None, 1200 | The command that readies a new worktree; its deadline |
 /// | `concurrency` | 8 | How many turns run at once. The rest queue |
 /// | `idle_seconds`, `max_warm` | 300, 16 | How long, and how many, workers stay warm between turns |
 /// | `stall_seconds` | 1800 | How long a turn may show no progress; 0 for no limit |

@@ -78,15 +78,21 @@ impl Project {
         if seen == now {
             return Ok(false);
         }
-        let changes = self.snapshots().changes(seen, now).await?;
+        let repo = self.repo_of(ticket)?;
+        // Git may have pruned what was seen, and then nothing says that it is the same.
+        let Ok(mut touched) = repo.changed_paths(&seen.tree, &now.tree).await else {
+            return Ok(true);
+        };
+        for path in seen.unread.keys().chain(now.unread.keys()) {
+            if seen.unread.get(path) != now.unread.get(path) {
+                touched.push(path.clone());
+            }
+        }
         if ticket.worktree.is_some() {
-            return Ok(!changes.is_empty());
+            return Ok(!touched.is_empty());
         }
         let written = self.written_paths(ticket)?;
-        let mut touched = changes
-            .iter()
-            .flat_map(|change| change.from.iter().chain([&change.path]));
-        Ok(touched.any(|path| written.contains(path)))
+        Ok(touched.iter().any(|path| written.contains(path)))
     }
 
     fn written_paths(&self, ticket: &TicketRecord) -> Result<HashSet<String>> {

@@ -12,22 +12,25 @@ mod updates;
 mod diff;
 mod review;
 
+mod sync;
+
 mod merge;
+
+mod commit;
 
 mod clean;
 mod workers;
 
 mod config;
-mod draft;
 mod evidence;
 mod handle;
 mod validate;
+mod worktrees;
 
 pub use clean::{Cleaned, CleanedTicket};
 pub use config::Config;
 pub use crew::{Crew, CrewBuilder};
-pub use diff::Diff;
+pub use diff::{Diff, DiffQuery};
 pub use handle::{TurnEvents, TurnHandle};
-pub use merge::Merged;
 pub use project::Project;
 pub use updates::Updates;

@@ -7,7 +7,6 @@ use tokio::sync::OwnedMutexGuard;
 
 use super::Crew;
 use crate::crew::engine::Engine;
-use crate::crew::git::{Git, Snapshots};
 use crate::crew::model::names::nearest;
 use crate::crew::model::{ProjectId, Settings};
 use crate::crew::store::{Store, TicketRecord};
@@ -22,11 +21,16 @@ const MAX_COMPARED_NAMES: usize = 200;
 pub struct Project {
     pub(super) crew: Crew,
     pub(super) id: ProjectId,
+    /// Its directory in the checkout that this handle was found from.
     pub(super) root: PathBuf,
+    /// The directory under which it is stored. That differs in another worktree of its repository.
+    pub(super) usual_root: PathBuf,
 }
 
 impl Project {
     /// The project's top directory, which is where its workers run.
+    ///
+    /// All worktrees of a repository are one project. This is in the one that it was found from.
     pub fn root(&self) -> &Path {
         &self.root
     }
@@ -60,31 +64,17 @@ impl Project {
             .view(self.id, &self.crew.env, &self.root)
     }
 
-    pub(super) fn git(&self) -> Git {
-        Git::new(&self.crew.env, &self.root)
-    }
-
-    pub(super) fn snapshots(&self) -> Snapshots {
-        self.engine().snapshots(self.id, &self.crew.env)
-    }
-
     /// The directory in which a ticket's worker runs.
     pub(super) fn checkout(&self, ticket: &TicketRecord) -> PathBuf {
         match &ticket.worktree {
             Some(worktree) => worktree.dir(),
-            None => self.root.clone(),
+            None => ticket.dir.as_ref().unwrap_or(&self.usual_root).clone(),
         }
     }
 
     /// Keeps messages, merges and clean-ups of one ticket from interleaving.
     pub(super) async fn hold_ticket(&self, name: &str) -> OwnedMutexGuard<()> {
         let key = format!("ticket {} {name}", self.id);
-        self.crew.shared.locks.hold(key).await
-    }
-
-    /// Git does not expect two commands to add, remove or merge worktrees at once.
-    pub(super) async fn hold_repository(&self) -> OwnedMutexGuard<()> {
-        let key = format!("repository {}", self.id);
         self.crew.shared.locks.hold(key).await
     }
 

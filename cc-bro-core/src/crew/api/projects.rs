@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::{Crew, Project};
-use crate::crew::git;
+use crate::crew::git::Checkout;
 use crate::crew::model::ProjectId;
 use crate::crew::model::names::nearest;
-use crate::crew::store::TicketRecord;
+use crate::crew::store::{Store, TicketRecord};
 use crate::{ErrorKind, Remedy, Result, ResultExt};
 
 /// # Projects
@@ -29,14 +29,18 @@ impl Crew {
             .validate([("allow".to_owned(), json!(allow))])?;
         let _guard = self.shared.locks.hold("projects").await;
         let project = match self.find(&root)? {
-            Some(project) if !has_repository_between(&project.root, &root) => project,
-            _ => {
+            Some(project) => project,
+            None => {
+                let usual_root = in_main_checkout(&root);
                 let id = self
                     .engine
                     .store
                     .lock()
-                    .commit(|store| store.put_project(None, utf8(&root)?))?;
-                self.project_at(id, root)
+                    .commit(|store| store.put_project(None, utf8(&usual_root)?))?;
+                Project {
+                    root,
+                    ..self.project_at(id, usual_root)
+                }
             }
         };
         if let Some(default) = &project.settings()?.default_worker
@@ -52,7 +56,9 @@ impl Crew {
         Ok(project)
     }
 
-    /// The project that `dir` is in. A ticket's worktree counts as being in its project.
+    /// The project that `dir` is in.
+    ///
+    /// Every worktree of its repository counts, a ticket's too. A repository nested in it does not.
     pub fn project(&self, dir: impl AsRef<Path>) -> Result<Project> {
         let dir = canonical(dir.as_ref())?;
         if let Some(project) = self.find(&dir)? {
@@ -100,17 +106,29 @@ impl Crew {
         };
         let project = self.project_at(old.id, root);
         let path = utf8(&project.root)?;
-        self.engine
-            .store
-            .write(|store| store.put_project(Some(project.id), path))
-            .await?;
+        // The store changes last, so that after a failure here all of this can be done again.
+        let repo = project.repo()?;
         let tickets = project.store().tickets(project.id, None, None)?;
-        for worktree in tickets.iter().filter_map(TicketRecord::own_worktree) {
-            worktree.repair(&project.git()).await?;
+        if repo.checkout().is_ok() {
+            for worktree in tickets.iter().filter_map(TicketRecord::own_worktree) {
+                repo.repair_worktree(worktree).await?;
+            }
+            repo.forget(&from);
+            repo.open_shadow().await?;
         }
-        // This points the stored snapshots at the repository's new place.
-        project.snapshots().forget(&project.root);
-        project.snapshots().take(&project.root).await?;
+        let record_move = |store: &Store| {
+            for ticket in &tickets {
+                if let Some(inside) = ticket
+                    .dir
+                    .as_ref()
+                    .and_then(|dir| dir.strip_prefix(&from).ok())
+                {
+                    store.edit_ticket(ticket.id, |it| it.dir = Some(project.root.join(inside)))?;
+                }
+            }
+            store.put_project(Some(project.id), path)
+        };
+        self.engine.store.write(record_move).await?;
         Ok(project)
     }
 
@@ -118,6 +136,7 @@ impl Crew {
         Project {
             crew: self.clone(),
             id,
+            usual_root: root.clone(),
             root,
         }
     }
@@ -127,16 +146,38 @@ impl Crew {
         if let Some(owner) = self.engine.home.owner_of(dir) {
             return Ok(projects.find(|project| project.id == owner));
         }
-        // In order of path, the innermost project comes last.
-        Ok(projects.rfind(|project| dir.starts_with(&project.root)))
+        let checkout = Checkout::containing(dir);
+        let found = projects.filter_map(|mut project| {
+            project.root = root_in(checkout.as_ref(), &project.usual_root)?;
+            dir.starts_with(&project.root).then_some(project)
+        });
+        // The innermost wins and, of two in one repository, the one that was set up in this checkout.
+        Ok(found.max_by_key(|it| (it.root.iter().count(), it.root == it.usual_root)))
     }
 }
 
-/// Whether `dir`, or a directory between it and `root`, is the top of a repository.
-fn has_repository_between(root: &Path, dir: &Path) -> bool {
-    dir.ancestors()
-        .take_while(|dir| dir.starts_with(root) && *dir != root)
-        .any(git::is_top)
+/// Where the project at `root` is in `checkout`, if both are in one repository or both in none.
+fn root_in(checkout: Option<&Checkout>, root: &Path) -> Option<PathBuf> {
+    match (checkout, Checkout::containing(root)) {
+        (None, None) => Some(root.to_owned()),
+        (Some(here), Some(there)) if here.common_dir == there.common_dir && root.exists() => {
+            Some(here.top.iter().chain(there.prefix_of(root)).collect())
+        }
+        _ => None,
+    }
+}
+
+/// The same directory in its repository's main checkout, which outlives any other, if it is there.
+fn in_main_checkout(dir: &Path) -> PathBuf {
+    if let Some(checkout) = Checkout::containing(dir)
+        && let Some(top) = checkout.main_top()
+    {
+        let twin: PathBuf = top.iter().chain(checkout.prefix_of(dir)).collect();
+        if Checkout::containing(&twin).is_some_and(|main| main.top == top) && twin.is_dir() {
+            return twin;
+        }
+    }
+    dir.to_owned()
 }
 
 fn canonical(dir: &Path) -> Result<PathBuf> {

@@ -1,6 +1,6 @@
 //! Independent reviews: a read-only ticket on another worker, linked to the writer's.
 
-use super::{Project, TurnHandle, validate};
+use super::{DiffQuery, Project, TurnHandle, validate};
 use crate::crew::model::Message;
 use crate::crew::review::{Brief, NewReview};
 use crate::crew::store::TicketRecord;
@@ -49,7 +49,7 @@ impl Project {
         let mut brief = Brief::of(&self.store(), &writer)?;
         if seen.is_some() {
             let diff = self
-                .diff_within(&writer, None, Brief::MAX_DIFF_BYTES)
+                .diff_within(&writer, &DiffQuery::default(), Brief::MAX_DIFF_BYTES)
                 .await?;
             brief.show_diff(&diff.changes, &diff.patch, diff.truncated);
         }

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use tempfile::TempDir;
 
 use super::{Project, TurnHandle, validate};
-use crate::crew::engine::{Sender, Submission, Unanswered, require_checkout};
+use crate::crew::engine::{Sender, Submission, Unanswered};
+use crate::crew::git::Origin;
 use crate::crew::model::names::validate_name;
 use crate::crew::model::{Choice, Message, Receipt, Settings, TurnStatus};
 use crate::crew::review::NewReview;
@@ -63,7 +64,7 @@ impl Project {
         let _guard = self.hold_ticket(name).await;
         let ticket = self.ticket(name)?;
         self.crew.require_may_delegate(&*self.settings()?)?;
-        require_checkout(&self.checkout(&ticket))?;
+        self.require_checkout(&ticket)?;
         let mut turns = self.unanswered(&ticket)?;
         for turn in &mut turns {
             validate::plan_check(&mut turn.plan, &ticket, &*self.settings()?);
@@ -91,7 +92,7 @@ impl Project {
         let worker = engine.workers.get(&ticket.worker)?;
         let mut plan = validate::plan(&message, &ticket, &worker, &settings)?;
         engine.require_room(&ticket)?;
-        require_checkout(&self.checkout(&ticket))?;
+        self.require_checkout(&ticket)?;
         let request = ModelRequest::of(&message);
         let chosen = self
             .workers()?
@@ -100,11 +101,14 @@ impl Project {
         plan.choice.model.clone_from(&chosen.choice.model);
         plan.choice.effort.clone_from(&chosen.choice.effort);
         let copies = self.copy_files(&message, &worker, &chosen).await?;
-        let mut draft = None;
+        let mut warnings = Vec::new();
+        let mut worktree = None;
         if message.worktree {
-            let drafted = self.draft_worktree(name).await?;
-            ticket.worktree = Some(drafted.worktree.clone());
-            draft = Some(drafted);
+            let repo = self.repo()?;
+            let planned = repo.plan_worktree(name, Origin::Head).await?;
+            warnings.extend(repo.uncommitted_warning().await?);
+            worktree = Some(planned.public());
+            ticket.worktree = Some(planned);
         }
 
         let submission = Submission {
@@ -115,30 +119,18 @@ impl Project {
             plan,
             steering: worker.descriptor.steering,
         };
-        let submitted = engine.submit(submission, |store, ticket| {
+        let mut receipt = engine.submit(submission, |store, ticket| {
             if let Some(review) = review {
                 review.link(store, ticket)?;
             }
-            if let Some(draft) = &draft {
-                draft.claim(store)?;
-            }
             Ok(())
-        });
-        if submitted.is_err()
-            && draft.is_some()
-            && let Err(error) = self.discard_draft().await
-        {
-            tracing::warn!(%error, "a refused message's worktree is left for `clean`");
-        }
-        let mut receipt = submitted?;
+        })?;
         // The stored message now refers to these copies.
         if let Some(dir) = copies.dir {
             let _path = dir.keep();
         }
-        if let Some(draft) = draft {
-            receipt.worktree = Some(draft.worktree.public());
-            receipt.warnings = draft.warnings;
-        }
+        receipt.worktree = worktree;
+        receipt.warnings.extend(warnings);
         Ok(self.acknowledge(receipt).await)
     }
 
@@ -168,7 +160,13 @@ impl Project {
                 .because(cause)
                 .with_remedy(Remedy::NameWorker));
         };
+        let dir = match review {
+            Some(review) => review.writer.dir.clone(),
+            None if self.root == self.usual_root => None,
+            None => Some(self.root.clone()),
+        };
         Ok(TicketRecord {
+            dir,
             project: self.id,
             name: name.to_owned(),
             worker,

@@ -96,6 +96,7 @@ impl Project {
     /// Nothing is deleted, and a message reopens it.
     pub async fn mark_done(&self, name: &str) -> Result<TicketSummary> {
         let ticket = self.ticket(name)?;
+        self.refresh_worktree(&ticket).await;
         self.close_ticket(&ticket).await?;
         for review in &ticket.reviews {
             let review = self.ticket(&review.link.name)?;
@@ -151,6 +152,7 @@ impl Project {
         read_turns: impl FnOnce(&Reader, &TicketRecord) -> Result<Vec<TurnResult>>,
     ) -> Result<Ticket> {
         let found = self.ticket(name)?;
+        self.refresh_if_stale(&found).await;
         let outdated = self.refresh_evidence(&found).await?;
         let reader = self.engine().read();
         let mut ticket = reader.as_it_stands(reader.store.ticket(found.id)?);

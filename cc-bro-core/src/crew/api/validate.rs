@@ -60,6 +60,7 @@ pub(super) fn plan(
         },
         schema: message.schema.as_ref().map(ToString::to_string),
         definition: worker.definition.clone(),
+        sync: message.sync.clone(),
         ..Plan::default()
     };
     let mut ticket = ticket.clone();

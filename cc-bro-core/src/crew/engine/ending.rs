@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::outbox::Write;
 use super::{Engine, State};
-use crate::crew::model::{Happening, TicketId, TurnStatus};
+use crate::crew::model::{Happening, Tally, TicketId, TurnStatus};
 use crate::crew::store::{CheckRecord, Outcome, Store, TicketRecord, TurnRecord};
 use crate::crew::{review, workers};
 use crate::{Access, Error, ErrorKind, Remedy, Result};
@@ -161,11 +161,12 @@ pub(super) fn update_ticket(ticket: &mut TicketRecord, turn: &TurnRecord) {
         ticket.session.clone_from(&outcome.session);
     }
     ticket.updated_at = Timestamp::now();
-    for change in outcome.changes.iter().flatten() {
-        let lines = ticket.lines.get_or_insert_default();
-        lines.added += change.added.unwrap_or(0);
-        lines.removed += change.removed.unwrap_or(0);
-        ticket.merged = None;
+    match (&turn.tally, &mut ticket.worktree) {
+        (Some(Tally::Worktree(observation)), _) => ticket.observe(observation),
+        (Some(Tally::Shared(lines)), _) => ticket.lines = *lines,
+        // Nobody has looked at the worktree since the turn, so the next reader will.
+        (None, Some(worktree)) => worktree.standing.stamp.clear(),
+        (None, None) => {}
     }
     let may_have_changed = match &outcome.changes {
         Some(changes) => !changes.is_empty(),

@@ -4,7 +4,6 @@
 //! Each fact has one owner. The queue knows which turns wait and which run, and the store knows how
 //! a turn ended. Whoever needs both locks the queue first.
 
-mod check;
 mod converse;
 mod ending;
 mod feed;
@@ -15,9 +14,12 @@ mod queue;
 mod reader;
 mod recorder;
 mod scheduler;
+pub(super) mod script;
 mod submit;
+mod sync;
 mod turn;
 mod verify;
+mod workspace;
 
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, Once};
@@ -28,22 +30,23 @@ use queue::State;
 pub(super) use reader::Reader;
 pub(super) use submit::{Sender, Submission, Unanswered};
 use tokio::sync::watch;
+pub(super) use workspace::git_deadline;
 
-use super::git::{Snapshots, Trackers};
+use super::git;
 use super::model::{Activity, ProjectId, Settings};
 use super::store::{Home, SharedStore};
 use super::workers::Workers;
 use crate::process::tree;
 use crate::sync::lock;
 use crate::transport::{Placeholders, Registry};
-use crate::{Env, Error, Result};
+use crate::{Error, Result};
 
 pub(super) struct Engine {
     pub home: Arc<Home>,
     pub store: SharedStore,
     pub workers: Workers,
     pub feed: Feed,
-    trackers: Arc<Trackers>,
+    git: Arc<git::Shared>,
     /// Never held across an await.
     state: Mutex<State>,
     /// Sent after every change to the queue, so it also wakes those who wait for a turn.
@@ -66,7 +69,7 @@ impl Engine {
             home,
             store,
             feed: Feed::default(),
-            trackers: Arc::default(),
+            git: Arc::default(),
             state: Mutex::default(),
             activity: watch::Sender::default(),
             closing: watch::Sender::default(),
@@ -82,12 +85,6 @@ impl Engine {
 
     pub fn settings(&self, project: ProjectId) -> Result<Arc<Settings>> {
         self.store.lock().settings(project)
-    }
-
-    /// A project's snapshots, for a sender whose environment is `env`.
-    pub fn snapshots(&self, project: ProjectId, env: &Env) -> Snapshots {
-        let dir = self.home.project_path(project, "snapshots");
-        Snapshots::new(&self.trackers, self.home.root(), dir, env)
     }
 
     /// Yields after every change to the queue.
@@ -108,7 +105,6 @@ impl Engine {
     }
 
     /// Returns once a shutdown has begun.
-    #[allow(dead_code)]
     pub async fn closing(&self) {
         // The engine holds the sender, so this cannot fail.
         let _ = self.closing.subscribe().wait_for(|closing| *closing).await;

@@ -5,11 +5,13 @@ use std::time::Duration;
 
 use super::turn::Turn;
 use super::verify::Verifier;
-use crate::crew::model::Plan;
+use super::workspace::Workspace;
+use crate::crew::model::{Plan, Settings};
 use crate::process::Host;
 use crate::token::digest;
 use crate::transport::SessionSpec;
 use crate::{Attachment, Conversation, ErrorKind, Input, Remedy, Result, platform};
+use std::sync::Arc;
 
 /// A ticket's conversation, kept between turns.
 pub(super) struct Warm {
@@ -19,25 +21,29 @@ pub(super) struct Warm {
 }
 
 impl Turn<'_> {
-    pub async fn prepare<'w>(
-        &mut self,
-        input: &Input,
-        warm: &'w mut Option<Warm>,
-    ) -> Result<(&'w mut Conversation, Verifier)> {
+    /// Refuses a turn that was fine when it was accepted, and is no longer.
+    pub fn validate(&self, input: &Input) -> Result<Arc<Settings>> {
         let settings = self.engine.settings(self.ticket.project)?;
         settings.require_allowed(&self.ticket.worker, self.record.plan.choice.access)?;
-        require_checkout(&self.checkout)?;
         for file in &input.attachments {
             require_copy(file)?;
         }
-        let host = self.engine.home.host(&self.env, &self.checkout);
-        let verifier = Verifier::new(&self.record.plan, &settings, host.clone())?;
-        let conversation = self.conversation(host, warm).await?;
+        Ok(settings)
+    }
+
+    pub async fn prepare<'w>(
+        &mut self,
+        workspace: &mut Workspace,
+        settings: &Settings,
+        warm: &'w mut Option<Warm>,
+    ) -> Result<(&'w mut Conversation, Verifier)> {
+        let verifier = Verifier::new(&self.record.plan)?;
+        let conversation = self.conversation(workspace.worker_host(self), warm).await?;
         conversation.set_stall_limit(match settings.stall_seconds {
             0 => None,
             seconds => Some(Duration::from_secs(seconds)),
         });
-        self.record.before = self.snapshot().await;
+        self.take_baseline(workspace).await;
         self.save();
         Ok((conversation, verifier))
     }

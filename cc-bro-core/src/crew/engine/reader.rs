@@ -106,6 +106,8 @@ impl Reader<'_> {
         // While a turn is unfinished, no check speaks for the ticket.
         let checked = ending.as_ref().and(ticket.checked.as_ref());
         let current_check = checked.filter(|check| !check.outdated);
+        let worktree = ticket.own_worktree();
+        let open_worktree = worktree.filter(|it| it.target.is_some() && !ticket.done);
         Ok(TicketSummary {
             name: ticket.name.clone(),
             worker: ticket.worker.clone(),
@@ -126,6 +128,11 @@ impl Reader<'_> {
             review_of: ticket.review_of.clone(),
             review: review::latest(&self.store, ticket)?,
             merged: ticket.merged.clone(),
+            forced: ticket.forced.clone(),
+            unmerged: worktree.is_some() && ticket.lines.is_some() && ticket.merged.is_none(),
+            target: worktree.and_then(|it| it.target.clone()),
+            base: worktree.map(|it| it.standing.base.as_ref().unwrap_or(&it.base).clone()),
+            behind: open_worktree.map(|it| it.standing.behind),
         })
     }
 
@@ -274,6 +281,7 @@ fn public_result(ticket: &TicketRecord, turn: TurnRecord) -> TurnResult {
         duration_ms: outcome.duration_ms,
         usage: outcome.usage,
         changes: outcome.changes,
+        ignored: outcome.ignored,
         error: outcome.error,
         denied: outcome.denied,
         undelivered: outcome.undelivered,

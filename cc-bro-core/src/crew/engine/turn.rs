@@ -5,7 +5,6 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
 use jiff::Timestamp;
 
@@ -14,18 +13,13 @@ use super::converse::Prompt;
 use super::outbox::Write;
 use super::prepare::Warm;
 use super::queue::Job;
+use super::sync::Synced;
 use super::verify::Verifier;
-use crate::crew::git::Snapshots;
-use crate::crew::model::Snapshot;
+use super::workspace::Workspace;
 use crate::crew::review;
 use crate::crew::store::{Outcome, TicketRecord, TurnRecord};
 use crate::sync::catch_panic;
-use crate::{Access, Conversation, Env, ErrorKind, Event, Input, Live, Result};
-
-const GIT_DEADLINE: Duration = Duration::from_secs(120);
-
-/// How long Git may go on once the turn has been stopped.
-const GIT_GRACE: Duration = Duration::from_secs(3);
+use crate::{Conversation, Env, Input, Live, Result};
 
 pub(super) struct Turn<'a> {
     pub engine: &'a Arc<Engine>,
@@ -59,7 +53,9 @@ impl<'a> Turn<'a> {
             live,
         };
         turn.record.started_at = Some(Timestamp::now());
-        let result = catch_panic("cc-bro", turn.run_phases(job.input, warm)).await;
+        let mut workspace = None;
+        let phases = turn.run_phases(job.input, warm, &mut workspace);
+        let result = catch_panic("cc-bro", phases).await;
         turn.seal();
         if let Some(warm) = warm {
             if result.is_err() {
@@ -69,16 +65,32 @@ impl<'a> Turn<'a> {
         }
         turn.outcome.error = result.err();
         // Also after a failure: what a worker left half done is what the manager most needs to see.
-        turn.note_changes().await;
+        if let Some(workspace) = &workspace {
+            turn.note_changes(workspace).await;
+        }
         turn.outcome.usage = turn.live.usage();
         turn.outcome.denied = turn.live.denied().to_vec();
         turn.outcome.warnings = turn.live.warnings().to_vec();
         (turn.record, turn.outcome)
     }
 
-    async fn run_phases(&mut self, input: Input, warm: &mut Option<Warm>) -> Result<()> {
-        let (conversation, verifier) = self.prepare(&input, warm).await?;
-        self.converse_and_verify(conversation, verifier, input)
+    async fn run_phases(
+        &mut self,
+        mut input: Input,
+        warm: &mut Option<Warm>,
+        workspace: &mut Option<Workspace>,
+    ) -> Result<()> {
+        let settings = self.validate(&input)?;
+        let workspace = workspace.insert(self.open_workspace(&settings).await?);
+        self.finish_sync(workspace, &settings).await?;
+        if let Some(request) = self.record.plan.sync.clone() {
+            match self.sync(workspace, &request, &settings).await? {
+                Synced::Request(text) => input.text = text,
+                Synced::Reply(text) => self.outcome.reply = Some(text),
+            }
+        }
+        let (conversation, verifier) = self.prepare(workspace, &settings, warm).await?;
+        self.converse_and_verify(conversation, verifier, workspace, input)
             .await?;
         if self.ticket.review_of.is_some() {
             self.outcome.verdict = self.outcome.reply.as_deref().map(review::verdict);
@@ -90,13 +102,22 @@ impl<'a> Turn<'a> {
         &mut self,
         conversation: &mut Conversation,
         mut verifier: Verifier,
+        workspace: &mut Workspace,
         input: Input,
     ) -> Result<()> {
         let mut prompt = Prompt::first(input, verifier.schema());
+        // A sync without a conflict has its reply already, and calls no model for a failed check.
+        if self.outcome.reply.is_some() {
+            let _unsent_request = verifier.verify(self, workspace).await?;
+            match self.seal_or_take_steer() {
+                Some(steer) => prompt = Prompt::Steer(steer),
+                None => return Ok(()),
+            }
+        }
         loop {
             self.converse(conversation, prompt, verifier.schema())
                 .await?;
-            prompt = if let Some(request) = verifier.verify(self).await? {
+            prompt = if let Some(request) = verifier.verify(self, workspace).await? {
                 request
             } else if let Some(steer) = self.seal_or_take_steer() {
                 Prompt::Steer(steer)
@@ -110,51 +131,5 @@ impl<'a> Turn<'a> {
     pub fn save(&self) {
         let write = Write::Turn(Box::new(self.record.clone()));
         self.engine.lock().outbox.push(self.ticket.id, write);
-    }
-
-    fn snapshots(&self) -> Snapshots {
-        self.engine.snapshots(self.ticket.project, &self.env)
-    }
-
-    pub async fn snapshot(&mut self) -> Option<Snapshot> {
-        let snapshots = self.snapshots();
-        let checkout = self.checkout.clone();
-        self.ask_git(snapshots.take(&checkout)).await.flatten()
-    }
-
-    async fn note_changes(&mut self) {
-        let Some(before) = self.record.before.clone() else {
-            return;
-        };
-        let Some(after) = self.snapshot().await else {
-            return;
-        };
-        let snapshots = self.snapshots();
-        self.outcome.changes = self.ask_git(snapshots.changes(&before, &after)).await;
-        if after.has_submodules && self.record.plan.choice.access != Access::ReadOnly {
-            let warning = "`changes` does not list files inside submodules";
-            self.live.emit(Event::warning(warning));
-        }
-        self.record.after = Some(after);
-    }
-
-    /// Trouble with Git costs a turn its evidence, not its work, and never its ending.
-    async fn ask_git<T>(&mut self, question: impl Future<Output = Result<T>>) -> Option<T> {
-        let remote = self.live.remote();
-        let deadline = async {
-            tokio::select! {
-                () = remote.stopped() => tokio::time::sleep(GIT_GRACE).await,
-                () = tokio::time::sleep(GIT_DEADLINE) => {}
-            }
-        };
-        let answer = tokio::select! {
-            answer = catch_panic("cc-bro", question) => answer,
-            () = deadline => Err(ErrorKind::Stalled.because("Git took too long")),
-        };
-        if let Err(error) = &answer {
-            let warning = format!("changes are unknown: {error}");
-            self.live.emit(Event::warning(warning));
-        }
-        answer.ok()
     }
 }

@@ -1,13 +1,10 @@
 //! A turn's third phase: the answer must fit its schema, and the check must have run.
 
-use std::time::Duration;
-
-use super::check;
 use super::converse::Prompt;
 use super::turn::Turn;
+use super::workspace::Workspace;
 use crate::Result;
-use crate::crew::model::{Plan, Schema, Settings};
-use crate::process::Host;
+use crate::crew::model::{CheckResult, Plan, Schema};
 
 /// A turn's conditions, and how often the worker was asked to meet them.
 pub(super) struct Verifier {
@@ -15,20 +12,16 @@ pub(super) struct Verifier {
     /// An answer that does not fit goes back once.
     repair_asked: bool,
     check: Option<String>,
-    check_deadline: Duration,
-    check_host: Host,
     checks_run: u32,
     fixes_left: u32,
 }
 
 impl Verifier {
-    pub fn new(plan: &Plan, settings: &Settings, check_host: Host) -> Result<Self> {
+    pub fn new(plan: &Plan) -> Result<Self> {
         Ok(Self {
             schema: plan.schema.as_deref().map(Schema::parse).transpose()?,
             repair_asked: false,
             check: plan.check.clone(),
-            check_deadline: Duration::from_secs(settings.check_seconds),
-            check_host,
             checks_run: 0,
             fixes_left: plan.fix,
         })
@@ -39,11 +32,16 @@ impl Verifier {
     }
 
     /// Judges the turn's reply, and returns what the worker must still be asked, if anything.
-    pub async fn verify(&mut self, turn: &mut Turn<'_>) -> Result<Option<Prompt>> {
+    pub async fn verify(
+        &mut self,
+        turn: &mut Turn<'_>,
+        workspace: &mut Workspace,
+    ) -> Result<Option<Prompt>> {
         if let Some(request) = self.read_answer(turn)? {
             return Ok(Some(request));
         }
-        self.run_check(turn).await
+        turn.require_resolved(workspace).await?;
+        self.run_check(turn, workspace).await
     }
 
     fn read_answer(&mut self, turn: &mut Turn<'_>) -> Result<Option<Prompt>> {
@@ -63,20 +61,22 @@ impl Verifier {
         }
     }
 
-    async fn run_check(&mut self, turn: &mut Turn<'_>) -> Result<Option<Prompt>> {
+    async fn run_check(
+        &mut self,
+        turn: &mut Turn<'_>,
+        workspace: &mut Workspace,
+    ) -> Result<Option<Prompt>> {
         let Some(command) = &self.check else {
             return Ok(None);
         };
         self.checks_run += 1;
-        let result = check::run(
-            &self.check_host,
-            command,
-            self.check_deadline,
-            self.checks_run,
-            &mut turn.live,
-        )
-        .await?;
-        let result = turn.outcome.check.insert(result);
+        let ran = turn.run_check(workspace, command, self.checks_run).await?;
+        let result = turn.outcome.check.insert(CheckResult {
+            passed: ran.passed,
+            exit_code: ran.exit_code,
+            output: ran.output,
+            attempts: self.checks_run,
+        });
         if result.passed || self.fixes_left == 0 {
             return Ok(None);
         }

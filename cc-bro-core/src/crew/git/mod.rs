@@ -1,192 +1,141 @@
-//! Running the `git` program without running anything that a worker could have planted.
+//! Checkouts, snapshots, worktrees and landing. Nothing here knows of the engine or the store.
+//!
+//! A [`Repo`] is a project's repository as one request sees it. All that it works out is written
+//! to a shadow repository in the home, which borrows the user's objects. Only a commit that is
+//! about to get a branch is copied into the user's repository.
 
+mod advance;
 mod changes;
-mod index;
-mod snapshot;
+mod checkout;
+mod commit;
+mod files;
+mod isolate;
+mod landing;
+mod leftovers;
+mod populate;
+mod provided;
+mod run;
+mod shadow;
+mod standing;
+mod status;
+mod sync;
+#[cfg(test)]
+mod tests;
 mod tracker;
+mod tree;
+mod turn;
+mod whole;
 mod work;
 mod worktree;
 
-use std::ffi::{OsStr, OsString};
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
 
-pub(super) use snapshot::{Snapshots, Trackers};
-pub(super) use work::OpenWorktree;
+pub(super) use advance::Advance;
+pub(super) use changes::PatchFormat;
+pub(super) use checkout::Checkout;
+pub(super) use files::{remove_all, size_of};
+pub(super) use landing::LandingCheckout;
+pub(super) use leftovers::Leftovers;
+pub(super) use turn::{Baseline, TurnChanges};
+pub(super) use work::Work;
+pub(super) use worktree::Origin;
 
-use crate::process::{Host, Launch, Output};
-use crate::{Env, ErrorKind, Result};
+use crate::process::Host;
+use crate::sandbox::Sandbox;
+use crate::{ErrorKind, Result};
+use run::Git;
+use tracker::Tracker;
 
-/// Hooks can live in the checkout, and the rest start programs or daemons of their own.
-const SAFE_OPTIONS: [&str; 7] = [
-    "core.hooksPath=/dev/null",
-    "core.fsmonitor=false",
-    "gc.auto=0",
-    "maintenance.auto=false",
-    "submodule.recurse=false",
-    "core.safecrlf=false",
-    "core.quotePath=false",
-];
-
-/// Other `GIT_` variables, which a hook's environment has, would point Git at the wrong repository or index.
-const KEPT_VARIABLES: [&str; 6] = [
-    "GIT_AUTHOR_",
-    "GIT_COMMITTER_",
-    "GIT_CONFIG",
-    "GIT_EXEC_PATH",
-    "GIT_SS",
-    "GIT_LFS",
-];
-
-/// Whether `dir` is the top of a checkout.
-pub(super) fn is_top(dir: &Path) -> bool {
-    dir.join(".git").exists()
+/// What all the [`Repo`]s of one home share.
+#[derive(Default)]
+pub(super) struct Shared {
+    /// By the directory that is watched.
+    trackers: Mutex<HashMap<PathBuf, Arc<tokio::sync::Mutex<Option<Tracker>>>>>,
+    /// Git can fail to list worktrees while one is being added or removed.
+    worktree_list: tokio::sync::Mutex<()>,
+    compaction: tokio::sync::Mutex<()>,
+    /// The stamp of each project's targets when they were last noticed to move.
+    targets: Mutex<HashMap<(PathBuf, String), String>>,
 }
 
-/// Git, in one directory.
+/// A project's repository, seen from one of the user's checkouts.
 #[derive(Clone)]
-pub(super) struct Git {
-    env: Env,
-    dir: PathBuf,
+pub(super) struct Repo {
+    /// Its directory is the project's, in that checkout.
+    host: Host,
+    home: PathBuf,
+    /// The project's directory in the home.
+    data: PathBuf,
+    shared: Arc<Shared>,
 }
 
-impl Git {
-    pub fn new(env: &Env, dir: &Path) -> Self {
-        let kept = |name: &OsStr| {
-            let name = name.to_string_lossy();
-            !name.starts_with("GIT_")
-                || KEPT_VARIABLES.iter().any(|prefix| name.starts_with(prefix))
-        };
-        let env: Env = env.iter().filter(|(name, _)| kept(name)).collect();
+impl Repo {
+    pub fn new(host: Host, home: &Path, data: PathBuf, shared: Arc<Shared>) -> Self {
         Self {
-            env: env
-                .with("GIT_OPTIONAL_LOCKS", "0")
-                .with("GIT_TERMINAL_PROMPT", "0"),
-            dir: dir.to_owned(),
+            host,
+            home: home.to_owned(),
+            data,
+            shared,
         }
     }
 
-    pub fn at(&self, dir: &Path) -> Self {
-        Self {
-            dir: dir.to_owned(),
-            ..self.clone()
-        }
+    /// The project's directory in the user's checkout.
+    pub fn dir(&self) -> &Path {
+        self.host.dir()
     }
 
-    pub fn with(&self, name: &str, value: impl Into<OsString>) -> Self {
-        Self {
-            env: self.env.clone().with(name, value),
-            dir: self.dir.clone(),
-        }
+    /// What the project's confined programs may write.
+    pub fn sandbox(&self) -> &Sandbox {
+        self.host.sandbox()
     }
 
-    /// Git is not marked as the home's, so that after a crash it finishes what it was writing.
-    fn launch(&self, args: &[&str]) -> (Host, Launch) {
-        let host = Host::new(self.env.clone(), &self.dir, &self.dir);
-        let mut launch = host
-            .launch("git")
-            .args(SAFE_OPTIONS.iter().flat_map(|option| ["-c", option]))
-            .args(args);
-        // A host passes on no variable that locates a repository.
-        for name in ["GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE"] {
-            if let Some(value) = self.env.get(name) {
-                launch = launch.env(name, value);
-            }
-        }
-        (host, launch)
+    /// The user's checkout.
+    pub fn checkout(&self) -> Result<Checkout> {
+        Checkout::containing(self.dir()).ok_or_else(|| {
+            ErrorKind::Invalid
+                .because(format!(
+                    "{} is not in a Git repository",
+                    self.dir().display()
+                ))
+                .with_hint("Run `git init` there, and commit.")
+        })
     }
 
-    /// Runs a command whose failure the caller will judge.
-    pub async fn attempt(&self, args: &[&str], stdin: Vec<u8>) -> Result<Output> {
-        let (host, launch) = self.launch(args);
-        let output = launch.output_with(stdin).await?;
-        host.forget_processes();
-        Ok(output)
+    /// Git in the user's checkout, for commands that read no file there.
+    fn git(&self) -> Result<Git> {
+        Ok(self.checkout()?.git(&self.host))
     }
 
-    pub async fn bytes(&self, args: &[&str], stdin: Vec<u8>) -> Result<Vec<u8>> {
-        let output = self.attempt(args, stdin).await?;
-        if output.status.success() {
-            return Ok(output.stdout);
-        }
-        let command = args.first().unwrap_or(&"");
-        Err(ErrorKind::Invalid
-            .because(format!(
-                "`git {command}` failed in {}: {}",
-                self.dir.display(),
-                output.stderr
-            ))
-            .with_hint("Deal with what Git reports, then run the command again."))
+    /// The last commit of a branch, if there is such a branch.
+    pub async fn tip(&self, branch: &str) -> Result<Option<String>> {
+        self.git()?.tip(branch).await
     }
 
-    /// Runs a command for its text, without the last newline.
-    pub async fn run(&self, args: &[&str]) -> Result<String> {
-        Ok(
-            String::from_utf8_lossy(&self.bytes(args, Vec::new()).await?)
-                .trim_end_matches('\n')
-                .to_owned(),
-        )
-    }
-
-    /// Runs a command that answers no by failing.
-    pub async fn ask(&self, args: &[&str]) -> Result<Option<String>> {
-        let output = self.attempt(args, Vec::new()).await?;
-        Ok(output.status.success().then(|| output.text()))
-    }
-
-    /// Runs a command that prints items ended by NUL.
-    pub async fn list(&self, args: &[&str]) -> Result<Vec<String>> {
-        Ok(items(&self.bytes(args, Vec::new()).await?)
-            .map(|item| String::from_utf8_lossy(item).into_owned())
-            .collect())
-    }
-
-    /// The top of the checkout that the directory is in, if it is in one.
-    pub async fn top(&self) -> Result<Option<PathBuf>> {
-        if !self.dir.ancestors().any(is_top) {
-            return Ok(None);
-        }
-        self.path("--show-toplevel").await.map(Some)
-    }
-
-    /// One of the paths that `rev-parse` knows. One per call, because a path may hold a newline.
-    pub async fn path(&self, which: &str) -> Result<PathBuf> {
-        Ok(self
-            .run(&["rev-parse", "--path-format=absolute", which])
-            .await?
-            .into())
-    }
-
-    pub async fn head(&self) -> Result<Option<String>> {
-        self.ask(&["rev-parse", "--verify", "--quiet", "HEAD^{commit}"])
+    /// Like [`tip`](Self::tip), for a name that the user gave, which could be any revision.
+    pub async fn branch_tip(&self, name: &str) -> Result<Option<String>> {
+        let reference = format!("refs/heads/{name}");
+        self.git()?
+            .ask(&["show-ref", "--verify", "--hash", &reference])
             .await
     }
 
-    /// The branch that is checked out; `None` for a detached `HEAD`.
-    pub async fn branch(&self) -> Result<Option<String>> {
-        let reference = self.ask(&["symbolic-ref", "--quiet", "HEAD"]).await?;
-        Ok(reference.map(|reference| reference.trim_start_matches("refs/heads/").to_owned()))
+    /// The branch of the user's checkout; `None` for a detached `HEAD`.
+    pub async fn current_branch(&self) -> Result<Option<String>> {
+        self.git()?.branch().await
     }
-
-    pub async fn is_ancestor(&self, earlier: &str, later: &str) -> Result<bool> {
-        Ok(self
-            .ask(&["merge-base", "--is-ancestor", earlier, later])
-            .await?
-            .is_some())
-    }
-}
-
-pub(super) fn items(output: &[u8]) -> impl Iterator<Item = &[u8]> {
-    output
-        .split(|byte| *byte == 0)
-        .filter(|item| !item.is_empty())
 }
 
 /// The first few paths, for a message.
 pub(super) fn some_of(paths: &[String]) -> String {
     const SHOWN: usize = 20;
-    let rest = paths
-        .len()
-        .checked_sub(SHOWN + 1)
-        .map(|more| format!(" and {} more", more + 1));
-    paths[..paths.len().min(SHOWN)].join(", ") + &rest.unwrap_or_default()
+    if paths.len() <= SHOWN {
+        return paths.join(", ");
+    }
+    format!(
+        "{} and {} more",
+        paths[..SHOWN].join(", "),
+        paths.len() - SHOWN
+    )
 }

@@ -1,175 +1,283 @@
-//! One checkout's index in the shadow repository.
+//! Recording a checkout's files as a tree, through an index of our own.
+//!
+//! Git runs with the user's settings, so that it agrees with theirs on filters and on what is
+//! ignored. It writes only to the shadow repository.
 
-use std::io;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use super::Git;
-use super::index::{StaleFile, copy_index};
+use super::provided::Provided;
+use super::run::{Git, items, nul_ended};
+use super::status::Status;
+use super::{Checkout, Repo, files};
 use crate::crew::model::Snapshot;
+use crate::sync::lock;
 use crate::token::digest;
 use crate::{ErrorKind, Result, ResultExt, platform};
 
-/// An untracked file above this size is noted by its size and time, not copied.
+/// In the user's checkout, an untracked file above this size is noted by its stamp, not copied.
 const LARGE_BYTES: u64 = 4 << 20;
 
-/// About 2,000 files.
-const LARGE_INDEX_BYTES: u64 = 200_000;
+/// With these, nothing but a file's own stamp can make Git take it for unchanged.
+const SETTINGS: [&str; 9] = [
+    "core.splitIndex=false",
+    "core.untrackedCache=false",
+    "core.ignoreStat=false",
+    "core.checkStat=default",
+    "core.trustCtime=true",
+    "index.sparse=false",
+    "index.skipHash=true",
+    "sparse.expectFilesOutsideOfPatterns=false",
+    "status.showStash=false",
+];
 
-/// The settings that decide what counts as a change. None of them names a program.
-const BORROWED_SETTINGS: &str =
-    r"^core\.(autocrlf|eol|excludesfile|filemode|ignorecase|precomposeunicode|symlinks)$";
+/// A checkout at one moment.
+pub(super) struct Scan {
+    pub snapshot: Snapshot,
+    pub head: Option<String>,
+    pub branch: Option<String>,
+    /// Ignored files, and ignored directories with a final slash.
+    pub ignored: BTreeSet<String>,
+    /// Provided files that no rule ignores, and that were left out all the same.
+    pub withheld: Vec<String>,
+}
 
+/// What to scan.
+#[derive(Clone, Copy)]
+pub(super) struct Subject<'a> {
+    pub checkout: &'a Checkout,
+    /// The project's directory in the user's checkout. `None` for a ticket's worktree, all of
+    /// whose files would land, and so are read whatever their size.
+    pub dir: Option<&'a Path>,
+    pub provided: &'a Provided,
+}
+
+/// What is remembered of one checkout between scans.
 pub(super) struct Tracker {
-    top: PathBuf,
-    git_dir: PathBuf,
-    common_dir: PathBuf,
-    shadow: PathBuf,
     index: PathBuf,
-    /// The home, where that lies inside the checkout.
-    exclude: Option<String>,
-    /// The stamp of the user's index when ours was copied from it.
+    scope: PathBuf,
+    /// The stamps of what our index was made from.
     seed: Option<String>,
     /// The tree of our index.
     tree: Option<String>,
 }
 
-pub(super) fn index_path(shadow: &Path, dir: &Path) -> PathBuf {
-    shadow.join(format!(
-        "index-{}",
-        digest(dir.as_os_str().as_encoded_bytes())
-    ))
-}
-
-impl Tracker {
-    pub async fn open(git: &Git, shadow: PathBuf, home: &Path) -> Result<Self> {
-        let (top, git_dir, common_dir, hash, settings) = tokio::try_join!(
-            git.path("--show-toplevel"),
-            git.path("--git-dir"),
-            git.path("--git-common-dir"),
-            git.run(&["rev-parse", "--show-object-format"]),
-            git.ask(&["config", "--get-regexp", BORROWED_SETTINGS]),
-        )?;
-        let mut config = format!(
-            "[index]\nskipHash = true\n[extensions]\nobjectFormat = {hash}\n[core]\nrepositoryFormatVersion = 1\nsplitIndex = false\n"
+impl Repo {
+    pub(super) async fn scan(&self, subject: Subject<'_>) -> Result<Scan> {
+        let key = subject.dir.unwrap_or(&subject.checkout.top);
+        let slot = Arc::clone(
+            lock(&self.shared.trackers)
+                .entry(key.to_owned())
+                .or_default(),
         );
-        for line in settings.iter().flat_map(|settings| settings.lines()) {
-            let (key, value) = line.split_once(' ').unwrap_or((line, "true"));
-            config += &format!("{} = {value:?}\n", key.trim_start_matches("core."));
-        }
-        let index = index_path(&shadow, &git.dir);
-        let objects = serde_json::Value::from(common_dir.join("objects").to_string_lossy());
-        let set_up = || {
-            ["objects/info", "refs", "info"]
-                .iter()
-                .try_for_each(|dir| platform::create_private_dir(&shadow.join(dir)))?;
-            platform::replace_file(&shadow.join("HEAD"), b"ref: refs/heads/none\n")?;
-            platform::replace_file(&shadow.join("config"), config.as_bytes())?;
-            platform::replace_file(
-                &shadow.join("objects/info/alternates"),
-                format!("{objects}\n").as_bytes(),
-            )
+        let mut slot = slot.lock().await;
+        // It is put back only after success, so any failure or cancellation starts afresh.
+        let mut tracker = match slot.take() {
+            Some(tracker) if tracker.index.exists() => tracker,
+            _ => self.open_tracker(key, subject).await?,
         };
-        set_up().or_fail(ErrorKind::Store, "cannot set up snapshots")?;
-        for leftover in [index.with_extension("lock"), index.clone()] {
-            let _ = std::fs::remove_file(leftover);
+        let scan = tracker.scan(self, subject).await?;
+        *slot = Some(tracker);
+        Ok(scan)
+    }
+
+    /// Drops the index of a directory that is gone, or has moved. Its snapshots stay.
+    pub fn forget(&self, dir: &Path) {
+        lock(&self.shared.trackers).remove(dir);
+        if let Err(error) = files::remove(&self.index_path(dir)) {
+            tracing::debug!(%error, "cannot remove an index");
         }
-        let literal = |path: &Path| {
-            path.to_string_lossy()
-                .replace('\\', r"\\")
-                .replace('[', r"\[")
-        };
-        let exclude = home
-            .strip_prefix(&top)
-            .ok()
-            .map(|inside| format!("/{}/", literal(inside)));
-        Ok(Self {
-            top,
-            git_dir,
-            common_dir,
-            shadow,
+    }
+
+    fn index_path(&self, dir: &Path) -> PathBuf {
+        let name = digest(dir.as_os_str().as_encoded_bytes());
+        self.shadow_dir().join("indexes").join(name)
+    }
+
+    async fn open_tracker(&self, key: &Path, subject: Subject<'_>) -> Result<Tracker> {
+        self.open_shadow().await?;
+        let index = self.index_path(key);
+        files::remove(&index.with_extension("lock"))
+            .or_fail(ErrorKind::Store, "cannot set up snapshots")?;
+        let mut scope = PathBuf::new();
+        if let Some(dir) = subject.dir {
+            scope = self.scope(subject.checkout, dir).await?;
+        }
+        Ok(Tracker {
             index,
-            exclude,
+            scope,
             seed: None,
             tree: None,
         })
     }
 
-    pub fn is_intact(&self) -> bool {
-        self.git_dir.exists() && self.shadow.exists()
+    /// Whether the user's home directory is in `checkout`, as with a repository of dotfiles.
+    pub(super) fn holds_home_dir(&self, checkout: &Checkout) -> bool {
+        let home = self.host.env().get("HOME").map(Path::new);
+        let home = home.and_then(|home| home.canonicalize().ok());
+        home.is_some_and(|home| home.starts_with(&checkout.top))
     }
 
-    pub async fn snapshot(&mut self, shadow: &Git) -> Result<Snapshot> {
-        let git = shadow
-            .at(&self.top)
-            .with("GIT_WORK_TREE", &self.top)
-            .with("GIT_INDEX_FILE", &self.index);
-        let is_large = |file: &StaleFile| {
-            git.dir
-                .join(file.path())
-                .symlink_metadata()
-                .is_ok_and(|it| it.len() > LARGE_BYTES)
-        };
-        let mut files = self.stale_files(&git).await?;
-        // Our index also holds the user's untracked files, which must leave it once they are large or ignored.
-        let outgrown = |file: &StaleFile| {
-            file.path().ends_with(".gitignore") || (!file.untracked && is_large(file))
-        };
-        if self.tree.is_some() && files.iter().any(outgrown) {
-            let _ = std::fs::remove_file(&self.index);
-            (self.seed, self.tree) = (None, None);
-            files = self.stale_files(&git).await?;
+    /// The part of `checkout` that has to do with the project in `dir`; empty for all of it.
+    ///
+    /// The rest of a home directory has not, nor has a repository that merely lies around it.
+    pub(super) async fn scope(&self, checkout: &Checkout, dir: &Path) -> Result<PathBuf> {
+        let prefix = checkout.prefix_of(dir);
+        if prefix == Path::new("") {
+            return Ok(PathBuf::new());
         }
-        let (unread, stale): (Vec<_>, Vec<_>) = files
+        if self.holds_home_dir(checkout) {
+            return Ok(prefix.to_owned());
+        }
+        let committed = format!("HEAD:{}", prefix.display());
+        let args = ["rev-parse", "--verify", "--quiet", &committed];
+        match checkout.git(&self.host).ask(&args).await? {
+            Some(_) => Ok(PathBuf::new()),
+            None => Ok(prefix.to_owned()),
+        }
+    }
+}
+
+impl Tracker {
+    async fn scan(&mut self, repo: &Repo, subject: Subject<'_>) -> Result<Scan> {
+        let Subject { checkout, .. } = subject;
+        let top = &checkout.top;
+        let indexes = repo.shadow_dir().join("indexes");
+        let git = SETTINGS
             .into_iter()
-            .partition(|file| file.untracked && (file.is_repository() || is_large(file)));
-        let tree = match self.tree.take().filter(|_| stale.is_empty()) {
-            Some(unchanged) => unchanged,
-            None => git.write_tree(&stale).await?,
+            .fold(repo.overlay(checkout), Git::setting)
+            .with("GIT_INDEX_FILE", &self.index)
+            .with("GIT_OPTIONAL_LOCKS", "1")
+            .confined([repo.shadow_objects(), indexes, checkout.lfs_dir()]);
+        let is_large = |path: &PathBuf| {
+            let file = top.join(path).symlink_metadata();
+            subject.dir.is_some() && file.is_ok_and(|file| file.len() > LARGE_BYTES)
+        };
+
+        self.follow_index(&git, checkout).await?;
+        let mut status = git.status(&self.scope, &repo.home).await?;
+        // Our index also holds untracked files, which must leave it once they are large or ignored.
+        let mut stale = status.modified.iter().chain(&status.untracked);
+        let has_new_rules = stale.any(|path| path.ends_with(".gitignore"));
+        if self.tree.is_some() && (has_new_rules || status.modified.iter().any(is_large)) {
+            self.seed = None;
+            self.follow_index(&git, checkout).await?;
+            status = git.status(&self.scope, &repo.home).await?;
+        }
+
+        let mut unread = std::mem::take(&mut status.nested);
+        let mut withheld = Vec::new();
+        for path in std::mem::take(&mut status.untracked) {
+            if subject.provided.covers(top, &path) {
+                withheld.push(path.to_string_lossy().into_owned());
+            } else if is_large(&path) {
+                unread.push(path);
+            } else {
+                status.untracked.push(path);
+            }
+        }
+        unread.retain(|path| !subject.provided.covers(top, path));
+        status
+            .modified
+            .retain(|path| !subject.provided.is_idle_submodule(top, path));
+
+        let tree = match self.tree.take() {
+            Some(tree) if status.modified.is_empty() && status.untracked.is_empty() => tree,
+            _ => write_tree(&git, &status).await?,
         };
         self.tree = Some(tree.clone());
-        let stamp = |file: &StaleFile| {
-            platform::file_stamp(&self.top.join(file.path())).unwrap_or_default()
-        };
-        Ok(Snapshot {
-            tree,
-            unread: unread
-                .iter()
-                .map(|file| (file.display(), stamp(file)))
-                .collect(),
-            has_submodules: self.top.join(".gitmodules").exists(),
+        let mut stamps = BTreeMap::new();
+        for path in unread {
+            let stamp = platform::file_stamp(&top.join(&path)).unwrap_or_default();
+            stamps.insert(path.to_string_lossy().into_owned(), stamp);
+        }
+        Ok(Scan {
+            snapshot: Snapshot {
+                tree,
+                unread: stamps,
+                has_submodules: top.join(".gitmodules").exists(),
+            },
+            head: status.head,
+            branch: status.branch,
+            ignored: status.ignored,
+            withheld,
         })
     }
 
-    async fn stale_files(&mut self, git: &Git) -> Result<Vec<StaleFile>> {
-        self.follow_user()
-            .or_fail(ErrorKind::Store, "cannot read the repository's index")?;
-        let many = self
-            .index
-            .metadata()
-            .is_ok_and(|index| index.len() > LARGE_INDEX_BYTES);
-        git.stale_files(self.exclude.as_deref(), many).await
-    }
-
-    /// Starting from the user's index spares hashing every file, and covers tracked files that an ignore rule matches.
-    fn follow_user(&mut self) -> io::Result<()> {
-        platform::replace_file(
-            &self.shadow.join("info/exclude"),
-            &std::fs::read(self.common_dir.join("info/exclude")).unwrap_or_default(),
-        )?;
-        let theirs = self.git_dir.join("index");
-        let stamp = platform::file_stamp(&theirs);
-        if stamp.is_some() && stamp != self.seed {
-            copy_index(&theirs, &self.index)?;
-            for entry in self.git_dir.read_dir()? {
-                let name = entry?.file_name();
-                if name.as_encoded_bytes().starts_with(b"sharedindex.")
-                    && !self.shadow.join(&name).exists()
-                {
-                    copy_index(&self.git_dir.join(&name), &self.shadow.join(&name))?;
-                }
-            }
-            (self.seed, self.tree) = (stamp, None);
+    /// Starts again from the checkout's own index if that has changed, or Git has pruned objects.
+    ///
+    /// This spares hashing every file, and covers tracked files that an ignore rule matches.
+    async fn follow_index(&mut self, git: &Git, checkout: &Checkout) -> Result<()> {
+        let theirs = checkout.git_dir.join("index");
+        let stamps = [
+            theirs.clone(),
+            checkout.common_dir.join("info/exclude"),
+            checkout.common_dir.join("objects/pack"),
+        ];
+        let seed = stamps.map(|path| platform::file_stamp(&path).unwrap_or_default());
+        let seed = Some(seed.join(" "));
+        if seed == self.seed {
+            return Ok(());
         }
+        self.tree = None;
+        let doing = "cannot read the repository's index";
+        files::remove(&self.index).or_fail(ErrorKind::Store, doing)?;
+        if theirs.is_file() {
+            // From an index's time Git tells which files may have changed unnoticed.
+            files::copy(&theirs, &self.index).or_fail(ErrorKind::Store, doing)?;
+            clear_flags(git).await?;
+        }
+        self.seed = seed;
         Ok(())
     }
+}
+
+/// Clears the flags with which Git would not look at a file, save for those that a sparse
+/// checkout leaves out. Should one of them appear, Git clears its flag itself.
+async fn clear_flags(git: &Git) -> Result<()> {
+    let listing = git.bytes(&["ls-files", "-z", "-v"], Vec::new()).await?;
+    let mut assumed = Vec::new();
+    let mut skipped = Vec::new();
+    for item in items(&listing) {
+        let [tag, b' ', path @ ..] = item else {
+            continue;
+        };
+        let path = platform::path_from_bytes(path);
+        if tag.is_ascii_lowercase() {
+            assumed.push(path);
+        }
+        if tag.eq_ignore_ascii_case(&b'S') {
+            skipped.push(path);
+        }
+    }
+    if !skipped.is_empty() && git.is_enabled("core.sparseCheckout").await? {
+        skipped.clear();
+    }
+    for (flag, paths) in [
+        ("--no-assume-unchanged", assumed),
+        ("--no-skip-worktree", skipped),
+    ] {
+        if !paths.is_empty() {
+            git.bytes(&["update-index", flag, "-z", "--stdin"], nul_ended(paths))
+                .await?;
+        }
+    }
+    Ok(())
+}
+
+/// Brings the index up to date with the files in `status`, and returns its tree.
+async fn write_tree(git: &Git, status: &Status) -> Result<String> {
+    // A file that became a directory must leave the index before what is in it enters.
+    let stale = status.modified.iter().chain(&status.untracked);
+    // Git will not look at a path that now lies behind a link, even to find it gone.
+    let (gone, rest): (Vec<_>, Vec<_>) =
+        stale.partition(|path| files::is_behind_link(git.dir(), path));
+    for (mode, paths) in [("--force-remove", gone), ("--remove", rest)] {
+        if !paths.is_empty() {
+            let args = ["update-index", "--add", mode, "--replace", "-z", "--stdin"];
+            git.bytes(&args, nul_ended(paths)).await?;
+        }
+    }
+    git.run(&["write-tree", "--missing-ok"]).await
 }

@@ -1,191 +1,319 @@
-//! A ticket's own branch and worktree.
+//! Planning, creating and removing a ticket's worktree.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
-use super::{Git, OpenWorktree, some_of};
-use crate::crew::model::WorktreeRecord;
-use crate::token::{digest, random_word};
-use crate::{ErrorKind, Remedy, Result, ResultExt};
+use super::checkout::read_pointer;
+use super::provided::Provided;
+use super::{Checkout, Repo, files, some_of};
+use crate::crew::model::{Source, Stage, Standing, WorktreeRecord};
+use crate::token::random_word;
+use crate::{Error, ErrorKind, Remedy, Result, ResultExt, platform};
 
-/// The settings through which adding or merging a file runs a program.
-const PROGRAM_SETTINGS: &str = r"^(filter\..*\.(clean|smudge|process)|merge\..*\.driver)$";
+/// How long a receipt waits for the list of uncommitted changes, where a filter could stall it.
+const FILTER_PATIENCE: Duration = Duration::from_millis(500);
 
-impl WorktreeRecord {
-    /// Says where a worktree would be, or why there can be none, and changes nothing. `git` is in the project's directory.
-    pub async fn plan(git: &Git, parent: &Path, ticket: &str) -> Result<Self> {
-        let refuse = |cause: String, hint: &str| {
-            ErrorKind::Invalid
-                .because(format!("cannot make a worktree: {cause}"))
-                .with_hint(hint)
-        };
-        let uncommitted =
-            |cause: String| refuse(cause, "").with_remedy(Remedy::CommitOrShareCheckout);
-        let place = git.dir.display();
-        let top = git
-            .top()
-            .await?
-            .ok_or_else(|| uncommitted(format!("{place} is not in a Git repository")))?;
-        let base = git
-            .head()
-            .await?
-            .ok_or_else(|| uncommitted("the repository has no commit yet".into()))?;
-        let prefix = git
-            .dir
-            .strip_prefix(&top)
-            .unwrap_or(Path::new(""))
-            .to_owned();
-        let committed = format!("{base}:{}", prefix.display());
-        if git.ask(&["cat-file", "-e", &committed]).await?.is_none() {
-            return Err(uncommitted(format!("nothing in {place} is committed")));
-        }
+/// Where a new worktree starts.
+#[derive(Clone, Copy)]
+#[allow(dead_code)]
+pub(in crate::crew) enum Origin<'a> {
+    /// The last commit of the user's checkout.
+    Head,
+    /// A revision. A local branch also becomes the target.
+    Revision(&'a str),
+    /// The user's files as they are, whose uncommitted changes are then part of the base.
+    Files,
+    /// Another ticket's files, which count as this one's work until that ticket lands.
+    Ticket(&'a str, &'a WorktreeRecord),
+}
+
+fn refusal(cause: String, hint: &str) -> Error {
+    ErrorKind::Invalid
+        .because(format!("cannot make a worktree: {cause}"))
+        .with_hint(hint)
+}
+
+fn nothing_to_start_from(cause: &str) -> Error {
+    ErrorKind::Invalid
+        .because(format!("cannot make a worktree: {cause}"))
+        .with_remedy(Remedy::CommitOrShareCheckout)
+}
+
+impl Repo {
+    /// Says where a worktree will be, or why there can be none. It creates no branch or checkout.
+    pub async fn plan_worktree(&self, ticket: &str, origin: Origin<'_>) -> Result<WorktreeRecord> {
+        let checkout = self
+            .checkout()
+            .map_err(|error| nothing_to_start_from(&error.message))?;
+        let git = checkout.git(&self.host);
         let branch = format!("cc-bro/{ticket}");
         let reference = format!("refs/heads/{branch}");
-        if git.ask(&["check-ref-format", &reference]).await?.is_none() {
-            return Err(refuse(
-                format!("Git does not allow a branch named {branch}"),
-                "Use another ticket name.",
-            ));
+        let check_name = ["check-ref-format", &reference];
+        let (is_valid, taken) = tokio::try_join!(git.ask(&check_name), git.tip(&branch))?;
+        if is_valid.is_none() {
+            let cause = format!("Git does not allow a branch named {branch}");
+            return Err(refusal(cause, "Use another ticket name."));
         }
-        if git
-            .ask(&["show-ref", "--verify", "--quiet", &reference])
-            .await?
-            .is_some()
-        {
-            return Err(refuse(
-                format!("the branch {branch} exists"),
+        if taken.is_some() {
+            let cause = format!("the branch {branch} exists");
+            return Err(refusal(
+                cause,
                 "Use another ticket name, or delete that branch.",
             ));
         }
-        let (path, programs) = (parent.join(random_word(ticket)), programs(git).await?);
-        Ok(Self {
-            path,
+        let admin = random_word(ticket);
+        let mut worktree = WorktreeRecord {
+            path: self.data.join("worktrees").join(&admin),
             branch,
-            base,
-            prefix,
-            admin: String::new(),
-            programs,
-        })
+            prefix: checkout.prefix_of(self.dir()).to_owned(),
+            admin,
+            stage: Stage::Planned,
+            ..WorktreeRecord::default()
+        };
+        self.start_from(&mut worktree, origin).await?;
+        let committed = format!("{}:{}", worktree.start(), worktree.prefix.display());
+        if git.ask(&["cat-file", "-e", &committed]).await?.is_none() {
+            let cause = format!("nothing in {} is committed", self.dir().display());
+            return Err(nothing_to_start_from(&cause));
+        }
+        Ok(worktree)
     }
 
-    /// Makes the planned worktree, and returns warnings of what it lacks.
-    pub async fn add(&mut self, git: &Git) -> Result<Vec<String>> {
-        git.run(&[
-            "worktree",
-            "add",
-            "--quiet",
-            "-b",
-            &self.branch,
-            &self.path.to_string_lossy(),
-            &self.base,
-        ])
-        .await?;
-        let (at_top, at_worktree) = (
-            git.at(&git.path("--show-toplevel").await?),
-            git.at(&self.path),
-        );
-        let (dirty, git_dir) =
-            tokio::try_join!(at_top.dirty_paths(), at_worktree.path("--git-dir"))?;
-        let mut warnings = Vec::new();
-        if !dirty.is_empty() {
-            warnings.push(format!(
-                "the worktree starts from HEAD, without your uncommitted changes to {}",
-                some_of(&dirty)
-            ));
+    /// Sets the base and the target of a worktree that is still only planned.
+    pub async fn start_from(
+        &self,
+        worktree: &mut WorktreeRecord,
+        origin: Origin<'_>,
+    ) -> Result<()> {
+        let git = self.git()?;
+        match origin {
+            Origin::Head | Origin::Files => {
+                let (head, branch) = tokio::try_join!(git.commit_named("HEAD"), git.branch())?;
+                worktree.target = branch;
+                worktree.base =
+                    head.ok_or_else(|| nothing_to_start_from("the repository has no commit yet"))?;
+                if matches!(origin, Origin::Files) {
+                    self.add_uncommitted(worktree).await?;
+                }
+            }
+            Origin::Revision(name) => {
+                let branch = name.strip_prefix("refs/heads/").unwrap_or(name);
+                if let Some(tip) = self.branch_tip(branch).await? {
+                    worktree.base = tip;
+                    worktree.target = Some(branch.to_owned());
+                } else {
+                    worktree.base = git.commit_named(name).await?.ok_or_else(|| {
+                        refusal(
+                            format!("{name:?} names no commit"),
+                            "See `git branch --all`.",
+                        )
+                    })?;
+                    worktree.target = git.branch().await?;
+                }
+            }
+            Origin::Ticket(ticket, source) => self.inherit(worktree, ticket, source).await?,
         }
-        if self.path.join(".gitmodules").exists() {
-            warnings.push("submodules are not checked out in the worktree".to_owned());
-        }
-        self.admin = git_dir
-            .file_name()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .into_owned();
-        Ok(warnings)
+        worktree.standing = Standing {
+            base: Some(worktree.base.clone()),
+            ..Standing::default()
+        };
+        Ok(())
     }
 
-    /// Git in this worktree, reached through the user's repository. Refuses if that would run a new program.
-    pub async fn open(&self, project: &Git) -> Result<OpenWorktree<'_>> {
-        let git_dir = project
-            .path("--git-common-dir")
-            .await?
-            .join("worktrees")
-            .join(&self.admin);
-        let git = project
-            .at(&self.path)
-            .with("GIT_DIR", &git_dir)
-            .with("GIT_WORK_TREE", &self.path);
-        if programs(&git).await? == self.programs {
-            return Ok(OpenWorktree {
-                record: self,
-                git,
-                git_dir,
-            });
-        }
-        Err(ErrorKind::NotAllowed
-            .because(
-                "the repository's filters or merge drivers changed after the worktree was made, and Git would run them",
-            )
-            .with_hint(format!(
-                "See `git config --get-regexp '^(filter|merge)'`. Undo that, or commit by hand in {}.",
-                self.path.display()
-            )))
-    }
-
-    /// The last commit on the ticket's branch, if that still exists.
-    pub async fn tip(&self, project: &Git) -> Result<Option<String>> {
-        project
-            .ask(&[
-                "rev-parse",
-                "--verify",
-                "--quiet",
-                &format!("refs/heads/{}", self.branch),
-            ])
-            .await
-    }
-
-    /// Removes the worktree and its branch, whatever they hold.
-    pub async fn remove(&self, project: &Git) -> Result<()> {
-        // A half-deleted worktree would look like one in which the worker had deleted files.
-        let doomed = self.path.with_added_extension("removing");
-        let doing = format!("cannot remove {}", self.path.display());
-        if self.path.exists() {
-            std::fs::rename(&self.path, &doomed).or_fail(ErrorKind::Store, &doing)?;
-        }
-        project
-            .ask(&[
-                "worktree",
-                "remove",
-                "--force",
-                "--force",
-                &self.path.to_string_lossy(),
-            ])
-            .await?;
-        project
-            .ask(&["branch", "--quiet", "-D", &self.branch])
-            .await?;
-        if doomed.exists() {
-            tokio::fs::remove_dir_all(doomed)
-                .await
-                .or_fail(ErrorKind::Store, doing)?;
+    async fn add_uncommitted(&self, worktree: &mut WorktreeRecord) -> Result<()> {
+        let Some(files) = self.snapshot().await? else {
+            return Ok(());
+        };
+        if files.tree != self.tree_of(&worktree.base).await? {
+            let parents = [worktree.base.as_str()];
+            worktree.base = self
+                .internal_commit(&files.tree, &parents, "Uncommitted work")
+                .await?;
+            worktree.has_private_base = true;
+            self.publish(&worktree.base).await?;
         }
         Ok(())
     }
 
-    /// Points the worktree at a repository that has moved.
-    pub async fn repair(&self, project: &Git) -> Result<()> {
-        if self.path.exists() {
-            project
-                .run(&["worktree", "repair", &self.path.to_string_lossy()])
+    async fn inherit(
+        &self,
+        worktree: &mut WorktreeRecord,
+        ticket: &str,
+        source: &WorktreeRecord,
+    ) -> Result<()> {
+        worktree.target.clone_from(&source.target);
+        worktree.has_private_base = source.has_private_base;
+        worktree.source = None;
+        let work = self.work_or_last_seen(source).await?;
+        worktree.base = work.base;
+        if !work.span.is_empty() {
+            let message = format!("The work of ticket {ticket}");
+            let parents = [worktree.base.as_str()];
+            let commit = self
+                .internal_commit(&work.span.after.tree, &parents, &message)
                 .await?;
+            worktree.source = Some(Source {
+                ticket: ticket.to_owned(),
+                commit,
+            });
+        }
+        self.publish(worktree.start()).await
+    }
+
+    /// A warning of the uncommitted changes that a worktree from `HEAD` will lack.
+    pub async fn uncommitted_warning(&self) -> Result<Option<String>> {
+        let checkout = self.checkout()?;
+        let scope = self.scope(&checkout, self.dir()).await?;
+        let git = checkout.git(&self.host).confined([checkout.lfs_dir()]);
+        let stalled = async {
+            tokio::time::sleep(FILTER_PATIENCE).await;
+            let filters = git.ask(&["config", "--get-regexp", r"^filter\."]).await;
+            if matches!(filters, Ok(None)) {
+                std::future::pending::<()>().await;
+            }
+        };
+        let dirty = tokio::select! {
+            status = git.status(&scope, &self.home) => status?.dirty_paths(),
+            () = stalled => {
+                return Ok(Some("the worktree starts from HEAD, without uncommitted changes".into()));
+            }
+        };
+        if dirty.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(format!(
+            "the worktree starts from HEAD, without your uncommitted changes to {}",
+            some_of(&dirty)
+        )))
+    }
+
+    /// The worktree, reached through the user's repository: its `.git` file is the worker's.
+    pub(super) fn checkout_of(&self, worktree: &WorktreeRecord) -> Result<Checkout> {
+        let common_dir = self.checkout()?.common_dir;
+        Ok(Checkout {
+            top: worktree.path.clone(),
+            git_dir: common_dir.join("worktrees").join(&worktree.admin),
+            common_dir,
+        })
+    }
+
+    /// Creates a planned worktree with its files, replacing what an earlier attempt left.
+    ///
+    /// Returns warnings of what it lacks.
+    pub async fn create_worktree(&self, worktree: &WorktreeRecord) -> Result<Vec<String>> {
+        let user = self.checkout()?;
+        let checkout = self.checkout_of(worktree)?;
+        files::remove_all(&checkout.top).await?;
+        platform::create_private_dir(&self.data.join("worktrees"))
+            .or_fail(ErrorKind::Store, "cannot create the directory of worktrees")?;
+        {
+            let _list = self.shared.worktree_list.lock().await;
+            files::remove_all(&checkout.git_dir).await?;
+            let git = user.git(&self.host);
+            let path = worktree.path.to_string_lossy();
+            let mut args = vec!["worktree", "add", "--quiet", "--no-checkout", &path];
+            if git.tip(&worktree.branch).await?.as_deref() == Some(worktree.start()) {
+                args.push(&worktree.branch);
+            } else {
+                args.extend(["-b", &worktree.branch, worktree.start()]);
+            }
+            git.run(&args).await?;
+        }
+        self.share_filter_state(&user, &checkout)?;
+        let git = checkout.git_for_files(&self.host);
+        git.run(&["read-tree", "-u", "--reset", "HEAD"]).await?;
+
+        let mut provided = Provided::default();
+        let warnings = self.populate(&checkout, &mut provided).await?;
+        provided.ready_at = Some(SystemTime::now());
+        files::write_json(&provided_path(worktree), &provided)?;
+        Ok(warnings)
+    }
+
+    /// Notes all that is in a new worktree after its set-up, so that none of it counts as work.
+    pub async fn note_setup(&self, worktree: &WorktreeRecord) -> Result<()> {
+        let git = self.checkout_of(worktree)?.git_for_files(&self.host);
+        let status = git.status(Path::new(""), Path::new("")).await?;
+        let made = status.dirty_paths().into_iter().chain(status.ignored);
+        self.edit_provided(worktree, |provided| {
+            provided.prepared = made.map(|path| path.trim_end_matches('/').into()).collect();
+            provided.ready_at = Some(SystemTime::now());
+        })
+    }
+
+    pub(super) fn provided(&self, worktree: &WorktreeRecord) -> Result<Provided> {
+        Ok(files::read_json(&provided_path(worktree))?.unwrap_or_default())
+    }
+
+    pub(super) fn edit_provided(
+        &self,
+        worktree: &WorktreeRecord,
+        edit: impl FnOnce(&mut Provided),
+    ) -> Result<()> {
+        let mut provided = self.provided(worktree)?;
+        edit(&mut provided);
+        files::write_json(&provided_path(worktree), &provided)
+    }
+
+    /// Says so if the user has locked the worktree.
+    pub fn lock_reason(&self, worktree: &WorktreeRecord) -> Result<Option<String>> {
+        let lock = self.checkout_of(worktree)?.git_dir.join("locked");
+        match read_pointer(&lock) {
+            // Git locks a worktree while it adds it, and may have been killed.
+            Some(reason) if !worktree.is_planned() => {
+                let words = format!("its worktree is locked: {reason}");
+                Ok(Some(words.trim_end_matches([':', ' ']).to_owned()))
+            }
+            _ => Ok(None),
+        }
+    }
+
+    /// Why the worktree must not be removed just now: it is locked, or a process is in it.
+    pub async fn reason_in_use(&self, worktree: &WorktreeRecord) -> Result<Option<String>> {
+        if let Some(reason) = self.lock_reason(worktree)? {
+            return Ok(Some(reason));
+        }
+        let top = worktree.path.clone();
+        let process = crate::sync::blocking(move || Ok(platform::process_in(&top))).await?;
+        Ok(process.map(|(pid, name)| format!("process {pid} ({name}) is in its worktree")))
+    }
+
+    /// Removes the worktree and its branch, whatever they hold.
+    pub async fn remove_worktree(&self, worktree: &WorktreeRecord) -> Result<()> {
+        let checkout = self.checkout_of(worktree)?;
+        // A half-deleted worktree would look like one in which the worker had deleted files.
+        let doomed = worktree.path.with_added_extension("removing");
+        if worktree.path.exists() {
+            let doing = format!("cannot remove {}", worktree.path.display());
+            std::fs::rename(&worktree.path, &doomed).or_fail(ErrorKind::Store, doing)?;
+        }
+        {
+            let _list = self.shared.worktree_list.lock().await;
+            if !worktree.admin.is_empty() {
+                files::remove_all(&checkout.git_dir).await?;
+            }
+            // This fails if the branch is gone, or if the user has checked it out, and so wants it.
+            self.git()?
+                .ask(&["branch", "--quiet", "-D", &worktree.branch])
+                .await?;
+        }
+        self.forget(&worktree.path);
+        files::remove_all(&doomed).await?;
+        files::remove_all(&provided_path(worktree)).await
+    }
+
+    /// Points the worktree at a repository that has moved.
+    pub async fn repair_worktree(&self, worktree: &WorktreeRecord) -> Result<()> {
+        if worktree.path.exists() {
+            let path = worktree.path.to_string_lossy();
+            self.git()?.run(&["worktree", "repair", &path]).await?;
+            self.share_filter_state(&self.checkout()?, &self.checkout_of(worktree)?)?;
         }
         Ok(())
     }
 }
 
-async fn programs(git: &Git) -> Result<String> {
-    Ok(digest(
-        git.ask(&["config", "--get-regexp", PROGRAM_SETTINGS])
-            .await?
-            .unwrap_or_default(),
-    ))
+/// Beside the worktree, where its worker cannot write.
+fn provided_path(worktree: &WorktreeRecord) -> PathBuf {
+    worktree.path.with_added_extension("json")
 }

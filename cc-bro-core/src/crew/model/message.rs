@@ -46,6 +46,8 @@ pub struct Message {
     pub fix: Option<u32>,
     /// A JSON Schema that the answer must fit.
     pub schema: Option<Value>,
+    #[serde(skip)]
+    pub(in crate::crew) sync: Option<super::SyncRequest>,
 }
 
 impl Message {

@@ -6,6 +6,7 @@ mod answer;
 mod change;
 mod check;
 mod checkout;
+mod landing;
 mod message;
 pub(super) mod names;
 mod plan;
@@ -19,9 +20,13 @@ mod update;
 pub(super) use answer::Schema;
 pub use change::{Change, ChangeKind};
 pub use check::CheckResult;
-pub(super) use checkout::{Snapshot, WorktreeRecord};
+pub(super) use checkout::{
+    Landing, Observation, PendingSync, Snapshot, Source, Span, Stage, Standing, Tally,
+    WorktreeRecord,
+};
+pub use landing::{CommitOptions, Committed, Dropped, MergeOptions, Merged};
 pub use message::Message;
-pub(super) use plan::{Choice, Plan};
+pub(super) use plan::{Choice, Plan, SyncRequest};
 pub use receipt::{Activity, Delivery, Receipt, Worktree};
 pub use review::{ReviewLink, Verdict};
 pub(super) use settings::Settings;

@@ -25,4 +25,16 @@ pub(in crate::crew) struct Plan {
     pub schema: Option<String>,
     /// A user-defined worker's definition, as it was when the turn was accepted.
     pub definition: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sync: Option<SyncRequest>,
+}
+
+/// Makes a turn begin by merging a branch into the ticket's worktree.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(in crate::crew) struct SyncRequest {
+    pub target: String,
+    /// What the sender has to say of any conflicts.
+    pub message: Option<String>,
+    /// Why a merge failed. With it, the worker is asked even if there is no conflict.
+    pub failure: Option<String>,
 }

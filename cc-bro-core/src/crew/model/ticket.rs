@@ -53,7 +53,7 @@ pub struct TicketSummary {
     /// What its running turn is doing.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub step: Option<String>,
-    /// The lines that its turns added and removed, if they changed any file.
+    /// The lines that its diff adds and removes, if it changes any file.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lines: Option<Lines>,
     /// Why its last turn did not complete.
@@ -75,9 +75,24 @@ pub struct TicketSummary {
     /// Its latest review or, for a review, itself.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub review: Option<ReviewLink>,
-    /// The commit that last merged its work.
+    /// The commit that merged its work, unless it has changed again since.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub merged: Option<String>,
+    /// What its last merge overrode, if that was forced.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub forced: Vec<String>,
+    /// Whether its diff has work that is only in its worktree, or was when that was removed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unmerged: bool,
+    /// The branch that the work in its worktree is for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub target: Option<String>,
+    /// The commit that this work is measured from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub base: Option<String>,
+    /// How many of the target's commits its worktree lacks. `None` once it is done.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub behind: Option<u32>,
 }
 
 /// Counts of changed lines. In JSON: `[added, removed]`.
@@ -90,6 +105,17 @@ pub struct Lines {
     pub added: u64,
     /// The lines removed.
     pub removed: u64,
+}
+
+impl Lines {
+    /// The sum over `changes`, if there are any.
+    pub(in crate::crew) fn of(changes: &[super::Change]) -> Option<Self> {
+        changes.first()?;
+        Some(Self {
+            added: changes.iter().filter_map(|change| change.added).sum(),
+            removed: changes.iter().filter_map(|change| change.removed).sum(),
+        })
+    }
 }
 
 impl From<[u64; 2]> for Lines {

@@ -71,6 +71,9 @@ pub struct TurnResult {
     pub usage: Option<Usage>,
     /// The files that changed while it ran, according to Git. `None` outside a repository.
     pub changes: Option<Vec<Change>>,
+    /// New paths that the worker made and Git ignores. No diff or commit has them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub ignored: Vec<String>,
     /// Why it did not complete.
     pub error: Option<Error>,
     /// The tool calls that were refused.

@@ -72,7 +72,7 @@ impl Home {
         Ok(path)
     }
 
-    /// One of a project's directories: `attachments`, `worktrees` or `snapshots`.
+    /// One of a project's directories, such as `attachments`.
     pub fn project_path(&self, project: ProjectId, name: &str) -> PathBuf {
         self.root.join(format!("projects/{project}/{name}"))
     }

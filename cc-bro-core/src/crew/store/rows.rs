@@ -4,8 +4,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::crew::model::{
-    Change, CheckResult, Choice, Lines, Message, Plan, ProjectId, ReviewLink, Snapshot, TicketId,
-    TurnStatus, Verdict, WorktreeRecord,
+    Change, CheckResult, Choice, Lines, Message, Observation, Plan, ProjectId, ReviewLink,
+    Snapshot, Tally, TicketId, TurnStatus, Verdict, WorktreeRecord,
 };
 use crate::{Error, Usage, text};
 
@@ -35,6 +35,9 @@ pub(in crate::crew) struct TicketRecord {
     pub done: bool,
     /// Whether it was ever done, and so is in its worker's track record.
     pub accepted: bool,
+    /// The project's directory in the checkout that it was made from, if not in the usual one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dir: Option<std::path::PathBuf>,
     /// A review has its writer's.
     pub worktree: Option<WorktreeRecord>,
     /// Whether `clean` has removed its worktree.
@@ -44,6 +47,9 @@ pub(in crate::crew) struct TicketRecord {
     /// The last run of its check, in whichever turn that was.
     pub checked: Option<CheckRecord>,
     pub merged: Option<String>,
+    /// What its last merge overrode.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub forced: Vec<String>,
     pub lines: Option<Lines>,
 }
 
@@ -55,6 +61,20 @@ impl TicketRecord {
         }
         if message.fix.is_some() {
             self.fix = message.fix;
+        }
+    }
+
+    /// Takes in a look at its worktree.
+    pub fn observe(&mut self, observation: &Observation) {
+        if observation.is_pending {
+            self.merged = None;
+        } else if self.merged.is_none() {
+            self.merged.clone_from(&observation.landed);
+        }
+        self.lines = observation.lines;
+        if let Some(worktree) = &mut self.worktree {
+            worktree.work = Some(observation.work.clone());
+            worktree.standing = observation.standing.clone();
         }
     }
 
@@ -100,6 +120,9 @@ pub(in crate::crew) struct TurnRecord {
     pub started_at: Option<Timestamp>,
     pub before: Option<Snapshot>,
     pub after: Option<Snapshot>,
+    /// What the ticket adds up to after this turn. It is stored on the ticket.
+    #[serde(skip)]
+    pub tally: Option<Tally>,
     /// The turn that sent this one's messages again.
     pub retried_as: Option<u32>,
     pub outcome: Option<Outcome>,
@@ -135,6 +158,8 @@ pub(in crate::crew) struct Outcome {
     pub duration_ms: Option<u64>,
     pub usage: Option<Usage>,
     pub changes: Option<Vec<Change>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub ignored: Vec<String>,
     pub error: Option<Error>,
     pub denied: Vec<String>,
     pub undelivered: Vec<String>,

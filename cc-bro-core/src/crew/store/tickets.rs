@@ -15,6 +15,13 @@ impl Store {
         })
     }
 
+    pub fn project_root(&self, id: ProjectId) -> Result<PathBuf> {
+        let sql = "SELECT root FROM projects WHERE id = ?";
+        let mut roots = self.rows(sql, [id], |row| row.get::<_, String>(0))?;
+        let missing = || self.damaged(format!("project {id} is missing"));
+        Ok(roots.pop().ok_or_else(missing)?.into())
+    }
+
     /// Adds a project, or with `id` moves one.
     pub fn put_project(&self, id: Option<ProjectId>, root: &str) -> Result<ProjectId> {
         let sql = "

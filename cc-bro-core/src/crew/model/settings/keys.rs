@@ -36,6 +36,8 @@ pub(super) const KEYS: &[(&str, Shape)] = &[
     ("check", Shape::Text),
     ("check_seconds", number(1, YEAR, 600)),
     ("fix", number(0, MAX_FIX_ROUNDS as u64, 0)),
+    ("setup", Shape::Text),
+    ("setup_seconds", number(1, YEAR, 1200)),
     ("concurrency", number(1, 1000, 8)),
     ("idle_seconds", number(0, YEAR, 300)),
     ("max_warm", number(0, 1000, 16)),

@@ -26,6 +26,8 @@ pub(in crate::crew) struct Settings {
     pub check: Option<String>,
     pub check_seconds: u64,
     pub fix: u32,
+    pub setup: Option<String>,
+    pub setup_seconds: u64,
     pub concurrency: usize,
     pub idle_seconds: u64,
     pub max_warm: usize,

@@ -1,0 +1,164 @@
+//! The shadow repository, which holds snapshots so that the user's repository need not.
+
+use std::collections::BTreeSet;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use super::run::{Git, quoted};
+use super::{Checkout, Repo};
+use crate::crew::model::Span;
+use crate::{ErrorKind, Result, ResultExt, platform};
+
+/// An object above this size is worth storing as a difference from its other versions at once.
+const LARGE_OBJECT_BYTES: u64 = 1 << 20;
+
+/// Each pack is two files, and every lookup may search them all.
+const MAX_PACK_FILES: usize = 100;
+
+impl Repo {
+    pub(super) fn shadow_dir(&self) -> PathBuf {
+        self.data.join("snapshots")
+    }
+
+    pub(super) fn shadow_objects(&self) -> PathBuf {
+        self.shadow_dir().join("objects")
+    }
+
+    /// Git in the shadow repository, whose configuration names no program.
+    pub(super) fn shadow(&self) -> Git {
+        Git::new(&self.host, &self.shadow_dir())
+            .with("GIT_DIR", self.shadow_dir())
+            .with("GIT_CONFIG_NOSYSTEM", "1")
+            .with("GIT_CONFIG_GLOBAL", "/dev/null")
+    }
+
+    /// Git with the settings and refs of `checkout`, which writes its objects to the shadow.
+    pub(super) fn overlay(&self, checkout: &Checkout) -> Git {
+        let git = checkout.git(&self.host);
+        git.with("GIT_OBJECT_DIRECTORY", self.shadow_objects())
+    }
+
+    /// Creates the shadow repository if need be, and points it at the user's objects.
+    pub async fn open_shadow(&self) -> Result<()> {
+        let checkout = self.checkout()?;
+        let shadow = self.shadow_dir();
+        let mut config = None;
+        if !shadow.join("config").exists() {
+            config = Some(self.format_config().await?);
+        }
+        let create = || {
+            for dir in ["objects/info", "objects/pack", "refs", "indexes"] {
+                platform::create_private_dir(&shadow.join(dir))?;
+            }
+            platform::replace_file(&shadow.join("HEAD"), b"ref: refs/heads/none\n")?;
+            borrow_objects(&shadow, &checkout.common_dir.join("objects"))?;
+            if let Some(config) = &config {
+                platform::replace_file(&shadow.join("config"), config.as_bytes())?;
+            }
+            io::Result::Ok(())
+        };
+        create().or_fail(ErrorKind::Store, "cannot set up snapshots")
+    }
+
+    /// The configuration that makes a repository's objects like the user's.
+    pub(super) async fn format_config(&self) -> Result<String> {
+        let hash = self
+            .git()?
+            .run(&["rev-parse", "--show-object-format"])
+            .await?;
+        Ok(format!(
+            "[core]\nrepositoryFormatVersion = 1\n[extensions]\nobjectFormat = {hash}\n"
+        ))
+    }
+
+    /// Copies into the shadow all that a diff of `span` reads, since the user's Git may prune it.
+    pub async fn keep(&self, span: &Span) -> Result<()> {
+        if span.before.tree == span.after.tree {
+            return Ok(());
+        }
+        let git = self.shadow();
+        let mut wanted = BTreeSet::from([span.before.tree.clone(), span.after.tree.clone()]);
+        for entry in git
+            .delta_with_trees(&span.before.tree, &span.after.tree)
+            .await?
+        {
+            for item in [entry.old, entry.new] {
+                if item.is_present() && !item.is_submodule() {
+                    wanted.insert(item.id);
+                }
+            }
+        }
+        let objects = self.shadow_objects();
+        let mut borrowed = String::new();
+        let mut has_large = false;
+        for id in wanted {
+            let (fan_out, rest) = id.split_at_checked(2).unwrap_or_default();
+            match objects.join(fan_out).join(rest).metadata() {
+                Ok(loose) => has_large |= loose.len() > LARGE_OBJECT_BYTES,
+                Err(_) => borrowed += &format!("{id}\n"),
+            }
+        }
+        if !borrowed.is_empty() {
+            let git = git.setting("core.fsync=none");
+            let args = ["pack-objects", "--quiet", "objects/pack/pack"];
+            git.bytes(&args, borrowed.into_bytes()).await?;
+        }
+        let packs = objects.join("pack").read_dir().map_or(0, Iterator::count);
+        if has_large || packs > MAX_PACK_FILES {
+            self.compact().await?;
+        }
+        Ok(())
+    }
+
+    /// Stores the versions of each file as differences from one another. Nothing is dropped.
+    pub async fn compact(&self) -> Result<()> {
+        if !self.shadow_dir().exists() {
+            return Ok(());
+        }
+        let _one_at_a_time = self.shared.compaction.lock().await;
+        let git = self.shadow().setting("repack.writeBitmaps=false");
+        // Until Git 2.49, `repack` passes over loose objects unless there is a pack already.
+        let empty_tree = git.run(&["mktree"]).await?;
+        let args = ["pack-objects", "--quiet", "objects/pack/pack"];
+        git.bytes(&args, format!("{empty_tree}\n").into_bytes())
+            .await?;
+        git.run(&["repack", "-a", "-d", "-n", "--quiet", "--keep-unreachable"])
+            .await?;
+        Ok(())
+    }
+
+    /// Copies `commit` from the shadow into the user's repository.
+    pub async fn publish(&self, commit: &str) -> Result<()> {
+        let objects = self.checkout()?.common_dir.join("objects");
+        let git = self.git()?.confined([objects.clone()]);
+        let range = [commit, "--not", "--branches", "--remotes"];
+        git.copy_objects(&range, &self.shadow_objects(), &objects)
+            .await
+    }
+}
+
+impl Git {
+    /// Packs the objects in `range`, found in `source`, into this Git's `own` object directory.
+    pub(super) async fn copy_objects(
+        &self,
+        range: &[&str],
+        source: &Path,
+        own: &Path,
+    ) -> Result<()> {
+        let git = self
+            .clone()
+            .with("GIT_ALTERNATE_OBJECT_DIRECTORIES", quoted(source));
+        let args = [&["rev-list", "--objects"], range, &["--"]].concat();
+        let objects = git.bytes(&args, Vec::new()).await?;
+        let pack = own.join("pack/pack");
+        let args = ["pack-objects", "--quiet", "--non-empty"].map(Path::new);
+        git.bytes(&[&args[..], &[&pack]].concat(), objects).await?;
+        Ok(())
+    }
+}
+
+/// Lets the repository at `git_dir` read the objects in `source`.
+pub(super) fn borrow_objects(git_dir: &Path, source: &Path) -> io::Result<()> {
+    let line = format!("{}\n", quoted(source));
+    platform::replace_file(&git_dir.join("objects/info/alternates"), line.as_bytes())
+}
