@@ -179,7 +179,9 @@ impl Conversation {
             .iter()
             .flat_map(|worker| &worker.session)
             .any(|session| !session.is_alive());
-        if has_died || remote.is_stopped() {
+        let was_taking_questions = self.spec.takes_questions;
+        self.spec.takes_questions = live.takes_questions();
+        if has_died || remote.is_stopped() || was_taking_questions != live.takes_questions() {
             self.close().await;
         }
         if remote.is_stopped() {
@@ -195,6 +197,7 @@ impl Conversation {
             ..self.spec.clone()
         };
         live.begin_exchange(Arc::clone(&self.id), carried);
+        live.set_worker(worker.host.clone());
         let work = async {
             let session = match &mut worker.session {
                 Some(session) => session,

@@ -48,6 +48,16 @@ pub enum Event {
         /// What to know.
         message: String,
     },
+    /// The worker waits for an answer. [`Live::ask`](crate::Live::ask) makes it.
+    Question(crate::Question),
+    /// The worker no longer waits on a question.
+    #[non_exhaustive]
+    Answered {
+        /// The question's ID.
+        question: String,
+        /// The answer, which is a denial also if the turn was stopped or the worker ended.
+        answer: crate::Answer,
+    },
     /// A follow-up reached the model. [`Live::confirm_steer`](crate::Live::confirm_steer) makes it.
     #[non_exhaustive]
     Delivered {

@@ -27,6 +27,7 @@ mod live;
 mod named_locks;
 mod platform;
 pub mod process;
+mod question;
 mod remedy;
 pub mod sandbox;
 #[cfg(feature = "crew")]
@@ -49,6 +50,7 @@ pub use event::{Event, Step, StepState, Usage};
 pub use input::{Access, Input, MAX_PROMPT_BYTES};
 pub use jiff;
 pub use live::{Live, Remote, Steer};
+pub use question::{Answer, Question, QuestionKind};
 pub use remedy::Remedy;
 #[cfg(feature = "schemars")]
 pub use schemars;

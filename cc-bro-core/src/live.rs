@@ -1,5 +1,7 @@
 //! The two-way link with a running turn: events out; follow-ups and stop in.
 
+mod questions;
+
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
@@ -39,6 +41,7 @@ struct Requests {
     steers: BTreeMap<u32, String>,
     last_steer: u32,
     stop: bool,
+    pending: Option<questions::Pending>,
 }
 
 #[derive(Debug)]
@@ -104,8 +107,11 @@ impl Remote {
         lock(&self.activity).last = Instant::now();
     }
 
-    /// The time since the worker last showed progress.
+    /// The time since the worker last showed progress, or zero while it waits for an answer.
     pub fn quiet_for(&self) -> Duration {
+        if self.requests.borrow().pending.is_some() {
+            return Duration::ZERO;
+        }
         lock(&self.activity).last.elapsed()
     }
 
@@ -164,6 +170,7 @@ pub struct Live {
     usage: Option<Usage>,
     denied: Vec<String>,
     warnings: Vec<String>,
+    questions: questions::Questions,
 }
 
 impl Default for Live {
@@ -192,6 +199,7 @@ impl Live {
             usage: None,
             denied: Vec::new(),
             warnings: Vec::new(),
+            questions: questions::Questions::default(),
         }
     }
 
@@ -329,8 +337,14 @@ impl Live {
         };
     }
 
+    /// Names the processes on whose behalf questions are asked, until the exchange ends.
+    pub(crate) fn set_worker(&mut self, worker: crate::process::Host) {
+        self.questions.worker = Some(worker);
+    }
+
     /// Fails unless the transport reported the right session ID in this exchange.
     pub(crate) fn end_exchange(&mut self) -> Result<()> {
+        self.questions.worker = None;
         self.session_check
             .take()
             .unwrap_or_else(|| Err(ErrorKind::Protocol.because("the worker gave no session ID")))

@@ -6,7 +6,6 @@ pub(crate) fn digest(content: impl AsRef<[u8]>) -> String {
 }
 
 /// `prefix`, a dash and ten random digits in base 16.
-#[cfg(any(feature = "crew", feature = "conformance"))]
 pub(crate) fn random_word(prefix: &str) -> String {
     format!(
         "{prefix}-{}",

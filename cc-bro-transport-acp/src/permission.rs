@@ -1,15 +1,17 @@
 //! Answering an agent's permission requests.
 
+use std::collections::BTreeSet;
 use std::path::{Component, Path};
 
 use cc_bro_core::transport::SessionSpec;
-use cc_bro_core::{Access, Live, Step, StepState};
+use cc_bro_core::{Access, Answer, Live, Question, Step, StepState};
 
 use crate::turn::Turn;
 use crate::wire::{Outcome, PermissionRequest, ToolCall, ToolContent};
 
-/// Answers by the access level, and for this once only, so that the agent saves no rule.
-pub fn decide(
+/// Allows what the access level covers, and asks about the rest. Nothing is allowed for more than
+/// this once, so that the agent saves no rule.
+pub async fn decide(
     request: &PermissionRequest,
     spec: &SessionSpec,
     turn: &mut Turn<'_>,
@@ -24,8 +26,9 @@ pub fn decide(
     };
     let announced = turn.describe(call);
     if !live.remote().is_stopped()
-        && is_within(spec, &announced.tool, call)
         && let Some(allow) = option("allow_once")
+        && (is_within(spec, &announced.tool, call)
+            || live.ask(question(&announced, call)).await == Answer::Allow)
     {
         turn.decided(call, StepState::Running, live);
         let id = format!("permission-{}", call.tool_call_id);
@@ -42,6 +45,21 @@ pub fn decide(
         return Outcome::Cancelled;
     }
     option("reject_once").unwrap_or(Outcome::Cancelled)
+}
+
+fn question(announced: &Step, call: &ToolCall) -> Question {
+    // A step's detail is cut short, and a title is not.
+    let title = call.title.as_ref().unwrap_or(&announced.detail);
+    let mut text = format!("Use a tool ({}): {title}", announced.tool);
+    if announced.tool == "execute"
+        && let Some(input) = &call.raw_input
+    {
+        text += &format!("\nWith: {input}");
+    }
+    for path in paths(call).collect::<BTreeSet<_>>() {
+        text += &format!("\nOn: {}", path.display());
+    }
+    Question::permission(text)
 }
 
 /// Whether the access level permits a call of this kind.

@@ -181,7 +181,8 @@ impl Session for AgentSession {
                 }
                 Incoming::Request { id, method, params } => match decode_call(&method, params)? {
                     Request::Permission(request) => {
-                        let outcome = permission::decide(&request, &self.spec, &mut turn, live);
+                        let outcome =
+                            permission::decide(&request, &self.spec, &mut turn, live).await;
                         self.peer.respond(id, PermissionResponse { outcome });
                     }
                     Request::Other => self.peer.refuse(id),

@@ -51,7 +51,7 @@ impl<'a> Turn<'a> {
     pub fn handle(&mut self, notification: Notification, live: &mut Live) -> Result<()> {
         match notification {
             Notification::Update { session_id, update } if session_id == self.session => {
-                self.update(update, live)?;
+                self.update(*update, live)?;
             }
             Notification::Quota { pools } => self.resets_at = renewal(&pools),
             Notification::Update { .. } | Notification::Other => {}

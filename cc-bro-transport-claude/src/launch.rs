@@ -8,6 +8,7 @@ use cc_bro_core::transport::{
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use crate::questions::QUESTION_TOOL;
 use crate::wire::{Incoming, Initialized, Outgoing, Request, Settings};
 use crate::{MINIMUM_VERSION, errors};
 
@@ -57,20 +58,28 @@ pub(crate) fn for_session(program: &str, spec: &SessionSpec) -> Launch {
     if uses_agents_md(dir) {
         launch = launch.option("--append-system-prompt-file", Some(dir.join("AGENTS.md")));
     }
+    let mut tools = match spec.access {
+        Access::ReadOnly => READ_TOOLS,
+        Access::Edit => EDIT_TOOLS,
+        Access::Full => FULL_TOOLS,
+    }
+    .to_owned();
+    if spec.takes_questions {
+        tools = format!("{tools},{QUESTION_TOOL}");
+        launch = launch
+            .args(["--permission-prompts", "host"])
+            .args(["--permission-prompt-tool", "stdio"]);
+    }
+    let launch = launch.args(["--tools", &tools]);
     // An MCP server runs outside the sandbox, so only full access has the user's.
     match spec.access {
         Access::ReadOnly => launch
-            .args(["--tools", READ_TOOLS, "--allowedTools", READ_TOOLS])
+            .args(["--allowedTools", READ_TOOLS])
             .arg("--strict-mcp-config"),
         Access::Edit => launch
-            .args([
-                "--tools",
-                EDIT_TOOLS,
-                "--allowedTools",
-                "Read,Grep,Glob,Bash",
-            ])
+            .args(["--allowedTools", "Read,Grep,Glob,Bash"])
             .arg("--strict-mcp-config"),
-        Access::Full => launch.args(["--tools", FULL_TOOLS]),
+        Access::Full => launch,
     }
 }
 
@@ -97,6 +106,11 @@ fn settings(spec: &SessionSpec) -> Value {
         }),
         Access::ReadOnly | Access::Full => json!({"sandbox": {"enabled": false}}),
     };
+    if spec.access == Access::Edit && spec.takes_questions {
+        // A rule that asks beats those that allow, the user's included.
+        settings["permissions"]["ask"] = json!(["Bash(dangerouslyDisableSandbox:true)"]);
+        settings["sandbox"]["allowUnsandboxedCommands"] = true.into();
+    }
     if let Some(effort) = &spec.effort {
         // This variable beats `--effort`, from the environment or from the user's settings.
         settings["env"] = json!({"CLAUDE_CODE_EFFORT_LEVEL": effort});
@@ -156,7 +170,7 @@ async fn call<T: DeserializeOwned>(process: &mut Process, request: Request) -> R
                     None => json::decode(&response.response),
                 };
             }
-            Incoming::ControlRequest { request_id } => {
+            Incoming::ControlRequest { request_id, .. } => {
                 process.send_json(&Outgoing::refusal(request_id));
             }
             Incoming::Result(result) if result.is_error => {

@@ -3,6 +3,7 @@
 mod errors;
 mod launch;
 mod probe;
+mod questions;
 mod session;
 mod store;
 mod turn;

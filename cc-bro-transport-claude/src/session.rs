@@ -10,8 +10,9 @@ use serde_json::Value;
 use tokio::time::{Instant, sleep_until};
 use uuid::Uuid;
 
+use crate::questions::{self, HostRequest};
 use crate::turn::Turn;
-use crate::wire::{InputBlock, Source};
+use crate::wire::{Incoming, InputBlock, Source};
 use crate::{errors, launch, store};
 
 /// How long after a first prompt to look for the saved session. The wait then doubles.
@@ -115,7 +116,16 @@ impl ClaudeSession {
                 return outcome;
             }
             tokio::select! {
-                message = process.expect() => turn.receive(message?, live)?,
+                message = process.expect() => match message? {
+                    Incoming::ControlRequest {
+                        request_id,
+                        request: HostRequest::CanUseTool(request),
+                    } => {
+                        let decision = questions::decide(&request, live).await?;
+                        turn.decided(request_id, request.tool_use_id, decision);
+                    }
+                    message => turn.receive(message, live)?,
+                },
                 control = live.control() => match control {
                     Control::Steer(steer) => turn.steer(steer),
                     Control::Stop => turn.stop(),

@@ -12,6 +12,7 @@ use cc_bro_core::transport::{
 use uuid::Uuid;
 
 use crate::errors;
+use crate::questions::Decision;
 use crate::wire::{
     ApiError, Assistant, Block, CommandState, Incoming, InputBlock, Outgoing, StreamEvent, System,
     Tokens, TurnResult,
@@ -86,6 +87,14 @@ impl Turn {
         self.release_steers();
     }
 
+    /// Sends the decision on a tool call that the CLI asked about.
+    pub fn decided(&mut self, request_id: String, tool_use_id: String, decision: Decision) {
+        if let Decision::Deny { .. } = decision {
+            self.denied.insert(tool_use_id);
+        }
+        self.outgoing.push(Outgoing::decision(request_id, decision));
+    }
+
     pub fn stop(&mut self) {
         self.failure = Some(Error::stopped());
         self.outgoing.push(Outgoing::interrupt());
@@ -93,7 +102,7 @@ impl Turn {
 
     pub fn receive(&mut self, message: Incoming, live: &mut Live) -> Result<()> {
         match message {
-            Incoming::ControlRequest { request_id } => {
+            Incoming::ControlRequest { request_id, .. } => {
                 self.outgoing.push(Outgoing::refusal(request_id));
             }
             Incoming::CommandLifecycle {

@@ -6,6 +6,8 @@ use cc_bro_core::transport::json::lenient;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::questions::{Decision, HostRequest};
+
 /// A line for the CLI. A malformed one would end its process.
 #[derive(Debug, Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -23,6 +25,10 @@ pub(crate) enum Outgoing {
     },
     ControlResponse {
         response: Refusal,
+    },
+    #[serde(rename = "control_response")]
+    Decided {
+        response: Decided,
     },
 }
 
@@ -44,6 +50,15 @@ impl Outgoing {
             request_id: "interrupt",
             request: Request::Interrupt {
                 cancel_queued: true,
+            },
+        }
+    }
+
+    pub fn decision(request_id: String, response: Decision) -> Self {
+        Self::Decided {
+            response: Decided {
+                request_id,
+                response,
             },
         }
     }
@@ -95,6 +110,13 @@ pub(crate) struct Refusal {
     error: &'static str,
 }
 
+#[derive(Debug, Serialize)]
+#[serde(tag = "subtype", rename = "success")]
+pub(crate) struct Decided {
+    request_id: String,
+    response: Decision,
+}
+
 /// A line from the CLI.
 #[derive(Debug, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -104,6 +126,7 @@ pub(crate) enum Incoming {
     },
     ControlRequest {
         request_id: String,
+        request: HostRequest,
     },
     CommandLifecycle {
         command_uuid: String,

@@ -33,7 +33,12 @@ impl Settings {
         if layers.is_none_or(|layers| has_rules(&spec.host, layers)) {
             denied = Some(spec.host.data_dir("codex-denied")?);
         }
-        Ok(Self::denying(denied.as_deref(), spec.access, config))
+        let mut settings = Self::denying(denied.as_deref(), spec.access, config);
+        if spec.takes_questions {
+            let feature = "features.default_mode_request_user_input";
+            settings.overrides.insert(feature.into(), true.into());
+        }
+        Ok(settings)
     }
 
     fn denying(denied: Option<&Path>, access: Access, config: &Config) -> Self {

@@ -1,9 +1,9 @@
 //! Codex's items as events.
 
 use cc_bro_core::process::Phrase;
-use cc_bro_core::{ErrorKind, Event, Live, Step, StepState};
+use cc_bro_core::{ErrorKind, Event, Live, Question, Step, StepState};
 
-use crate::wire::{Item, ItemKind, Status};
+use crate::wire::{Change, Item, ItemKind, Status};
 
 /// An MCP call that was refused has the status `failed`, like one that ran.
 const MCP_REFUSAL: Phrase = Phrase::new(
@@ -18,7 +18,14 @@ const MCP_REFUSAL: Phrase = Phrase::new(
 pub fn report(item: &Item, completed: bool, live: &mut Live) {
     let Some(step) = step(item, completed) else {
         match &item.kind {
-            ItemKind::AgentMessage { text, .. } if completed => live.emit(Event::text(text)),
+            ItemKind::AgentMessage {
+                text, questions, ..
+            } if completed => {
+                live.emit(Event::text(text));
+                for left in questions {
+                    live.leave_question(Question::choice(&left.title, &left.options));
+                }
+            }
             _ => live.report_progress(),
         }
         return;
@@ -47,10 +54,7 @@ pub fn step(item: &Item, completed: bool) -> Option<Step> {
             aggregated_output,
         } => step("shell", without_shell(command))
             .with_output(aggregated_output.as_deref().unwrap_or_default()),
-        ItemKind::FileChange { changes } => {
-            let paths: Vec<&str> = changes.iter().map(|it| it.path.as_str()).collect();
-            step("edit", &paths.join(", "))
-        }
+        ItemKind::FileChange { changes } => step("edit", &paths(changes)),
         ItemKind::McpToolCall {
             server,
             tool,
@@ -74,6 +78,16 @@ pub fn step(item: &Item, completed: bool) -> Option<Step> {
             return None;
         }
     })
+}
+
+/// Every file that a patch writes, including those to which it moves one.
+pub fn paths(changes: &[Change]) -> String {
+    let mut paths = Vec::new();
+    for change in changes {
+        paths.push(change.path.as_str());
+        paths.extend(change.kind.move_path.as_deref());
+    }
+    paths.join(", ")
 }
 
 /// Every command comes wrapped as `/bin/bash -lc '…'`. Where the quoting is plain, people see what

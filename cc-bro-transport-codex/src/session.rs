@@ -135,7 +135,7 @@ async fn follow(peer: &mut Peer, turn: &mut Turn<'_>, live: &mut Live) -> Result
                 }
             }
             Incoming::Request { id, method, params } => {
-                match requests::answer(&method, params, live)? {
+                match requests::answer(&method, params, turn, live).await? {
                     Some(answer) => peer.respond(id, answer),
                     None => peer.refuse(id),
                 }

@@ -20,7 +20,7 @@ struct Replay {
 }
 
 /// Plays one turn, which begins with the response to `turn/start`.
-fn replay(transcript: &str) -> Replay {
+async fn replay(transcript: &str) -> Replay {
     let mut messages = transcript
         .lines()
         .map(|line| line.parse::<Value>().unwrap());
@@ -32,7 +32,9 @@ fn replay(transcript: &str) -> Replay {
         let method = at(&message, "/method");
         let params = message["params"].clone();
         if message.get("id").is_some() {
-            requests::answer(method, params, &mut live).unwrap();
+            requests::answer(method, params, &turn, &mut live)
+                .await
+                .unwrap();
             continue;
         }
         let notification = decode_call(method, params).unwrap();
@@ -47,22 +49,22 @@ fn replay(transcript: &str) -> Replay {
     panic!("the turn did not end");
 }
 
-fn failure(transcript: &str) -> Error {
-    replay(transcript).outcome.unwrap_err()
+async fn failure(transcript: &str) -> Error {
+    replay(transcript).await.outcome.unwrap_err()
 }
 
-#[test]
-fn the_reply_has_no_narration_and_usage_adds_up() {
-    let turn = replay(transcript!("tools"));
+#[tokio::test]
+async fn the_reply_has_no_narration_and_usage_adds_up() {
+    let turn = replay(transcript!("tools")).await;
     assert_eq!(turn.outcome.unwrap(), "Done.");
     assert_eq!(turn.live.session(), Some("thread-1"));
     assert_eq!(turn.live.usage(), Some(Usage::new(300, Some(120), 30)));
     assert_eq!(turn.live.denied(), [""; 0]);
 }
 
-#[test]
-fn refusals_are_recorded_and_a_broken_mcp_server_is_warned_of() {
-    let turn = replay(transcript!("refusals"));
+#[tokio::test]
+async fn refusals_are_recorded_and_a_broken_mcp_server_is_warned_of() {
+    let turn = replay(transcript!("refusals")).await;
     assert_eq!(
         turn.live.denied(),
         ["shell: touch ../a", "edit: /work/b", "mcp: notes.save"]
@@ -71,28 +73,28 @@ fn refusals_are_recorded_and_a_broken_mcp_server_is_warned_of() {
     assert!(turn.live.warnings()[0].contains("MCP server broken"));
 }
 
-#[test]
-fn a_sub_agent_is_busy_until_its_turn_ends_and_its_tokens_count() {
-    let left = replay(transcript!("sub-agent-left"));
+#[tokio::test]
+async fn a_sub_agent_is_busy_until_its_turn_ends_and_its_tokens_count() {
+    let left = replay(transcript!("sub-agent-left")).await;
     assert_eq!(left.outcome.unwrap(), "parent");
     assert_eq!(left.busy_agents, 1);
 
-    let finished = replay(transcript!("sub-agent-finished"));
+    let finished = replay(transcript!("sub-agent-finished")).await;
     assert_eq!(finished.outcome.unwrap(), "parent");
     assert_eq!(finished.busy_agents, 0);
     assert_eq!(finished.live.usage().unwrap().output, 40);
     assert_eq!(finished.live.denied(), ["shell: touch ../c"]);
 }
 
-#[test]
-fn failures_are_typed() {
-    let quota = failure(transcript!("quota"));
+#[tokio::test]
+async fn failures_are_typed() {
+    let quota = failure(transcript!("quota")).await;
     assert_eq!(quota.kind, ErrorKind::Quota);
     assert!(quota.resets_at.is_some());
     assert_eq!(
-        failure(transcript!("rate-limit")).kind,
+        failure(transcript!("rate-limit")).await.kind,
         ErrorKind::WorkerFailed
     );
-    let overflow = failure(transcript!("overflow"));
+    let overflow = failure(transcript!("overflow")).await;
     assert!(overflow.hint.unwrap().contains("context window"));
 }

@@ -37,6 +37,8 @@ pub struct Turn<'a> {
     pub started: bool,
     /// The threads of the sub-agents that were given work and have not finished it.
     pub busy_agents: HashSet<String>,
+    /// The files of each patch that has begun, which a request for its approval does not name.
+    pub patches: HashMap<String, String>,
 }
 
 impl<'a> Turn<'a> {
@@ -46,6 +48,7 @@ impl<'a> Turn<'a> {
             id,
             started: false,
             busy_agents: HashSet::new(),
+            patches: HashMap::new(),
         }
     }
 
@@ -108,8 +111,15 @@ impl<'a> Turn<'a> {
     }
 
     fn item(&mut self, event: &ItemEvent, completed: bool, live: &mut Live) -> Result<()> {
-        // A sub-agent's own turn may be announced only after its parent's has ended.
         match &event.item.kind {
+            ItemKind::FileChange { .. } if completed => {
+                self.patches.remove(&event.item.id);
+            }
+            ItemKind::FileChange { changes } => {
+                self.patches
+                    .insert(event.item.id.clone(), items::paths(changes));
+            }
+            // A sub-agent's own turn may be announced only after its parent's has ended.
             ItemKind::SubAgentActivity {
                 kind,
                 agent_thread_id,

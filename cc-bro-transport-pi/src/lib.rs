@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod dialog;
 mod file;
 mod probe;
 mod rpc;

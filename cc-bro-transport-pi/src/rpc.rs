@@ -4,7 +4,7 @@ use cc_bro_core::process::{Phrase, Process, provider_error};
 use cc_bro_core::{Error, ErrorKind, Result, json};
 use serde::de::DeserializeOwned;
 
-use crate::wire::{AvailableModels, ClearedQueue, Command, Output, State, UiMethod};
+use crate::wire::{AvailableModels, ClearedQueue, Command, Output, State, UiAnswer, UiMethod};
 
 /// The ID of the one command that is being waited for.
 const AWAITED: &str = "awaited";
@@ -38,7 +38,7 @@ async fn call<T: DeserializeOwned>(process: &mut Process, command: Command) -> R
             Output::ExtensionUiRequest(dialog) if dialog.method != UiMethod::Notice => {
                 process.send_json(&Command::ExtensionUiResponse {
                     id: dialog.id,
-                    cancelled: true,
+                    answer: UiAnswer::Cancelled(true),
                 });
             }
             _ => {}

@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use cc_bro_core::process::{Process, SessionLock};
 use cc_bro_core::transport::{Session, SessionSpec, async_trait};
-use cc_bro_core::{Access, ErrorKind, Event, Input, Live, Result};
+use cc_bro_core::{Access, ErrorKind, Input, Live, Result};
 
 use crate::turn::{Turn, escape_slash};
-use crate::wire::{Command, Image, ListedModel, State, TAG, UiRequest};
-use crate::{file, rpc};
+use crate::wire::{Command, Image, ListedModel, State, TAG};
+use crate::{dialog, file, rpc};
 
 /// Plain names are an allowlist, which also hides the tools of extensions.
 const READING_TOOLS: &[&str] = &["--tools", "read,grep,find,ls", "--no-mcp", "--no-approve"];
@@ -67,17 +67,6 @@ impl Rpc {
             _lock: lock,
         })
     }
-
-    fn answer(&self, dialog: UiRequest, live: &mut Live) {
-        self.process.send_json(&Command::ExtensionUiResponse {
-            id: dialog.id,
-            cancelled: true,
-        });
-        live.emit(Event::warning(format!(
-            "a pi extension asked {:?}, and was refused",
-            dialog.title
-        )));
-    }
 }
 
 /// Without failing, pi picks a similar model, invents an unknown one, clamps an effort and opens an
@@ -135,7 +124,7 @@ impl Session for Rpc {
                 }
                 output = self.process.expect() => {
                     if let Some(dialog) = turn.handle(output?, live)? {
-                        self.answer(dialog, live);
+                        self.process.send_json(&dialog::answer(dialog, live).await);
                     }
                 }
             }

@@ -14,13 +14,37 @@ pub const TAG: &str = "type";
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Command {
-    GetState { id: &'static str },
-    GetAvailableModels { id: &'static str },
-    ClearQueue { id: &'static str },
-    Prompt { message: String, images: Vec<Image> },
-    Steer { id: String, message: String },
+    GetState {
+        id: &'static str,
+    },
+    GetAvailableModels {
+        id: &'static str,
+    },
+    ClearQueue {
+        id: &'static str,
+    },
+    Prompt {
+        message: String,
+        images: Vec<Image>,
+    },
+    Steer {
+        id: String,
+        message: String,
+    },
     Abort,
-    ExtensionUiResponse { id: String, cancelled: bool },
+    ExtensionUiResponse {
+        id: String,
+        #[serde(flatten)]
+        answer: UiAnswer,
+    },
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum UiAnswer {
+    Cancelled(bool),
+    Confirmed(bool),
+    Value(String),
 }
 
 #[derive(Serialize)]
@@ -251,6 +275,10 @@ pub struct UiRequest {
     pub method: UiMethod,
     #[serde(default, deserialize_with = "lenient")]
     pub title: String,
+    #[serde(default, deserialize_with = "lenient")]
+    pub message: String,
+    #[serde(default, deserialize_with = "lenient")]
+    pub options: Vec<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]

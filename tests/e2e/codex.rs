@@ -3,9 +3,9 @@
 mod access;
 mod versions;
 
-pub use access::MCP_SERVER;
+pub use access::{MCP_SERVER, add_mcp_server};
 use cc_bro_core::transport::Transport;
-use cc_bro_core::{Conversation, ErrorKind, Event, Input, Live};
+use cc_bro_core::{Conversation, ErrorKind, Live};
 use cc_bro_tests::{World, eventually, tools};
 use cc_bro_transport_codex::Codex;
 use serde_json::json;
@@ -304,31 +304,6 @@ fn failures_are_typed_and_carry_codexs_words() {
     world.fails("say t hi", &["session_lost", "new ticket"]);
     world.edit(CONFIG, "model_provider = \"scripted\"", "");
     world.refused("say v hi", &["not_logged_in"]);
-}
-
-#[tokio::test]
-async fn a_request_from_the_server_is_answered() {
-    let world = World::with(&["codex"]);
-    world.write(
-        CONFIG,
-        world.read(CONFIG) + "default_mode_request_user_input = true\n",
-    );
-    let option = json!({"label": "A", "description": "a"});
-    let question = json!({"questions": [
-        {"id": "q", "header": "H", "question": "Which?", "options": [option, option]},
-    ]});
-    let (sender, events) = std::sync::mpsc::channel();
-    let mut live = Live::new(move |event| sender.send(event).unwrap());
-    let prompt = Input::from(format!(
-        "[[call request_user_input {question}]] [[say went on]]"
-    ));
-    let reply = Conversation::new(Codex::default(), world.spec().model("gpt-5.5"))
-        .turn(prompt, &mut live)
-        .await;
-    assert_eq!(reply.unwrap(), "went on");
-    assert!(events.try_iter().any(
-        |event| matches!(event, Event::Warning { message } if message.contains("requestUserInput"))
-    ));
 }
 
 #[test]

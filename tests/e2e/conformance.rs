@@ -16,6 +16,8 @@ use cc_bro_transport_cursor::Cursor;
 use cc_bro_transport_pi::Pi;
 use cc_bro_transport_template::{Custom, Templates};
 
+use crate::questions;
+
 async fn suite(program: &str, transport: impl Transport) -> Report {
     let world = World::with(&[program]);
     conformance::run(transport, world.spec(), conformance_prompts()).await
@@ -23,22 +25,37 @@ async fn suite(program: &str, transport: impl Transport) -> Report {
 
 async fn conforms(program: &str, transport: impl Transport, skipped: &[&str]) {
     let report = suite(program, transport).await;
+    let skipped = [skipped, &["questions"]].concat();
     assert_eq!(report.assert_passed().skipped(), skipped, "{report}");
+}
+
+/// For a transport that skips no case.
+async fn conforms_asking(world: &World, transport: impl Transport, ask: fn(&str) -> String) {
+    let prompts = conformance_prompts().with_ask(ask);
+    let report = conformance::run(transport, world.spec(), prompts).await;
+    assert_eq!(report.assert_passed().skipped(), [""; 0], "{report}");
 }
 
 #[tokio::test]
 async fn claude() {
-    conforms("claude", Claude::default(), &[]).await;
+    let world = World::with(&["claude"]);
+    conforms_asking(&world, Claude::default(), questions::claude_escalation).await;
 }
 
 #[tokio::test]
 async fn codex() {
-    conforms("codex", Codex::default(), &[]).await;
+    let world = World::with(&["codex"]);
+    conforms_asking(&world, Codex::default(), questions::codex_escalation).await;
 }
 
 #[tokio::test]
 async fn pi() {
-    conforms("pi", Pi::default(), &[]).await;
+    let world = World::with(&["pi"]);
+    questions::add_pi_dialogs(&world);
+    conforms_asking(&world, Pi::default(), |command| {
+        format!("[[run {command} # confirm]]")
+    })
+    .await;
 }
 
 #[tokio::test]

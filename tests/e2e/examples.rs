@@ -75,7 +75,10 @@ async fn the_outside_transport_is_short_and_conforms() {
         cc_bro_tests::script::conformance_prompts(),
     )
     .await;
-    assert_eq!(report.assert_passed().skipped(), ["steer", "read_only"]);
+    assert_eq!(
+        report.assert_passed().skipped(),
+        ["steer", "read_only", "questions"]
+    );
     assert!(include_str!("../../examples/src/lib.rs").lines().count() < 150);
 }
 

@@ -17,6 +17,7 @@ mod library;
 mod machine;
 mod managers;
 mod pi;
+mod questions;
 mod roster;
 mod runner;
 mod screens;

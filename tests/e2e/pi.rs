@@ -222,7 +222,7 @@ fn a_slash_runs_no_command_and_a_dialog_blocks_nothing() {
         (&result["reply"], world.has("a")),
         (&json!("tool said: declined"), false)
     );
-    assert!(result["warnings"][0].as_str().unwrap().contains("Allow?"));
+    assert_eq!(result["denied"], json!(["confirm: Allow?"]));
 }
 
 /// An old pi needs an old configuration, so a script stands in for it.

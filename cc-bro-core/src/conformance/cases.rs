@@ -13,7 +13,8 @@ use crate::sync::lock;
 use crate::token::random_word;
 use crate::transport::{Level, Probe, SessionSpec, Transport};
 use crate::{
-    Access, Attachment, Conversation, Error, ErrorKind, Event, Input, Live, Modality, ResultExt,
+    Access, Answer, Attachment, Conversation, Error, ErrorKind, Event, Input, Live, Modality,
+    ResultExt,
 };
 
 /// `Err` is any outcome other than a pass.
@@ -38,6 +39,7 @@ pub(super) const ALL: &[(&str, CaseFn)] = cases![
     read_only,
     schema,
     attachments,
+    questions,
     unsupported_input,
     no_surviving_process
 ];
@@ -269,6 +271,37 @@ impl Bench {
             "a failed turn was reported as the reply {outcome:?}"
         );
         self.repeat(&mut chat, &random_word("after")).await
+    }
+
+    async fn questions(&self) -> Case {
+        let Some(ask) = self.prompts.ask else {
+            return Err(Outcome::Skipped("nothing makes the worker ask"));
+        };
+        let mut chat = self.chat();
+        for answer in [Answer::Deny, Answer::Allow] {
+            let signal = self.signal();
+            let allows = answer == Answer::Allow;
+            let mut live = Live::default().on_question(move |_| std::future::ready(answer.clone()));
+            let outcome = chat
+                .turn(ask(&format!("touch {}", signal.name)), &mut live)
+                .await;
+            // A CLI may either fail the turn or go on after a refusal.
+            require!(
+                !allows || outcome.is_ok(),
+                "an allowed turn ended as {outcome:?}"
+            );
+            let ran = signal.path.exists();
+            require!(
+                ran == allows,
+                "allowed: {allows}, and the command ran: {ran}"
+            );
+            let denied = live.denied();
+            require!(
+                denied.is_empty() == allows,
+                "allowed: {allows}, and denied is {denied:?}"
+            );
+        }
+        Ok(())
     }
 
     async fn read_only(&self) -> Case {

@@ -53,6 +53,8 @@ pub struct Prompts {
     pub run: Option<fn(&str) -> String>,
     /// Makes the model's provider fail. `None` if nothing can.
     pub fail: Option<String>,
+    /// Like `run`, and the worker first asks for permission. `None` if nothing makes it ask.
+    pub ask: Option<fn(&str) -> String>,
 }
 
 impl Prompts {
@@ -70,6 +72,7 @@ impl Prompts {
                 )
             }),
             fail: None,
+            ask: None,
         }
     }
 
@@ -98,6 +101,13 @@ impl Prompts {
     #[must_use]
     pub fn without_shell(mut self) -> Self {
         self.run = None;
+        self
+    }
+
+    /// Sets [`ask`](Self::ask).
+    #[must_use]
+    pub fn with_ask(mut self, prompt: fn(&str) -> String) -> Self {
+        self.ask = Some(prompt);
         self
     }
 

@@ -315,6 +315,16 @@ impl Host {
         }
     }
 
+    /// Returns once every program that was launched here has exited, and never if none was.
+    pub(crate) async fn all_exited(&self) {
+        if !self.scope.used.load(Ordering::SeqCst) {
+            return std::future::pending().await;
+        }
+        for (_, mut exit) in self.scope.running() {
+            exit.status().await;
+        }
+    }
+
     /// Kills what is left here, and blocks until it has gone.
     pub(crate) fn kill_processes(&self) {
         self.scope.kill();

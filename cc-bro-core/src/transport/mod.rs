@@ -62,9 +62,9 @@ pub use crate::conformance;
 pub use crate::live::Control;
 pub use crate::process::*;
 pub use crate::{
-    Access, Attachment, Env, Error, ErrorKind, Event, Input, InputSupport, Live, Modality, Remedy,
-    Remote, Result, ResultExt, Steer, Step, StepState, Support, Usage, jiff, json, serde_json,
-    text, text_file,
+    Access, Answer, Attachment, Env, Error, ErrorKind, Event, Input, InputSupport, Live, Modality,
+    Question, QuestionKind, Remedy, Remote, Result, ResultExt, Steer, Step, StepState, Support,
+    Usage, jiff, json, serde_json, text, text_file,
 };
 
 /// The adapter for one CLI.
@@ -124,6 +124,7 @@ pub trait Session: Send {
     ///   take such a steer back from the CLI before returning.
     /// - Every file in [`Input::attachments`] must reach the model with the prompt.
     /// - [`Input::schema`] holds for this turn only. One that the CLI cannot enforce is ignored.
+    /// - Pass what the CLI asks of a person to [`Live::ask`], and do only what the answer allows.
     /// - A failure of the model or the CLI is an error in the CLI's own words, whatever its exit
     ///   code.
     async fn turn(&mut self, input: Input, live: &mut Live) -> Result<String>;

@@ -27,6 +27,9 @@ pub struct SessionSpec {
     pub effort: Option<String>,
     /// What the worker may do.
     pub access: Access,
+    /// Whether anybody answers [`Live::ask`](crate::Live::ask), for a CLI that must be told so as
+    /// it starts. Core sets it from the turn's `Live`, and opens the session anew if it changes.
+    pub takes_questions: bool,
 }
 
 impl SessionSpec {
@@ -38,6 +41,7 @@ impl SessionSpec {
             model: None,
             effort: None,
             access: Access::default(),
+            takes_questions: false,
         }
     }
 

@@ -10,7 +10,10 @@ use serde::{Deserialize, Serialize};
 #[serde(tag = "method", content = "params", rename_all_fields = "camelCase")]
 pub enum Notification {
     #[serde(rename = "session/update")]
-    Update { session_id: String, update: Update },
+    Update {
+        session_id: String,
+        update: Box<Update>,
+    },
     #[serde(rename = "quota/status_update")]
     Quota {
         #[serde(default, deserialize_with = "lenient")]
@@ -95,6 +98,7 @@ pub struct ToolCall {
     pub status: Option<ToolStatus>,
     pub content: Option<Vec<ToolContent>>,
     pub locations: Option<Vec<Location>>,
+    pub raw_input: Option<serde_json::Value>,
 }
 
 #[derive(Clone, Copy, Deserialize)]

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use cc_bro_core::Usage;
 use cc_bro_core::json::lenient;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::Identified;
 
@@ -123,6 +123,8 @@ pub enum ItemKind {
     AgentMessage {
         text: String,
         phase: Option<String>,
+        #[serde(default, deserialize_with = "lenient")]
+        questions: Vec<LeftQuestion>,
     },
     #[serde(alias = "command_execution")]
     CommandExecution {
@@ -168,6 +170,14 @@ pub enum ItemKind {
 #[derive(Deserialize)]
 pub struct Change {
     pub path: String,
+    #[serde(default, deserialize_with = "lenient")]
+    pub kind: ChangeKind,
+}
+
+#[derive(Default, Deserialize)]
+pub struct ChangeKind {
+    #[serde(alias = "movePath")]
+    pub move_path: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -247,26 +257,98 @@ pub enum ExecEvent {
 #[serde(tag = "method", content = "params", rename_all_fields = "camelCase")]
 pub enum Request {
     #[serde(rename = "item/commandExecution/requestApproval")]
-    Command,
+    Command {
+        command: Option<String>,
+        cwd: Option<String>,
+        reason: Option<String>,
+    },
+    /// Only its item has the paths.
     #[serde(rename = "item/fileChange/requestApproval")]
-    FileChange,
+    FileChange {
+        item_id: String,
+        reason: Option<String>,
+    },
     #[serde(rename = "mcpServer/elicitation/request")]
-    Elicitation,
+    Elicitation {
+        server_name: String,
+        #[serde(default, deserialize_with = "lenient")]
+        message: String,
+        /// Absent if the server itself asks, with a form or a link.
+        #[serde(default, rename = "_meta", deserialize_with = "lenient")]
+        approval: Option<McpApproval>,
+    },
     #[serde(rename = "item/permissions/requestApproval")]
-    Permissions { item_id: String, permissions: Value },
+    Permissions {
+        item_id: String,
+        permissions: Value,
+        reason: Option<String>,
+    },
+    #[serde(rename = "item/tool/requestUserInput")]
+    UserInput { questions: Vec<InputQuestion> },
     #[serde(other)]
     Other,
 }
 
-#[derive(Serialize)]
+#[derive(Deserialize)]
+#[serde(tag = "codex_approval_kind", rename_all = "snake_case")]
+pub enum McpApproval {
+    McpToolCall {
+        #[serde(default)]
+        tool_params: Value,
+    },
+}
+
+#[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
+pub struct InputQuestion {
+    pub id: String,
+    pub question: String,
+    #[serde(default)]
+    pub is_secret: bool,
+    #[serde(default, deserialize_with = "lenient")]
+    pub options: Vec<InputOption>,
+}
+
+#[derive(Deserialize)]
+pub struct InputOption {
+    pub label: String,
+}
+
+/// A question in a message, which blocks nothing.
+#[derive(Deserialize)]
+pub struct LeftQuestion {
+    pub title: String,
+    #[serde(default, deserialize_with = "lenient")]
+    pub options: Vec<String>,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
 pub enum Response {
-    Decision(Decision),
-    Action(Decision),
+    Approval {
+        decision: Decision,
+    },
+    Elicitation {
+        action: Decision,
+        content: Map<String, Value>,
+    },
+    /// They last for the turn.
+    Permissions {
+        permissions: Value,
+    },
+    UserInput {
+        answers: BTreeMap<String, InputAnswer>,
+    },
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Decision {
+    Accept,
     Decline,
+}
+
+#[derive(Serialize)]
+pub struct InputAnswer {
+    pub answers: [String; 1],
 }

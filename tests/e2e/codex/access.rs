@@ -25,7 +25,7 @@ require("readline").createInterface({ input: process.stdin }).on("line", (line) 
 
 const SAVE: &str = "[[call exec text(await tools.mcp__notes__save({}))]]";
 
-fn add_mcp_server(world: &World, settings: &str) {
+pub fn add_mcp_server(world: &World, settings: &str) {
     let script = world.write("../notes.js", MCP_SERVER);
     let server = format!("command = 'node'\nargs = [{script:?}]\nrequired = true");
     configure(
