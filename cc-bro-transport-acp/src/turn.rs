@@ -107,6 +107,7 @@ impl<'a> Turn<'a> {
             self.end_message(live);
             self.message_id = id;
         }
+        live.emit(Event::delta(text));
         text::append(&mut self.message, text)
     }
 

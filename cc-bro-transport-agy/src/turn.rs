@@ -114,6 +114,7 @@ impl<'a> Turn<'a> {
             return Ok(());
         }
         self.confirm_call(live);
+        live.emit(Event::delta(&step.text_delta));
         if step.state == State::Done {
             live.emit(Event::text(self.draft.trim_end()));
             self.reply = Some(std::mem::take(&mut self.draft));

@@ -71,6 +71,9 @@ impl<'a> Turn<'a> {
             }
             Notification::ItemStarted(event) => self.item(&event, false, live)?,
             Notification::ItemCompleted(event) => self.item(&event, true, live)?,
+            Notification::Delta { turn_id, delta } if turn_id == self.id => {
+                live.emit(Event::delta(delta));
+            }
             Notification::TokenUsage {
                 thread_id,
                 turn_id,

@@ -7,8 +7,8 @@ use cc_bro_core::{ErrorKind, Event, Live, Result, Steer, Step, StepState, Usage,
 
 use crate::rpc;
 use crate::wire::{
-    Accepted, Answer, Command, Content, Message, Output, Response, StopReason, Tokens, UiMethod,
-    UiRequest,
+    Accepted, Answer, Command, Content, Fragment, Message, Output, Response, StopReason, Tokens,
+    UiMethod, UiRequest,
 };
 
 #[derive(Default)]
@@ -109,7 +109,10 @@ impl Turn {
                 let output = output.unwrap_or_default();
                 self.tool_ended(tool_call_id, &tool_name, is_error, &output, live);
             }
-            Output::MessageUpdate | Output::ToolExecutionUpdate => live.report_progress(),
+            Output::MessageUpdate {
+                assistant_message_event: Fragment::TextDelta { delta },
+            } => live.emit(Event::delta(delta)),
+            Output::MessageUpdate { .. } | Output::ToolExecutionUpdate => live.report_progress(),
             Output::AutoRetryStart { error_message } => live.emit(Event::retry(error_message)),
             Output::CompactionStart => live.emit(compaction(StepState::Running)),
             Output::CompactionEnd { result: None } => live.emit(compaction(StepState::Failed)),

@@ -63,7 +63,10 @@ pub struct Image {
 )]
 pub enum Output {
     Response(Response),
-    MessageUpdate,
+    MessageUpdate {
+        #[serde(default, deserialize_with = "lenient")]
+        assistant_message_event: Fragment,
+    },
     MessageEnd {
         message: Message,
     },
@@ -94,6 +97,17 @@ pub enum Output {
     /// The end of a turn. `agent_end` can come several times, with more work after it.
     AgentSettled,
     ExtensionUiRequest(UiRequest),
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Fragment {
+    TextDelta {
+        delta: String,
+    },
+    #[default]
     #[serde(other)]
     Other,
 }

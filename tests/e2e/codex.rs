@@ -5,7 +5,7 @@ mod versions;
 
 pub use access::{MCP_SERVER, add_mcp_server};
 use cc_bro_core::transport::Transport;
-use cc_bro_core::{Conversation, ErrorKind, Live};
+use cc_bro_core::{Conversation, ErrorKind, Event, Live};
 use cc_bro_tests::{World, eventually, tools};
 use cc_bro_transport_codex::Codex;
 use serde_json::json;
@@ -328,4 +328,29 @@ fn nothing_works_on_after_the_turn() {
     assert_eq!(world.workers(), []);
     assert_eq!(world.reply("say t [[recall]]"), "CODE-kept");
     assert!(world.model.last().transcript.contains("parent"));
+}
+
+#[tokio::test]
+async fn a_reply_is_streamed_as_it_is_written() {
+    async fn assert_streams(program: &str, transport: impl Transport) {
+        let world = World::with(&[program]);
+        let (sender, deltas) = std::sync::mpsc::channel();
+        let mut live = Live::new(move |event| {
+            if let Event::Delta { text } = event {
+                sender.send(text).unwrap();
+            }
+        });
+        let mut chat = Conversation::new(transport, world.spec());
+        chat.turn("[[say streamed]]", &mut live).await.unwrap();
+        assert_eq!(
+            deltas.try_iter().collect::<String>().trim(),
+            "streamed",
+            "{program}"
+        );
+    }
+    let acp = cc_bro_transport_acp::Acp::new("acp:codex", &json!({"command": "codex-acp"}));
+    assert_streams("codex", Codex::default()).await;
+    assert_streams("pi", cc_bro_transport_pi::Pi::default()).await;
+    assert_streams("agy", cc_bro_transport_agy::Agy::default()).await;
+    assert_streams("codex-acp", acp.unwrap()).await;
 }

@@ -21,6 +21,8 @@ pub enum Notification {
     ItemStarted(ItemEvent),
     #[serde(rename = "item/completed")]
     ItemCompleted(ItemEvent),
+    #[serde(rename = "item/agentMessage/delta")]
+    Delta { turn_id: String, delta: String },
     #[serde(rename = "thread/tokenUsage/updated")]
     TokenUsage {
         thread_id: String,
