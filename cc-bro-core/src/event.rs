@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::{Dollars, QuotaWindow};
+
 use crate::text;
 
 /// Something that happened during a turn. Events arrive in the order in which the worker reported them.
@@ -38,6 +40,8 @@ pub enum Event {
     },
     /// Tokens used since the last such event.
     Usage(Usage),
+    /// How much of the account's allowance is used.
+    Quota(QuotaWindow),
     /// A model request failed and the worker is trying again. This does not count as progress.
     Retry {
         /// The worker's words.
@@ -164,7 +168,7 @@ pub enum StepState {
     Denied,
 }
 
-/// Token counts.
+/// Token counts, and what they cost.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
@@ -175,6 +179,9 @@ pub struct Usage {
     pub cached: Option<u64>,
     /// Tokens written, reasoning included.
     pub output: u64,
+    /// What the CLI says that it cost.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cost: Option<Dollars>,
 }
 
 impl Usage {
@@ -184,6 +191,7 @@ impl Usage {
             input,
             cached,
             output,
+            cost: None,
         }
     }
 
@@ -197,11 +205,14 @@ impl Usage {
         let input = fresh
             .saturating_add(cache_read.unwrap_or(0))
             .saturating_add(cache_write.unwrap_or(0));
-        Self {
-            input,
-            cached: cache_read,
-            output,
-        }
+        Self::new(input, cache_read, output)
+    }
+
+    /// Adds the cost in dollars. CLIs say 0 for a model whose price they lack, so 0 is unknown.
+    #[must_use]
+    pub fn with_cost(mut self, dollars: Option<f64>) -> Self {
+        self.cost = dollars.filter(|dollars| *dollars > 0.0).map(Dollars::from);
+        self
     }
 
     /// What a running total gained since `earlier`.
@@ -217,15 +228,23 @@ impl Usage {
     }
 
     fn combine(self, other: Self, rule: fn(u64, u64) -> u64) -> Self {
-        let cached = match (self.cached, other.cached) {
+        let if_known = |ours: Option<u64>, theirs: Option<u64>| match (ours, theirs) {
             (None, None) => None,
-            (ours, theirs) => Some(rule(ours.unwrap_or(0), theirs.unwrap_or(0))),
+            _ => Some(rule(ours.unwrap_or(0), theirs.unwrap_or(0))),
         };
+        let nanos = |usage: Self| usage.cost.map(|cost| cost.nanos);
         Self {
             input: rule(self.input, other.input),
-            cached,
+            cached: if_known(self.cached, other.cached),
             output: rule(self.output, other.output),
+            cost: if_known(nanos(self), nanos(other)).map(|nanos| Dollars { nanos }),
         }
+    }
+}
+
+impl From<QuotaWindow> for Event {
+    fn from(window: QuotaWindow) -> Self {
+        Self::Quota(window)
     }
 }
 

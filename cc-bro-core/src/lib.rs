@@ -23,6 +23,7 @@ mod event;
 mod input;
 pub mod json;
 mod live;
+mod meter;
 #[cfg(feature = "crew")]
 mod named_locks;
 mod platform;
@@ -50,6 +51,7 @@ pub use event::{Event, Step, StepState, Usage};
 pub use input::{Access, Input, MAX_PROMPT_BYTES};
 pub use jiff;
 pub use live::{Live, Remote, Steer};
+pub use meter::{ContextUse, Dollars, QuotaWindow};
 pub use question::{Answer, Question, QuestionKind};
 pub use remedy::Remedy;
 #[cfg(feature = "schemars")]

@@ -11,7 +11,7 @@ use tokio::time::Instant;
 
 use crate::input::admit_text;
 use crate::sync::lock;
-use crate::{ErrorKind, Event, Result, StepState, Usage, text};
+use crate::{ContextUse, ErrorKind, Event, Result, StepState, Usage, text};
 
 /// How many refused tool calls, and how many warnings, a turn keeps.
 const MAX_REMARKS: usize = 50;
@@ -168,6 +168,7 @@ pub struct Live {
     /// What became of the session ID in this exchange; `None` until the transport reports one.
     session_check: Option<Result<()>>,
     usage: Option<Usage>,
+    context: Option<ContextUse>,
     denied: Vec<String>,
     warnings: Vec<String>,
     questions: questions::Questions,
@@ -197,6 +198,7 @@ impl Live {
             session: Arc::default(),
             session_check: None,
             usage: None,
+            context: None,
             denied: Vec::new(),
             warnings: Vec::new(),
             questions: questions::Questions::default(),
@@ -216,6 +218,18 @@ impl Live {
     /// The tokens used so far, if the worker reports any.
     pub fn usage(&self) -> Option<Usage> {
         self.usage
+    }
+
+    /// How full the context was when the worker last said.
+    pub fn context(&self) -> Option<ContextUse> {
+        self.context
+    }
+
+    /// Reports that the conversation takes up `used` of the model's `size` tokens.
+    pub fn report_context(&mut self, used: u64, size: u64) {
+        if used > 0 && size > 0 {
+            self.context = Some(ContextUse { used, size });
+        }
     }
 
     /// The tool calls that were refused.
@@ -248,7 +262,7 @@ impl Live {
         }
         if !matches!(
             event,
-            Event::Retry { .. } | Event::Warning { .. } | Event::Usage(_)
+            Event::Retry { .. } | Event::Warning { .. } | Event::Usage(_) | Event::Quota(_)
         ) {
             self.report_progress();
         }

@@ -20,6 +20,8 @@ pub struct AgentSession {
     spec: SessionSpec,
     make: Make,
     usage_is_last_step: bool,
+    /// What the session has cost, in dollars. After a resume or a turn without it, it is unknown.
+    cost: Option<f64>,
 }
 
 impl AgentSession {
@@ -42,6 +44,10 @@ impl AgentSession {
             spec: spec.clone(),
             make: Make::of(&agent),
             usage_is_last_step: acp.options.usage_is_last_step,
+            cost: match spec.resume {
+                None => Some(0.0),
+                Some(_) => None,
+            },
         };
         // A load may reset all three. A mode can bring a model, and the model decides the efforts.
         let wanted = [
@@ -167,6 +173,7 @@ impl Session for AgentSession {
             prompt: blocks(input).await?,
         });
         let mut turn = Turn::new(session_id, self.make, self.usage_is_last_step);
+        turn.cost_before = self.cost;
         loop {
             let incoming = tokio::select! {
                 incoming = self.peer.next() => incoming?,
@@ -188,6 +195,7 @@ impl Session for AgentSession {
                     Request::Other => self.peer.refuse(id),
                 },
                 Incoming::Response { id, result } if id == prompt => {
+                    self.cost = turn.cost_after;
                     return turn.finish(result, live);
                 }
                 Incoming::Response { .. } => {}

@@ -2,9 +2,11 @@
 
 use std::collections::HashMap;
 
-use cc_bro_core::jiff::Timestamp;
+use cc_bro_core::jiff::{SpanTotal, Timestamp, Unit};
 use cc_bro_core::process::{RpcError, provider_error};
-use cc_bro_core::{ErrorKind, Event, Live, Result, Step, StepState, Usage, json, text};
+use cc_bro_core::{
+    ErrorKind, Event, Live, QuotaWindow, Result, Step, StepState, Usage, json, text,
+};
 use serde_json::Value;
 
 use crate::connection::failure;
@@ -30,6 +32,9 @@ pub struct Turn<'a> {
     has_failed: bool,
     /// When the spent allowance is renewed.
     resets_at: Option<Timestamp>,
+    /// The session's cost in dollars before this turn, if that is known, and as last reported in it.
+    pub cost_before: Option<f64>,
+    pub cost_after: Option<f64>,
 }
 
 impl<'a> Turn<'a> {
@@ -45,6 +50,8 @@ impl<'a> Turn<'a> {
             used_tools: false,
             has_failed: false,
             resets_at: None,
+            cost_before: None,
+            cost_after: None,
         }
     }
 
@@ -53,7 +60,10 @@ impl<'a> Turn<'a> {
             Notification::Update { session_id, update } if session_id == self.session => {
                 self.update(*update, live)?;
             }
-            Notification::Quota { pools } => self.resets_at = renewal(&pools),
+            Notification::Quota { pools } => {
+                report_quota(&pools, live);
+                self.resets_at = renewal(&pools);
+            }
             Notification::Update { .. } | Notification::Other => {}
         }
         Ok(())
@@ -80,6 +90,13 @@ impl<'a> Turn<'a> {
             }
             Update::ToolCallUpdate(call) => self.report(&call, live),
             Update::AgentThoughtChunk => {}
+            Update::UsageUpdate { used, size, cost } => {
+                live.report_context(used, size);
+                if let Some(cost) = cost.filter(|cost| cost.currency == "USD") {
+                    self.cost_after = Some(cost.amount);
+                }
+                return Ok(());
+            }
             Update::SessionInfoUpdate { meta } => {
                 match meta.map(|meta| meta.codex.thread_status) {
                     Some(ThreadStatus::SystemError) => self.has_failed = true,
@@ -193,7 +210,8 @@ impl<'a> Turn<'a> {
         if let Some(tokens) = &result.usage
             && !(self.usage_is_last_step && self.used_tools)
         {
-            live.emit(usage(tokens));
+            let costs = self.cost_before.zip(self.cost_after);
+            live.emit(usage(tokens).with_cost(costs.map(|(before, after)| after - before)));
         }
         if self.has_failed {
             let words = [self.aside.trim(), self.message.trim()];
@@ -212,6 +230,21 @@ impl<'a> Turn<'a> {
         }
         live.report_session(self.session)?;
         Ok(self.message)
+    }
+}
+
+fn report_quota(pools: &[Pool], live: &mut Live) {
+    for pool in pools {
+        for meter in &pool.meters {
+            let in_minutes = SpanTotal::from(Unit::Minute).days_are_24_hours();
+            let minutes = meter.window.and_then(|span| span.total(in_minutes).ok());
+            live.emit(
+                QuotaWindow::new(&format!("{} {}", pool.pool_id, meter.meter_id))
+                    .with_used_percent(meter.used_percent)
+                    .with_minutes(minutes.map(|minutes| minutes as u64))
+                    .with_reset(meter.resets_at),
+            );
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod errors;
 mod launch;
+mod meters;
 mod probe;
 mod questions;
 mod session;

@@ -5,17 +5,15 @@ mod tests;
 
 use std::collections::{HashMap, HashSet};
 
-use cc_bro_core::transport::jiff::Timestamp;
-use cc_bro_core::transport::{
-    Error, ErrorKind, Event, Live, Result, Steer, Step, StepState, Usage,
-};
+use cc_bro_core::transport::{Error, ErrorKind, Event, Live, Result, Steer, Step, StepState};
 use uuid::Uuid;
 
 use crate::errors;
+use crate::meters::Meters;
 use crate::questions::Decision;
 use crate::wire::{
     ApiError, Assistant, Block, CommandState, Incoming, InputBlock, Outgoing, StreamEvent, System,
-    Tokens, TurnResult,
+    TurnResult,
 };
 
 /// The tool through which the model gives an answer that has a schema. Its calls are not steps.
@@ -34,7 +32,7 @@ pub(crate) struct Turn {
     calls: HashMap<String, Call>,
     denied: HashSet<String>,
     api_error: Option<ApiError>,
-    resets_at: Option<Timestamp>,
+    meters: Meters,
     reply: String,
     failure: Option<Error>,
 }
@@ -56,7 +54,7 @@ impl Turn {
             calls: HashMap::new(),
             denied: HashSet::new(),
             api_error: None,
-            resets_at: None,
+            meters: Meters::default(),
             reply: String::new(),
             failure: None,
         }
@@ -127,14 +125,8 @@ impl Turn {
                     self.on_tool_result(block, live);
                 }
             }
-            Incoming::RateLimitEvent {
-                rate_limit_info: limit,
-            } => {
-                if limit.status == "rejected" {
-                    self.resets_at = limit
-                        .resets_at
-                        .and_then(|at| Timestamp::from_second(at).ok());
-                }
+            Incoming::RateLimitEvent { rate_limit_info } => {
+                self.meters.on_rate_limit(rate_limit_info, live);
             }
             Incoming::Result(result) => self.on_result(*result, live)?,
             Incoming::ControlResponse { .. } | Incoming::Other => {}
@@ -216,6 +208,9 @@ impl Turn {
             return;
         }
         live.report_progress();
+        if is_main {
+            self.meters.on_message(&assistant.message);
+        }
         for block in assistant.message.content.into_blocks() {
             match block {
                 Block::Text { text } if is_main => live.emit(Event::text(text)),
@@ -267,9 +262,7 @@ impl Turn {
     }
 
     fn on_result(&mut self, mut result: TurnResult, live: &mut Live) -> Result<()> {
-        if let Some(usage) = usage(&result) {
-            live.emit(usage);
-        }
+        self.meters.on_result(&result, live);
         for denial in std::mem::take(&mut result.permission_denials) {
             if self.denied.insert(denial.tool_use_id.clone()) {
                 let detail = denial.tool_input.into_detail();
@@ -297,7 +290,11 @@ impl Turn {
         self.calls.clear();
         let is_complete = matches!(result.terminal_reason.as_deref(), Some("completed"));
         if result.is_error || !is_complete {
-            self.fail(errors::failed_turn(&result, self.api_error, self.resets_at));
+            self.fail(errors::failed_turn(
+                &result,
+                self.api_error,
+                self.meters.resets_at,
+            ));
             return Ok(());
         }
         if let Some(session) = &result.session_id {
@@ -306,22 +303,4 @@ impl Turn {
         self.reply = result.result;
         Ok(())
     }
-}
-
-/// The tokens of this turn alone. The result's other counts are running totals.
-fn usage(result: &TurnResult) -> Option<Usage> {
-    let count = |tokens: &Tokens| {
-        Usage::from_parts(
-            tokens.input_tokens,
-            tokens.cache_read_input_tokens,
-            tokens.cache_creation_input_tokens,
-            tokens.output_tokens,
-        )
-    };
-    let usage = match &result.model_usage_since_last_result {
-        Some(models) => models.values().map(count).reduce(Usage::plus),
-        None => result.usage.as_ref().map(count),
-    };
-    // A request that failed is counted as zero.
-    usage.filter(|usage| usage.input > 0 || usage.output > 0)
 }

@@ -225,6 +225,11 @@ pub(crate) enum ApiError {
 #[derive(Debug, Deserialize)]
 pub(crate) struct Message {
     pub content: Content,
+    #[serde(default, deserialize_with = "lenient")]
+    pub model: String,
+    /// Of the request that the message is part of.
+    #[serde(default, deserialize_with = "lenient")]
+    pub usage: Option<Tokens>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -310,6 +315,20 @@ impl ToolInput {
 pub(crate) struct RateLimit {
     /// `rejected` once it is spent.
     pub status: String,
+    /// The window that `status` is about.
+    pub rate_limit_type: Option<String>,
+    #[serde(flatten)]
+    pub window: RateWindow,
+    /// Every window, by name.
+    #[serde(deserialize_with = "lenient")]
+    pub unified_windows: BTreeMap<String, RateWindow>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct RateWindow {
+    /// From 0 to 1.
+    pub utilization: Option<f64>,
     /// In Unix seconds.
     pub resets_at: Option<i64>,
 }
@@ -371,6 +390,10 @@ pub(crate) struct Tokens {
     pub cache_creation_input_tokens: Option<u64>,
     #[serde(alias = "outputTokens")]
     pub output_tokens: u64,
+    #[serde(rename = "costUSD")]
+    pub cost: Option<f64>,
+    #[serde(rename = "contextWindow")]
+    pub context_window: Option<u64>,
 }
 
 /// The answer to `initialize`.

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use cc_bro_core::{ErrorKind, Event, Live, Result, StepState, Usage};
+use cc_bro_core::{ErrorKind, Event, Live, QuotaWindow, Result, StepState, Usage};
 use jiff::Timestamp;
 
 use crate::wire::{EndedTurn, ItemEvent, ItemKind, Notification, RateLimits, Status, TokenUsage};
@@ -80,6 +80,7 @@ impl<'a> Turn<'a> {
                 token_usage,
             } => self.count(thread_id, &turn_id, &token_usage, live),
             Notification::RateLimits { rate_limits } => {
+                report_quota(&rate_limits, live);
                 self.thread.resets_at = renewal(rate_limits);
             }
             Notification::McpStartup {
@@ -165,6 +166,12 @@ impl<'a> Turn<'a> {
     fn count(&mut self, thread: String, turn: &str, usage: &TokenUsage, live: &mut Live) {
         // A resume replays the old total under an old turn's ID.
         let is_replay = thread == self.thread.id && turn != self.id;
+        if thread == self.thread.id
+            && let Some(size) = usage.context_window
+        {
+            let last = Usage::from(usage.last);
+            live.report_context(last.input.saturating_add(last.output), size);
+        }
         let total = Usage::from(usage.total);
         let added = match self.thread.totals.insert(thread, total) {
             Some(earlier) => total.since(earlier),
@@ -191,6 +198,26 @@ impl<'a> Turn<'a> {
 
 fn steer_number(client_id: &str) -> Option<u32> {
     client_id.strip_prefix(STEER_PREFIX)?.parse().ok()
+}
+
+/// An update leaves out the windows that it has no news of.
+fn report_quota(limits: &RateLimits, live: &mut Live) {
+    let limit = limits.limit_id.as_deref().unwrap_or("codex");
+    for (name, window) in [
+        ("primary", &limits.primary),
+        ("secondary", &limits.secondary),
+    ] {
+        let Some(window) = window else {
+            continue;
+        };
+        let resets_at = window.resets_at.map(Timestamp::from_second);
+        live.emit(
+            QuotaWindow::new(&format!("{limit} {name}"))
+                .with_used_percent(Some(window.used_percent))
+                .with_minutes(window.window_duration_mins)
+                .with_reset(resets_at.and_then(Result::ok)),
+        );
+    }
 }
 
 /// When the last of the spent windows is renewed.

@@ -55,7 +55,7 @@ fn blocks_images(settings: &Path) -> bool {
         .is_ok_and(|settings| settings.images.is_some_and(|images| images.block_images))
 }
 
-fn model(row: &ListedModel) -> Model {
+pub fn model(row: &ListedModel) -> Model {
     let mut model = Model::new(row.full_id()).with_inputs(InputSupport::listed(&row.input));
     if row.reasoning {
         model = model.with_efforts(EFFORTS.into_iter().filter(|it| offers(row, it)));

@@ -21,6 +21,7 @@ pub struct Rpc {
     id: String,
     /// It exists, and the session can be resumed, only once the first prompt is in it.
     file: PathBuf,
+    context_size: Option<u64>,
     /// pi lets two processes write one session, and then keeps only the later one's turn.
     _lock: SessionLock,
 }
@@ -53,6 +54,7 @@ impl Rpc {
         let state = rpc::state(&mut process).await?;
         let available = rpc::available_models(&mut process).await?;
         verify(spec, &state, &available.models)?;
+        let model = state.model.as_ref().map(crate::probe::model);
         let Some(file) = state.session_file else {
             return Err(ErrorKind::Protocol.because("pi named no file for its session"));
         };
@@ -64,6 +66,7 @@ impl Rpc {
             process,
             id: state.session_id,
             file,
+            context_size: model.and_then(|model| model.context_tokens),
             _lock: lock,
         })
     }
@@ -110,6 +113,7 @@ impl Session for Rpc {
             });
         }
         let mut turn = Turn::new(images.len());
+        turn.context_size = self.context_size;
         self.process.send_json(&Command::Prompt {
             message: escape_slash(&input.text),
             images,

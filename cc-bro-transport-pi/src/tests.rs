@@ -26,7 +26,10 @@ fn a_turn_outlasts_a_retry_and_a_tool_that_pi_lacks_is_denied() {
     let reply = replay(Turn::new(0), transcript!("retry-and-tools"), &mut live);
     assert_eq!(reply.unwrap(), "Done.");
     assert_eq!(live.denied(), ["write: a.txt"]);
-    assert_eq!(live.usage(), Some(Usage::new(300, Some(120), 30)));
+    assert_eq!(
+        live.usage(),
+        Some(Usage::new(300, Some(120), 30).with_cost(Some(0.000312)))
+    );
 }
 
 #[test]

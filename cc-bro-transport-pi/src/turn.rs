@@ -25,6 +25,8 @@ pub struct Turn {
     /// The arguments of running tools, which their end events lack.
     details: HashMap<String, String>,
     last_answer: Option<Answer>,
+    /// The model's context window, unless pi only assumes one.
+    pub context_size: Option<u64>,
 }
 
 /// A leading slash could run a command or expand a template.
@@ -83,7 +85,10 @@ impl Turn {
                     if answer.stop_reason != StopReason::Error {
                         live.emit(Event::text(answer.content.text()));
                     }
-                    report_usage(&answer.usage, live);
+                    let usage = report_usage(&answer.usage, live);
+                    if let Some(size) = self.context_size {
+                        live.report_context(usage.input.saturating_add(usage.output), size);
+                    }
                     self.last_answer = Some(answer);
                 }
                 Message::Other => {}
@@ -229,15 +234,17 @@ fn compaction(state: StepState) -> Step {
     Step::new("compaction", "compact", "", state)
 }
 
-fn report_usage(tokens: &Tokens, live: &mut Live) {
+fn report_usage(tokens: &Tokens, live: &mut Live) -> Usage {
     let usage = Usage::from_parts(
         tokens.input,
         tokens.cache_read,
         tokens.cache_write,
         tokens.output,
-    );
+    )
+    .with_cost(tokens.cost.total);
     // A call that failed or was cut off reports zeros, which are not a measurement.
     if usage.input > 0 || usage.output > 0 {
         live.emit(usage);
     }
+    usage
 }

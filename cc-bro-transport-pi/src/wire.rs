@@ -263,6 +263,14 @@ pub struct Tokens {
     pub output: u64,
     pub cache_read: Option<u64>,
     pub cache_write: Option<u64>,
+    #[serde(default, deserialize_with = "lenient")]
+    pub cost: Cost,
+}
+
+/// In dollars.
+#[derive(Default, Deserialize)]
+pub struct Cost {
+    pub total: Option<f64>,
 }
 
 #[derive(Default, Deserialize)]

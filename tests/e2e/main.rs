@@ -21,6 +21,7 @@ mod questions;
 mod roster;
 mod runner;
 mod screens;
+mod spending;
 mod templates;
 mod tickets;
 mod worktrees;

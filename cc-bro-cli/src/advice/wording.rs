@@ -5,6 +5,29 @@ use cc_bro_core::Remedy;
 pub(super) fn wording(remedy: &Remedy) -> String {
     match remedy {
         Remedy::Retry { ticket } => format!("`cc-bro retry {ticket}` sends it again."),
+        Remedy::WaitOrHandOver {
+            ticket,
+            workers,
+            has_worktree,
+        } => {
+            let retry = format!("Once the allowance is renewed, run `cc-bro retry {ticket}`.");
+            let Some(first) = workers.first() else {
+                return retry;
+            };
+            let from = match has_worktree {
+                true => format!(" --from {ticket}"),
+                false => String::new(),
+            };
+            format!(
+                "{retry} Until then {} could take over: `cc-bro say NAME MESSAGE --worker \
+                 {first}{from}`.",
+                workers.join(" or ")
+            )
+        }
+        Remedy::RaiseTurnLimit { ticket } => format!(
+            "`cc-bro say {ticket} MESSAGE` goes on from there. To allow longer turns, run `cc-bro \
+             config set turn_seconds SECONDS` (0 for no limit)."
+        ),
         Remedy::FollowUp { ticket } => {
             format!("Send a follow-up with `cc-bro say {ticket} MESSAGE`.")
         }

@@ -32,6 +32,7 @@ pub mod stop;
 pub mod sync;
 pub mod template;
 pub mod ui;
+pub mod usage;
 pub mod wait;
 pub mod watch;
 pub mod worker;
@@ -100,6 +101,7 @@ commands! {
     Commit(commit::Commit),
     Drop(drop::DropTickets),
     Clean(clean::Clean),
+    Usage(usage::ShowUsage),
     Note(note::ProposeNote),
     Notes(notes::Notes),
     Config(config::Config),
@@ -144,6 +146,7 @@ requests! {
     "stop" => stop::Stop,
     "sync" => sync::StartSync,
     "trial" => template::RunTrial,
+    "usage" => usage::GetUsage,
     "validate" => template::Validate,
     "wait" => wait::WaitForTurn,
     "watch" => watch::Watch,

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::app::{App, Command};
 use crate::mcp::{Effect, Manager, Tool, ToolAnswer, ToolArguments};
 use crate::output::{Exit, harmless, one_line};
-use crate::render::{count, duration, table, value};
+use crate::render::{count, duration, quota, table, value};
 use crate::request::{Context, Mode, Request};
 
 /// List the workers and their models, with what each can receive
@@ -141,6 +141,9 @@ fn facts<'a>(row: &WorkerRow, details: &'a WorkerDetails, roster: &Roster) -> Ve
         Support::No => "signed out",
         Support::Unknown => "login unknown",
     });
+    if details.spent.is_some() {
+        facts.push("allowance spent");
+    }
     if details.level == Level::Degraded {
         facts.push("degraded");
     }
@@ -167,6 +170,10 @@ fn body(details: &WorkerDetails) -> Vec<String> {
     if let Some(note) = &details.note {
         lines.push(format!("Note: {}", harmless(note).trim_end()));
     }
+    if let Some(time) = details.spent.and_then(|spent| spent.resets_at) {
+        lines.push(style(format!("Spent until {time}.")).red().to_string());
+    }
+    lines.extend(quota(&details.quota));
     if let Some(record) = &details.record {
         lines.push(format!("Record: {}", track_record(record)));
     }

@@ -153,6 +153,13 @@ fn heading(turn: &TurnResult) -> String {
     }
     if let Some(usage) = turn.usage {
         heading += &format!(", {} tokens in, {} out", usage.input, usage.output);
+        if let Some(cost) = usage.cost {
+            heading += &format!(", {cost}");
+        }
+    }
+    if let Some(context) = turn.context {
+        let percent = context.used as f64 * 100.0 / context.size as f64;
+        heading += &format!(", context {percent:.0}% full");
     }
     if let Some(number) = turn.retried_as {
         heading += &format!(", retried as turn {number}");

@@ -361,6 +361,7 @@ fn render_receipt(receipt: &Receipt) -> String {
     if let Some(worktree) = &receipt.worktree {
         lines.push(render::worktree(worktree));
     }
+    lines.extend(render::quota(&receipt.quota));
     if let Some(note) = &receipt.note {
         lines.push(format!("Note: {note}"));
     }

@@ -2,10 +2,12 @@
 //! `harmless` or `one_line`.
 
 mod events;
+mod quota;
 mod turns;
 
 use console::{Alignment, measure_text_width, pad_str, style};
 pub use events::{event, update};
+pub use quota::quota;
 use serde_json::Value;
 pub use turns::{change, hidden_unanswered, remarks, review, status, worktree};
 
@@ -54,6 +56,11 @@ pub fn duration(milliseconds: u64) -> String {
             indicatif::HumanDuration(std::time::Duration::from_secs(seconds))
         ),
     }
+}
+
+/// With commas between thousands.
+pub fn grouped(number: u64) -> String {
+    indicatif::HumanCount(number).to_string()
 }
 
 pub fn count(number: usize, noun: &str) -> String {

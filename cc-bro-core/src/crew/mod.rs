@@ -39,9 +39,9 @@ mod tests;
 pub use api::*;
 pub use model::{
     Activity, Change, ChangeKind, CheckResult, CommitOptions, Committed, Delivery, Dropped, Entry,
-    Happening, Lines, ListQuery, MergeOptions, Merged, Message, Receipt, ReviewLink, SentMessage,
-    Setting, SettingSource, Ticket, TicketList, TicketState, TicketSummary, TurnResult, TurnStatus,
-    Update, Verdict, Worktree,
+    Happening, Lines, ListQuery, MergeOptions, Merged, Message, ModelUsage, Receipt, ReviewLink,
+    SentMessage, Setting, SettingSource, Spent, Ticket, TicketList, TicketState, TicketSummary,
+    TurnResult, TurnStatus, Update, UsageReport, UsageTotal, Verdict, WorkerUsage, Worktree,
 };
 pub use workers::notes::Note;
 pub use workers::{Trial, TrialStep};

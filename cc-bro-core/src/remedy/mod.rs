@@ -28,6 +28,20 @@ pub enum Remedy {
         /// The ticket.
         ticket: String,
     },
+    /// Retry once the allowance is renewed, or give the work to another worker.
+    WaitOrHandOver {
+        /// The ticket.
+        ticket: String,
+        /// The allowed workers that are not known to be spent.
+        workers: Vec<String>,
+        /// Whether the work so far is in a worktree, from which a new ticket must start.
+        has_worktree: bool,
+    },
+    /// Give the turn more time with `turn_seconds`, or ask for less.
+    RaiseTurnLimit {
+        /// The ticket.
+        ticket: String,
+    },
     /// Send a new message, as repeating the last cannot help.
     FollowUp {
         /// The ticket.

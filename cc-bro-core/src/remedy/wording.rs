@@ -13,6 +13,20 @@ impl fmt::Display for Remedy {
 fn wording(remedy: &Remedy) -> String {
     match remedy {
         Remedy::Retry { ticket } => format!("Retry {ticket} to send it again."),
+        Remedy::WaitOrHandOver {
+            ticket, workers, ..
+        } if workers.is_empty() => {
+            format!("Retry {ticket} once the allowance is renewed.")
+        }
+        Remedy::WaitOrHandOver {
+            ticket, workers, ..
+        } => format!(
+            "Retry {ticket} once the allowance is renewed, or start a ticket from its work on: {}.",
+            workers.join(", ")
+        ),
+        Remedy::RaiseTurnLimit { ticket } => {
+            format!("Send {ticket} a follow-up to go on. The setting `turn_seconds` is the limit.")
+        }
         Remedy::FollowUp { ticket } => format!("Send {ticket} a follow-up."),
         Remedy::WaitOrStop { ticket } => format!("Wait for {ticket}, or stop it, first."),
         Remedy::StartOver { ticket } => {

@@ -62,9 +62,9 @@ pub use crate::conformance;
 pub use crate::live::Control;
 pub use crate::process::*;
 pub use crate::{
-    Access, Answer, Attachment, Env, Error, ErrorKind, Event, Input, InputSupport, Live, Modality,
-    Question, QuestionKind, Remedy, Remote, Result, ResultExt, Steer, Step, StepState, Support,
-    Usage, jiff, json, serde_json, text, text_file,
+    Access, Answer, Attachment, ContextUse, Dollars, Env, Error, ErrorKind, Event, Input,
+    InputSupport, Live, Modality, Question, QuestionKind, QuotaWindow, Remedy, Remote, Result,
+    ResultExt, Steer, Step, StepState, Support, Usage, jiff, json, serde_json, text, text_file,
 };
 
 /// The adapter for one CLI.

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use cc_bro_core::jiff::Timestamp;
+use cc_bro_core::jiff::{Span, Timestamp};
 use cc_bro_core::json::lenient;
 use serde::{Deserialize, Serialize};
 
@@ -24,13 +24,20 @@ pub enum Notification {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Pool {
+    #[serde(default, deserialize_with = "lenient")]
+    pub pool_id: String,
     pub meters: Vec<Meter>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Meter {
+    #[serde(default, deserialize_with = "lenient")]
+    pub meter_id: String,
+    #[serde(default, deserialize_with = "lenient")]
+    pub window: Option<Span>,
     pub used_percent: Option<f64>,
     pub resets_at: Option<Timestamp>,
 }
@@ -52,12 +59,27 @@ pub enum Update {
     ToolCallUpdate(ToolCall),
     #[serde(alias = "plan")]
     AgentThoughtChunk,
+    UsageUpdate {
+        #[serde(default, deserialize_with = "lenient")]
+        used: u64,
+        #[serde(default, deserialize_with = "lenient")]
+        size: u64,
+        #[serde(default, deserialize_with = "lenient")]
+        cost: Option<Cost>,
+    },
     SessionInfoUpdate {
         #[serde(default, rename = "_meta", deserialize_with = "lenient")]
         meta: Option<SessionMeta>,
     },
     #[serde(other)]
     Other,
+}
+
+/// What the whole session has cost so far.
+#[derive(Deserialize)]
+pub struct Cost {
+    pub amount: f64,
+    pub currency: String,
 }
 
 /// A content block. Those of other types have no text.

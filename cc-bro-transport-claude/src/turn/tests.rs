@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use cc_bro_core::transport::{Control, json};
+use cc_bro_core::transport::{Control, Usage, json};
 use serde_json::{Value, json};
 
 use super::*;
@@ -76,6 +76,7 @@ impl Player {
             Event::Step(step) if step.state != StepState::Running => {
                 Some(format!("{:?} {step}", step.state))
             }
+            Event::Quota(window) => Some(format!("{} {:?}", window.name, window.used_percent)),
             Event::FileChange { path } => Some(format!("changed {path}")),
             _ => None,
         };
@@ -105,7 +106,10 @@ fn steps_end_as_they_did_and_usage_is_this_turns_with_its_sub_agent() {
             "done",
         ]
     );
-    assert_eq!(player.live.usage(), Some(Usage::new(840, Some(320), 80)));
+    let usage = Usage::new(840, Some(320), 80).with_cost(Some(0.003784));
+    assert_eq!(player.live.usage(), Some(usage));
+    let context = player.live.context().unwrap();
+    assert_eq!((context.used, context.size), (106, 1_000_000));
     assert_eq!(player.live.session(), Some("SESSION"));
 }
 
@@ -149,14 +153,30 @@ async fn a_steer_is_not_sent_where_no_tool_could_bring_it_in() {
 fn a_spent_subscription_says_when_it_renews() {
     let limit = json!({
         "type": "rate_limit_event",
-        "rate_limit_info": {"status": "rejected", "resetsAt": 1_900_000_000},
+        "rate_limit_info": {
+            "status": "rejected", "resetsAt": 1_900_000_000, "rateLimitType": "five_hour",
+        },
     });
     let mut player = Player::new();
     let error = player.error(&format!("{limit}\n{RATE_LIMIT}"));
     assert_eq!(error.kind, ErrorKind::Quota);
     assert_eq!(error.resets_at.unwrap().as_second(), 1_900_000_000);
-    assert_eq!(player.story(), [""; 0]);
+    assert_eq!(player.story(), ["five_hour Some(100)"]);
     assert_eq!(player.live.usage(), None);
+}
+
+#[test]
+fn a_subscription_reports_each_window() {
+    let limit = json!({"type": "rate_limit_event", "rate_limit_info": {
+        "status": "allowed", "resetsAt": 1_800_000_000, "rateLimitType": "five_hour",
+        "unifiedWindows": {
+            "five_hour": {"utilization": 0.57, "resetsAt": 1_800_000_000},
+            "seven_day": {"utilization": 0.13, "resetsAt": 1_800_400_000},
+        },
+    }});
+    let mut player = Player::new();
+    player.play(&limit.to_string());
+    assert_eq!(player.story(), ["five_hour Some(57)", "seven_day Some(13)"]);
 }
 
 #[test]

@@ -193,6 +193,8 @@ pub struct TokenUsage {
     pub total: Tokens,
     /// For the latest model request.
     pub last: Tokens,
+    #[serde(default, rename = "modelContextWindow", deserialize_with = "lenient")]
+    pub context_window: Option<u64>,
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -217,6 +219,9 @@ impl From<Tokens> for Usage {
 
 #[derive(Deserialize)]
 pub struct RateLimits {
+    /// `codex`, or the name of an allowance that some models have apart.
+    #[serde(default, rename = "limitId", deserialize_with = "lenient")]
+    pub limit_id: Option<String>,
     #[serde(default, deserialize_with = "lenient")]
     pub primary: Option<RateWindow>,
     #[serde(default, deserialize_with = "lenient")]
@@ -227,6 +232,7 @@ pub struct RateLimits {
 #[serde(rename_all = "camelCase")]
 pub struct RateWindow {
     pub used_percent: f64,
+    pub window_duration_mins: Option<u64>,
     /// Unix seconds.
     pub resets_at: Option<i64>,
 }

@@ -21,6 +21,7 @@ use crate::{ErrorKind, Remedy, Result};
 /// | `concurrency` | 8 | How many turns run at once. The rest queue |
 /// | `idle_seconds`, `max_warm` | 300, 16 | How long, and how many, workers stay warm between turns |
 /// | `stall_seconds` | 1800 | How long a turn may show no progress; 0 for no limit |
+/// | `turn_seconds` | 0 | How long a turn may run, its checks included; 0 for no limit |
 /// | `rules` | None | Text for a manager, repeated in the roster and in receipts |
 /// | `workers.ID.model`, `.effort`, `.note`, `.hidden` | None | One worker's defaults, a note on it, and models to refuse |
 ///

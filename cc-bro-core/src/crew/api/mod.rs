@@ -19,6 +19,7 @@ mod merge;
 mod commit;
 
 mod clean;
+mod usage;
 mod workers;
 
 mod config;

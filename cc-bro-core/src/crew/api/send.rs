@@ -210,6 +210,7 @@ impl Project {
 
     /// Waits until the message is on the disk. Its turn may have begun, so this cannot refuse.
     async fn acknowledge(&self, mut receipt: Receipt) -> TurnHandle {
+        self.add_allowance(&mut receipt);
         if let Err(error) = self.engine().store.sync().await {
             let warning = format!("the message was sent, but may not survive a power cut: {error}");
             receipt.warnings.push(warning);

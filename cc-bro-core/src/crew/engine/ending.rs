@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::outbox::Write;
-use super::{Engine, State};
+use super::{Engine, State, spending};
 use crate::crew::model::{Happening, Tally, TicketId, TurnStatus};
 use crate::crew::store::{CheckRecord, Outcome, Store, TicketRecord, TurnRecord};
 use crate::crew::{review, workers};
@@ -30,6 +30,13 @@ impl Engine {
             Some(ErrorKind::Interrupted) => TurnStatus::Interrupted,
             Some(_) => TurnStatus::Failed,
         };
+        if let Some(error) = &mut outcome.error
+            && error.kind == ErrorKind::Quota
+            && let Ok(explained) =
+                spending::explain_quota(&self.store.lock(), ticket, error.clone())
+        {
+            *error = explained;
+        }
         outcome.error = outcome.error.map(|error| with_next_step(error, ticket));
         if outcome.session.is_none()
             && let Ok(stored) = self.store.lock().ticket(ticket.id)
@@ -148,6 +155,7 @@ pub(super) fn save(store: &Store, ticket: TicketId, turn: &TurnRecord) -> Result
         return Ok(());
     };
     let ticket = store.edit_ticket(ticket, |ticket| update_ticket(ticket, turn))?;
+    spending::record(store, &ticket, turn)?;
     workers::record_turn(store, &ticket.worker, &turn.plan.choice, outcome)?;
     review::record_verdict(store, &ticket, outcome)
 }

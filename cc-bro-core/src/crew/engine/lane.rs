@@ -1,5 +1,6 @@
 //! The task that owns one ticket's worker. It does one thing at a time, so a ticket never has two.
 
+use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -12,7 +13,7 @@ use super::queue::Job;
 use super::turn::Turn;
 use crate::crew::model::TicketId;
 use crate::crew::store::{Outcome, TicketRecord, TurnRecord};
-use crate::{ErrorKind, Live};
+use crate::{ErrorKind, Live, Remedy};
 
 pub(super) enum Order {
     Run(Box<(Job, Live)>),
@@ -71,6 +72,26 @@ impl Drop for AbandonOnDrop {
     }
 }
 
+/// Stops the ticket's running turn once `turn_seconds` have passed. Its queued turns stay.
+async fn stop_when_overdue(engine: &Engine, ticket: &TicketRecord) -> Infallible {
+    // Settings that cannot be read fail the turn itself.
+    if let Ok(settings) = engine.settings(ticket.project)
+        && settings.turn_seconds > 0
+    {
+        let seconds = settings.turn_seconds;
+        tokio::time::sleep(Duration::from_secs(seconds)).await;
+        let cause = ErrorKind::Stalled
+            .because(format!("the turn was still running after {seconds} s"))
+            .with_remedy(Remedy::RaiseTurnLimit {
+                ticket: ticket.name.clone(),
+            });
+        if let Some(running) = engine.lock().running_mut(ticket.id) {
+            running.stop(cause);
+        }
+    }
+    std::future::pending().await
+}
+
 struct LaneTask {
     engine: Arc<Engine>,
     ticket: Arc<TicketRecord>,
@@ -111,12 +132,15 @@ impl LaneTask {
         let (turn, outcome) = {
             let work = Turn::run(&self.engine, &self.ticket, job, live, &mut self.warm);
             let mut work = std::pin::pin!(work);
-            std::future::poll_fn(|context| {
+            let work = std::future::poll_fn(|context| {
                 let poll = work.as_mut().poll(context);
                 self.engine.flush_unless_failing(&mut self.engine.lock());
                 poll
-            })
-            .await
+            });
+            tokio::select! {
+                ended = work => ended,
+                never = stop_when_overdue(&self.engine, &self.ticket) => match never {},
+            }
         };
         self.finish(turn, outcome);
         self.engine.sync_outcomes().await;

@@ -15,6 +15,7 @@ mod reader;
 mod recorder;
 mod scheduler;
 pub(super) mod script;
+mod spending;
 mod submit;
 mod sync;
 mod turn;

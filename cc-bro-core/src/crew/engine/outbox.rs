@@ -11,7 +11,8 @@ use std::time::Duration;
 use super::{Engine, State, ending};
 use crate::crew::model::{Entry, TicketId};
 use crate::crew::store::{Store, TurnRecord, is_unreadable_record};
-use crate::{Error, Result};
+use crate::crew::workers::Allowance;
+use crate::{Error, QuotaWindow, Result};
 
 /// Past this many writes they are flushed at once, and if that fails further entries are dropped.
 const CAPACITY: usize = 500;
@@ -23,6 +24,10 @@ pub(super) enum Write {
     /// A turn as it stands, with its outcome if it has ended.
     Turn(Box<TurnRecord>),
     Session(String),
+    Quota {
+        worker: String,
+        window: QuotaWindow,
+    },
     Delivered {
         turn: u32,
         steer: u32,
@@ -47,6 +52,9 @@ impl Write {
                 store.edit_ticket(ticket, |ticket| ticket.session = Some(id.clone()))?;
                 Ok(())
             }
+            Self::Quota { worker, window } => {
+                Allowance::edit(store, worker, |allowance| allowance.report(window.clone()))
+            }
             Self::Delivered { turn, steer } => store.mark_delivered(ticket, *turn, *steer),
             Self::NewEntry { turn, place, entry } => store.add_entry(ticket, *turn, *place, entry),
             Self::ChangedEntry { turn, place, entry } => {
@@ -67,7 +75,10 @@ pub(super) struct Outbox {
 
 impl Outbox {
     pub fn push(&mut self, ticket: TicketId, write: Write) {
-        let is_entry = matches!(write, Write::NewEntry { .. } | Write::ChangedEntry { .. });
+        let is_entry = matches!(
+            write,
+            Write::NewEntry { .. } | Write::ChangedEntry { .. } | Write::Quota { .. }
+        );
         if is_entry && self.is_full() && self.is_failing() {
             self.gaps.insert(ticket);
         } else {

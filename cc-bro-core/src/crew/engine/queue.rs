@@ -64,6 +64,13 @@ pub(super) struct Running {
 }
 
 impl Running {
+    /// Has the turn end with `cause`, unless it is already stopping.
+    pub fn stop(&mut self, cause: Error) {
+        self.sealed = true;
+        self.stop_cause.get_or_insert(cause);
+        self.remote.stop();
+    }
+
     pub fn elapsed_ms(&self) -> u64 {
         u64::try_from(self.started.elapsed().as_millis()).unwrap_or(u64::MAX)
     }
@@ -236,9 +243,7 @@ impl Engine {
     ) -> Option<oneshot::Receiver<()>> {
         let lane = state.lanes.get_mut(&ticket)?;
         if let Some(running) = &mut lane.running {
-            running.sealed = true;
-            running.stop_cause.get_or_insert(cause.clone());
-            running.remote.stop();
+            running.stop(cause.clone());
         }
         let closed = lane.close();
         let ticket = Arc::clone(&lane.ticket);

@@ -280,6 +280,7 @@ fn public_result(ticket: &TicketRecord, turn: TurnRecord) -> TurnResult {
         started_at: turn.started_at,
         duration_ms: outcome.duration_ms,
         usage: outcome.usage,
+        context: outcome.context,
         changes: outcome.changes,
         ignored: outcome.ignored,
         error: outcome.error,

@@ -75,6 +75,11 @@ impl Recorder {
         match event {
             // The outcome has the total.
             Event::Usage(_) => {}
+            Event::Quota(window) => {
+                let worker = self.ticket.worker.clone();
+                let window = window.clone();
+                outbox.push(ticket, Write::Quota { worker, window });
+            }
             Event::Session { id } => outbox.push(ticket, Write::Session(id.clone())),
             Event::Delivered { steer } => {
                 outbox.push(

@@ -304,6 +304,8 @@ fn receipt(ticket: &TicketRecord, settings: &Settings, outcome: Delivery) -> Rec
         note: settings.of_worker(&ticket.worker, "note"),
         rules: settings.rules.clone(),
         worktree: None,
+        quota: Vec::new(),
+        spent: None,
         warnings: Vec::new(),
     }
 }

@@ -69,6 +69,7 @@ impl<'a> Turn<'a> {
             turn.note_changes(workspace).await;
         }
         turn.outcome.usage = turn.live.usage();
+        turn.outcome.context = turn.live.context();
         turn.outcome.denied = turn.live.denied().to_vec();
         turn.outcome.warnings = turn.live.warnings().to_vec();
         (turn.record, turn.outcome)

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Change, CheckResult, Delivery, Verdict, Worktree};
-use crate::{Attachment, Error, ErrorKind, Event, Result, ResultExt, Usage};
+use crate::{Attachment, ContextUse, Error, ErrorKind, Event, Result, ResultExt, Usage};
 
 /// How far a turn has got.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -69,6 +69,9 @@ pub struct TurnResult {
     pub duration_ms: Option<u64>,
     /// The tokens of this turn alone, if the worker reports any.
     pub usage: Option<Usage>,
+    /// How full the conversation's context was at its end, if the worker says.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub context: Option<ContextUse>,
     /// The files that changed while it ran, according to Git. `None` outside a repository.
     pub changes: Option<Vec<Change>>,
     /// New paths that the worker made and Git ignores. No diff or commit has them.

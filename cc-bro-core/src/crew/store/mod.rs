@@ -12,6 +12,7 @@ mod shared;
 mod tests;
 mod tickets;
 mod turns;
+mod usage;
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
@@ -27,6 +28,7 @@ use rusqlite::{Connection, ErrorCode, Params, Row};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 pub(super) use shared::SharedStore;
+pub(super) use usage::Sums;
 
 use super::model::{ProjectId, Settings};
 use crate::{Error, ErrorKind, Remedy, Result, ResultExt};

@@ -7,7 +7,7 @@ use crate::crew::model::{
     Change, CheckResult, Choice, Lines, Message, Observation, Plan, ProjectId, ReviewLink,
     Snapshot, Tally, TicketId, TurnStatus, Verdict, WorktreeRecord,
 };
-use crate::{Error, Usage, text};
+use crate::{ContextUse, Error, Usage, text};
 
 /// How much of an error's message a list shows.
 const MAX_LISTED_ERROR_BYTES: usize = 160;
@@ -157,6 +157,7 @@ pub(in crate::crew) struct Outcome {
     pub session: Option<String>,
     pub duration_ms: Option<u64>,
     pub usage: Option<Usage>,
+    pub context: Option<ContextUse>,
     pub changes: Option<Vec<Change>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub ignored: Vec<String>,

@@ -50,6 +50,24 @@ CREATE TABLE entries (
     PRIMARY KEY (ticket, turn, place)
 ) STRICT;
 
+-- The sums of all turns of a project, worker and model that had ended by `at`, in Unix milliseconds.
+-- Each `with_` column counts the turns that reported the sums after it. `cost` is in billionths of a dollar.
+CREATE TABLE usage (
+    project     INTEGER NOT NULL,
+    worker      TEXT NOT NULL,
+    model       TEXT NOT NULL,
+    at          INTEGER NOT NULL,
+    turns       INTEGER NOT NULL,
+    with_tokens INTEGER NOT NULL,
+    input       INTEGER NOT NULL,
+    output      INTEGER NOT NULL,
+    with_cached INTEGER NOT NULL,
+    cached      INTEGER NOT NULL,
+    with_cost   INTEGER NOT NULL,
+    cost        INTEGER NOT NULL,
+    PRIMARY KEY (project, worker, model, at)
+) STRICT, WITHOUT ROWID;
+
 -- Small records that are read whole: settings, saved workers, trials, probes, track records, notes and drafts.
 CREATE TABLE documents (
     kind TEXT NOT NULL,

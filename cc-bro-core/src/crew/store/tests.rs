@@ -49,6 +49,30 @@ fn answers_and_schemas_of_any_shape_are_migrated() {
 }
 
 #[test]
+fn the_turns_of_a_migrated_store_are_in_its_totals() {
+    let home = format_1(
+        r#"UPDATE turns SET data = json_set(data, '$.result.usage', json('{"input":7,"output":2}'))
+           WHERE data ->> '$.result.status' = 'completed'"#,
+    );
+    let store = Store::open(home.path()).unwrap();
+    let count = |condition: &str| {
+        let sql = format!("SELECT count(*) FROM turns WHERE {condition}");
+        store.rows(&sql, [], |row| row.get::<_, u32>(0)).unwrap()[0]
+    };
+    let ended = count("status IS NOT NULL AND data ->> '$.started_at' IS NOT NULL");
+    let completed = count("status = 'completed'");
+    assert!(completed > 1);
+    let rows = store.usage(1, None).unwrap();
+    let sums = rows.into_iter().map(|(_, _, sums)| sums);
+    let total = sums.reduce(super::Sums::plus).unwrap().total();
+    assert_eq!(total.turns, u64::from(ended));
+    assert_eq!(total.input, Some(u64::from(7 * completed)));
+    assert_eq!(total.cost, None);
+    let after_the_release = Some("2027-01-04T00:00:00Z".parse().unwrap());
+    assert!(store.usage(1, after_the_release).unwrap().is_empty());
+}
+
+#[test]
 fn a_damaged_record_does_not_stop_the_migration() {
     let home = format_1(
         "UPDATE turns SET data = '{' WHERE ticket = 1 AND number = 1;

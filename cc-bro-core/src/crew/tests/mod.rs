@@ -3,6 +3,7 @@
 mod embedding;
 mod evidence;
 mod queue;
+mod spending;
 mod store;
 
 use std::path::{Path, PathBuf};

@@ -1,5 +1,6 @@
 //! Which workers there are, what each offers, and how each has done.
 
+mod allowance;
 mod catalog;
 mod choose;
 mod definitions;
@@ -16,6 +17,7 @@ mod worker;
 use std::path::Path;
 use std::sync::Arc;
 
+pub(super) use allowance::Allowance;
 pub(super) use choose::{Chosen, ModelRequest};
 pub use record::TrackRecord;
 pub(super) use record::{record_acceptance, record_turn};

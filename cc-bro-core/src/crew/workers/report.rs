@@ -7,8 +7,9 @@ use jiff::civil::Date;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::TrackRecord;
+use crate::crew::model::Spent;
 use crate::transport::{Actions, Level};
-use crate::{Access, Error, InputSupport, Support};
+use crate::{Access, Error, InputSupport, QuotaWindow, Support};
 
 /// What to ask of the roster. The default is the compact view of every worker, from the cache.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -117,6 +118,12 @@ pub struct WorkerDetails {
     /// Why it cannot be used, or could not be asked.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<Error>,
+    /// The windows of its allowance, as last reported.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub quota: Vec<QuotaWindow>,
+    /// Set while that allowance is known to be spent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub spent: Option<Spent>,
     /// How it has done in the user's own tickets, once there are enough.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub record: Option<TrackRecord>,

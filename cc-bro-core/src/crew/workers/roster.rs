@@ -8,7 +8,7 @@ use super::catalog::Catalog;
 use super::probes::Freshness;
 use super::record::Records;
 use super::report::{Installation, Roster, RosterMode, RosterQuery, WorkerDetails, WorkerRow};
-use super::{View, Worker, rows};
+use super::{Allowance, View, Worker, rows};
 use crate::transport::Probe;
 use crate::{Access, ErrorKind, Result, Support};
 
@@ -136,6 +136,7 @@ impl View<'_> {
         let default = default.unwrap_or_default();
         let records = Records::load(&self.workers.store.lock(), &worker.id)?;
         let (models, superseded) = rows::rows(&offer, default.model.as_deref(), &records, query);
+        let allowance = Allowance::load(&self.workers.store.lock(), &worker.id)?;
         let mut details = WorkerDetails {
             login,
             level: descriptor.level,
@@ -145,6 +146,8 @@ impl View<'_> {
             default_effort: default.effort.or(offer.probe.default_effort.clone()),
             note: setting("note"),
             error,
+            spent: allowance.spent(jiff::Timestamp::now()),
+            quota: allowance.windows,
             record: records.total(|_| true),
             capabilities: None,
             models,

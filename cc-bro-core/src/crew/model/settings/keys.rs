@@ -42,6 +42,7 @@ pub(super) const KEYS: &[(&str, Shape)] = &[
     ("idle_seconds", number(0, YEAR, 300)),
     ("max_warm", number(0, 1000, 16)),
     ("stall_seconds", number(0, YEAR, DEFAULT_STALL.as_secs())),
+    ("turn_seconds", number(0, YEAR, 0)),
     ("rules", Shape::Text),
 ];
 

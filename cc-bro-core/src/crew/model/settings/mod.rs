@@ -32,6 +32,7 @@ pub(in crate::crew) struct Settings {
     pub idle_seconds: u64,
     pub max_warm: usize,
     pub stall_seconds: u64,
+    pub turn_seconds: u64,
     pub rules: Option<String>,
     #[serde(skip)]
     pub layers: Layers,

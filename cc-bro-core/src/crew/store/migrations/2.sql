@@ -64,3 +64,50 @@ UPDATE tickets SET data = json_set(
 WHERE iif(json_valid(data), data ->> '$.ending.check_passed' IS NOT NULL, FALSE);
 
 UPDATE tickets SET data = json_remove(data, '$.ending') WHERE json_valid(data);
+
+-- The sums of all turns of a project, worker and model that had ended by `at`, in Unix milliseconds.
+-- Each `with_` column counts the turns that reported the sums after it. `cost` is in billionths of a dollar.
+CREATE TABLE usage (
+    project     INTEGER NOT NULL,
+    worker      TEXT NOT NULL,
+    model       TEXT NOT NULL,
+    at          INTEGER NOT NULL,
+    turns       INTEGER NOT NULL,
+    with_tokens INTEGER NOT NULL,
+    input       INTEGER NOT NULL,
+    output      INTEGER NOT NULL,
+    with_cached INTEGER NOT NULL,
+    cached      INTEGER NOT NULL,
+    with_cost   INTEGER NOT NULL,
+    cost        INTEGER NOT NULL,
+    PRIMARY KEY (project, worker, model, at)
+) STRICT, WITHOUT ROWID;
+
+-- Turns that ended in the same millisecond have equal rows.
+INSERT OR IGNORE INTO usage
+SELECT
+    project, worker, model, at,
+    count(*) OVER so_far,
+    count(input) OVER so_far,
+    CAST(total(input) OVER so_far AS INTEGER),
+    CAST(total(output) OVER so_far AS INTEGER),
+    count(cached) OVER so_far,
+    CAST(total(cached) OVER so_far AS INTEGER),
+    0, 0
+FROM (
+    SELECT
+        tickets.project,
+        tickets.data ->> '$.worker' AS worker,
+        coalesce(turns.data ->> '$.plan.choice.model', '') AS model,
+        CAST(unixepoch(turns.data ->> '$.started_at', 'subsec') * 1000 AS INTEGER) + coalesce(duration_ms, 0) AS at,
+        min(turns.data ->> '$.outcome.usage.input', 1e12) AS input,
+        min(turns.data ->> '$.outcome.usage.output', 1e12) AS output,
+        min(turns.data ->> '$.outcome.usage.cached', 1e12) AS cached
+    FROM turns JOIN tickets ON tickets.id = turns.ticket
+    WHERE iif(
+        json_valid(turns.data) AND json_valid(tickets.data),
+        status IS NOT NULL AND turns.data ->> '$.started_at' IS NOT NULL,
+        FALSE
+    )
+)
+WINDOW so_far AS (PARTITION BY project, worker, model ORDER BY at);
