@@ -12,8 +12,8 @@ use crate::errors;
 use crate::meters::Meters;
 use crate::questions::Decision;
 use crate::wire::{
-    ApiError, Assistant, Block, CommandState, Incoming, InputBlock, Outgoing, StreamEvent, System,
-    TurnResult,
+    ApiError, Assistant, Block, CommandState, Delta, Incoming, InputBlock, Outgoing, StreamEvent,
+    System, TurnResult,
 };
 
 /// The tool through which the model gives an answer that has a schema. Its calls are not steps.
@@ -118,7 +118,15 @@ impl Turn {
                 CommandState::Other => {}
             },
             Incoming::System(system) => self.on_system(system, live)?,
-            Incoming::StreamEvent { event } => self.on_stream_event(event, live),
+            Incoming::StreamEvent {
+                event,
+                parent_tool_use_id,
+            } => {
+                live.report_progress();
+                if parent_tool_use_id.is_none() {
+                    self.on_stream_event(event, live);
+                }
+            }
             Incoming::Assistant(assistant) => self.on_assistant(assistant, live),
             Incoming::User { message } => {
                 for block in message.content.into_blocks() {
@@ -187,15 +195,20 @@ impl Turn {
     }
 
     fn on_stream_event(&mut self, event: StreamEvent, live: &mut Live) {
-        live.report_progress();
-        // Sending now, while the model writes the call, gets a steer in before even a quick tool.
-        if let StreamEvent::ContentBlockStart {
-            content_block: Block::ToolUse { id, name, .. },
-        } = event
-            && name != ANSWER_TOOL
-        {
-            self.calls.entry(id).or_default();
-            self.release_steers();
+        match event {
+            StreamEvent::ContentBlockDelta {
+                delta: Delta { text: Some(text) },
+            } => {
+                live.emit(Event::delta(text));
+            }
+            // Sent while the model writes the call, a steer gets in after even a quick tool.
+            StreamEvent::ContentBlockStart {
+                content_block: Block::ToolUse { id, name, .. },
+            } if name != ANSWER_TOOL => {
+                self.calls.entry(id).or_default();
+                self.release_steers();
+            }
+            _ => {}
         }
     }
 

@@ -135,6 +135,7 @@ pub(crate) enum Incoming {
     System(System),
     StreamEvent {
         event: StreamEvent,
+        parent_tool_use_id: Option<String>,
     },
     Assistant(Assistant),
     User {
@@ -198,8 +199,17 @@ pub(crate) enum StreamEvent {
     ContentBlockStart {
         content_block: Block,
     },
+    ContentBlockDelta {
+        delta: Delta,
+    },
     #[serde(other)]
     Other,
+}
+
+/// Thoughts and a tool's input come in other fields.
+#[derive(Debug, Deserialize)]
+pub(crate) struct Delta {
+    pub text: Option<String>,
 }
 
 #[derive(Debug, Deserialize)]

@@ -77,6 +77,7 @@ impl Player {
                 Some(format!("{:?} {step}", step.state))
             }
             Event::Quota(window) => Some(format!("{} {:?}", window.name, window.used_percent)),
+            Event::Delta { text, .. } => Some(format!("{text}…")),
             Event::FileChange { path } => Some(format!("changed {path}")),
             _ => None,
         };
@@ -95,6 +96,7 @@ fn steps_end_as_they_did_and_usage_is_this_turns_with_its_sub_agent() {
     assert_eq!(
         player.story(),
         [
+            "working…",
             "working",
             "Done Bash: echo hi",
             "Failed Bash: false",
@@ -103,6 +105,7 @@ fn steps_end_as_they_did_and_usage_is_this_turns_with_its_sub_agent() {
             "Denied Write: ../out",
             "Done Bash: echo sub",
             "Done Agent: scripted",
+            "done…",
             "done",
         ]
     );
