@@ -53,9 +53,14 @@ struct Record {
 }
 
 impl Record {
+    fn expects(&self, file: &Path) -> bool {
+        self.dirs.iter().any(|dir| file.parent() == Some(dir))
+            && !self.keep.iter().any(|kept| kept == file)
+    }
+
     fn placeholders_in(&self, dir: &Path) -> Vec<PathBuf> {
         let mut files = empty_read_only_files(dir);
-        files.retain(|file| !self.keep.contains(file));
+        files.retain(|file| self.expects(file));
         files
     }
 }
@@ -79,6 +84,26 @@ impl Placeholders {
     #[cfg(feature = "crew")]
     pub(crate) fn sweep(data: &Path) {
         sweep(&data.join(RECORDS));
+    }
+
+    /// Takes the placeholders out of `paths`, which are relative to the real path `dir`.
+    ///
+    /// One that has gone since it was listed is taken out too, as it may come back at any moment.
+    #[cfg(feature = "crew")]
+    pub(crate) fn leave_out(data: &Path, dir: &Path, paths: &mut Vec<PathBuf>) {
+        if paths.is_empty() {
+            return;
+        }
+        // There is no such directory until a first notice is given.
+        let records = read_records(&data.join(RECORDS)).unwrap_or_default();
+        paths.retain(|path| {
+            let path = dir.join(path);
+            let is_expected = records.iter().any(|(_, record)| record.expects(&path));
+            !is_expected
+                || path
+                    .symlink_metadata()
+                    .is_ok_and(|file| !is_placeholder(&file))
+        });
     }
 
     fn create(records: PathBuf, dirs: Vec<PathBuf>) -> io::Result<Self> {
@@ -145,15 +170,15 @@ fn resolve(dir: PathBuf) -> PathBuf {
     }
 }
 
+fn is_placeholder(file: &fs::Metadata) -> bool {
+    file.is_file() && file.len() == 0 && file.permissions().readonly()
+}
+
 fn empty_read_only_files(dir: &Path) -> Vec<PathBuf> {
     // A directory that is missing or cannot be read has nothing that could be removed.
     let entries = fs::read_dir(dir).into_iter().flatten().flatten();
     entries
-        .filter(|entry| {
-            entry.metadata().is_ok_and(|file| {
-                file.is_file() && file.len() == 0 && file.permissions().readonly()
-            })
-        })
+        .filter(|entry| entry.metadata().is_ok_and(|file| is_placeholder(&file)))
         .map(|entry| entry.path())
         .collect()
 }

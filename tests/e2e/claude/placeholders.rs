@@ -69,3 +69,29 @@ fn a_crash_of_both_the_runner_and_the_cli_leaves_none_to_merge() {
     world.ok("merge t");
     assert_eq!(world.sh("git ls-files"), "README.md\nwork.txt");
 }
+
+#[test]
+fn while_they_are_there_no_diff_and_no_other_ticket_shows_them() {
+    let world = World::allowing("claude");
+    world.ok("say other '[[hold gate]] [[write mine.txt x]]' --bg");
+    world.model.await_prompt("hold gate");
+    start_command(&world, "");
+    world.model.open("gate");
+    let result = world.ok("wait other");
+    assert_eq!(
+        column(&result["changes"], "path"),
+        json!(["mine.txt", "work.txt"])
+    );
+    assert_eq!(result.get("warnings"), None);
+    assert!(placeholders(&world).contains(".bashrc"));
+
+    world.sh("cc-bro stop t && rm mine.txt work.txt && cc-bro done t other");
+    world.ok("say w '[[run echo x > work.txt; sleep 600]]' --bg --worktree");
+    eventually("its file", || {
+        !world.sh("find ~/.cc-bro -name work.txt").is_empty()
+    });
+    assert_eq!(
+        column(&world.ok("diff w")["changes"], "path"),
+        json!(["work.txt"])
+    );
+}

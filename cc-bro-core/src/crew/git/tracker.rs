@@ -14,6 +14,7 @@ use super::{Checkout, Repo, files};
 use crate::crew::model::Snapshot;
 use crate::sync::lock;
 use crate::token::digest;
+use crate::transport::Placeholders;
 use crate::{ErrorKind, Result, ResultExt, platform};
 
 /// In the user's checkout, an untracked file above this size is noted by its stamp, not copied.
@@ -166,6 +167,7 @@ impl Tracker {
             status = git.status(&self.scope, &repo.home).await?;
         }
 
+        Placeholders::leave_out(&repo.home.join("workers"), top, &mut status.untracked);
         let mut unread = std::mem::take(&mut status.nested);
         let mut withheld = Vec::new();
         for path in std::mem::take(&mut status.untracked) {
@@ -196,7 +198,10 @@ impl Tracker {
             snapshot: Snapshot {
                 tree,
                 unread: stamps,
-                has_submodules: top.join(".gitmodules").exists(),
+                has_submodules: top
+                    .join(".gitmodules")
+                    .metadata()
+                    .is_ok_and(|file| file.len() > 0),
             },
             head: status.head,
             branch: status.branch,
