@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use super::child::Exit;
-use super::{Launch, tree};
+use super::{Launch, program, tree};
 use crate::sandbox::programs::Untrusted;
 use crate::sandbox::{Bounds, Sandbox, refusal};
 use crate::sync::{blocking, lock};
@@ -272,7 +272,7 @@ impl Host {
         if self.avoids_checkout {
             self.untrusted().find_cli(program)
         } else {
-            find(program, &self.env, &self.dir)
+            program::find(program, &self.env, &self.dir)
         }
     }
 
@@ -335,11 +335,4 @@ impl Host {
     pub(crate) fn forget_processes(&self) {
         self.scope.used.store(false, Ordering::SeqCst);
     }
-}
-
-/// Finds a program on the `PATH` of `env`.
-pub(crate) fn find(program: &str, env: &Env, dir: &Path) -> Result<PathBuf> {
-    which::which_in(program, env.get("PATH"), dir).map_err(|_| {
-        ErrorKind::NotInstalled.because(format!("`{program}` is not installed, or not on PATH"))
-    })
 }

@@ -4,8 +4,8 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::Stdio;
 
-use super::{Host, MARKER, Output, Process};
-use crate::sandbox::{Rules, backend, programs};
+use super::{Host, MARKER, Output, Process, program};
+use crate::sandbox::{Rules, backend};
 use crate::{ErrorKind, Result, ResultExt, platform};
 
 /// A program to start, from [`Host::launch`].
@@ -134,8 +134,8 @@ impl Launch {
             }
         };
         let path = find(&self.program)?;
-        if (self.trusted || self.host.avoids_checkout)
-            && let Some(interpreter) = programs::interpreter(&path)
+        if let Some(interpreter) = program::interpreter(&path)?
+            && (self.trusted || self.host.avoids_checkout)
         {
             return Ok(vec![find(&interpreter)?.into(), path.into()]);
         }

@@ -21,11 +21,11 @@ mod launch;
 mod lines;
 mod output;
 mod phrase;
+pub(crate) mod program;
 mod rpc;
 pub(crate) mod tree;
 
 pub use child::Process;
-pub(crate) use host::find;
 pub use host::{Host, SessionLock};
 pub use launch::Launch;
 pub(crate) use lines::admit_output;

@@ -1,11 +1,10 @@
 //! Finding programs that will run unconfined, and so must not be ones that a worker wrote.
 
 use std::ffi::OsString;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::{Sandbox, caches};
-use crate::{Env, ErrorKind, Result, platform};
+use crate::{Env, ErrorKind, Result};
 
 /// Searched last, in case nothing of the user's `PATH` is left.
 const SYSTEM_DIRS: [&str; 2] = ["/usr/bin", "/bin"];
@@ -109,26 +108,13 @@ impl<'a> Untrusted<'a> {
         if let Some(path) = found.into_iter().flatten().find(is_trusted) {
             return Ok(path);
         }
-        let path = crate::process::find(program, self.env, self.dir)?;
+        let path = crate::process::program::find(program, self.env, self.dir)?;
         Err(ErrorKind::NotInstalled
             .because(format!(
                 "`{program}` is installed only at {}, which a worker could replace",
                 path.display()
             ))
             .with_hint(format!("Install `{program}` outside the project.")))
-    }
-}
-
-/// The program that a script's first line has `env` look for on `PATH`, such as `node`.
-pub(crate) fn interpreter(script: &Path) -> Option<String> {
-    let mut start = [0; 128];
-    let mut file = platform::open_without_blocking(script).ok()?;
-    let count = file.read(&mut start).ok()?;
-    let start = String::from_utf8_lossy(&start[..count]);
-    let line = start.strip_prefix("#!")?.lines().next()?;
-    match line.split_whitespace().collect::<Vec<_>>()[..] {
-        ["/usr/bin/env", program] => Some(program.to_owned()),
-        _ => None,
     }
 }
 

@@ -53,27 +53,25 @@ pub struct Invocation {
 impl Values {
     /// One pass: a value is never searched for further placeholders.
     pub(crate) fn fill(&self, pattern: &str, file: Option<&Path>) -> Result<String> {
-        let (mut filled, mut rest) = (String::new(), pattern);
+        let mut filled = String::new();
+        let mut rest = pattern;
         while let Some((before, after)) = rest.split_once('{') {
             filled += before;
-            match PLACEHOLDERS
-                .iter()
-                .find_map(|name| Some((*name, after.strip_prefix(name)?.strip_prefix('}')?)))
-            {
-                Some((name, tail)) => {
-                    let unset = || {
-                        ErrorKind::Invalid.because(format!(
-                            "the template uses {{{name}}}, and no {name} is chosen"
-                        ))
-                    };
-                    filled += self.value(name, file).ok_or_else(unset)?;
-                    rest = tail;
-                }
-                None => {
-                    filled.push('{');
-                    rest = after;
-                }
-            }
+            let placeholder = after
+                .split_once('}')
+                .filter(|(name, _)| PLACEHOLDERS.contains(name));
+            let Some((name, tail)) = placeholder else {
+                filled.push('{');
+                rest = after;
+                continue;
+            };
+            let Some(value) = self.value(name, file) else {
+                return Err(ErrorKind::Invalid.because(format!(
+                    "the template uses {{{name}}}, and no {name} is chosen"
+                )));
+            };
+            filled += value;
+            rest = tail;
         }
         Ok(filled + rest)
     }
@@ -119,19 +117,13 @@ impl Setup {
             }
             (_, level) => level.or(self.access.get(&Access::Edit)),
         };
-        let (flags, operands) = patterns.split_at(
-            patterns
-                .iter()
-                .position(|arg| arg == "--")
-                .unwrap_or(patterns.len()),
-        );
+        let dashes = patterns.iter().position(|arg| arg == "--");
+        let (flags, operands) = patterns.split_at(dashes.unwrap_or(patterns.len()));
         let mut args = values.fill_all(flags, None)?;
-        for (arg, _) in args
-            .iter_mut()
-            .zip(flags)
-            .filter(|(arg, pattern)| pattern.starts_with("{prompt}") && arg.starts_with('-'))
-        {
-            arg.insert(0, ' ');
+        for (arg, pattern) in args.iter_mut().zip(flags) {
+            if pattern.starts_with("{prompt}") && arg.starts_with('-') {
+                arg.insert(0, ' ');
+            }
         }
         args.extend(values.fill_all(level.map_or(&[], |level| &level.args), None)?);
         args.extend(options);
@@ -158,19 +150,16 @@ impl Template {
     /// The prompt is passed on unchanged, but for one leading space where it would otherwise act as a flag (it starts
     /// with `-` and starts an argument that no `--` precedes) or, with `guardSlash`, as a slash command.
     pub fn expand(&self, values: &Values) -> Result<Invocation> {
-        let (mut values, mut options) = (values.clone(), Vec::new());
+        let mut values = values.clone();
+        let mut options = Vec::new();
         if self.guard_slash && values.prompt.starts_with('/') {
             values.prompt.insert(0, ' ');
         }
-        for (patterns, chosen) in [
-            (&self.model_args, &values.model),
-            (&self.effort_args, &values.effort),
-        ] {
-            options.extend(if chosen.is_some() {
-                values.fill_all(patterns, None)?
-            } else {
-                Vec::new()
-            });
+        if values.model.is_some() {
+            options.extend(values.fill_all(&self.model_args, None)?);
+        }
+        if values.effort.is_some() {
+            options.extend(values.fill_all(&self.effort_args, None)?);
         }
         for (kind, file) in std::mem::take(&mut values.attachments) {
             let route = self.routes.iter().find(|route| route.kind == kind);

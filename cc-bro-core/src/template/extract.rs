@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use serde_json::Value;
 
 use super::Template;
+use super::diagnosis::{self, Sample};
 use super::selector::{Document, Format, Selector};
 use crate::process::admit_output;
 use crate::{ErrorKind, Result, json, text};
@@ -21,6 +22,10 @@ pub struct Extracted {
     pub error: Option<String>,
     /// What the `finished` selector found, if that is not the value of a finished turn.
     pub cut_short: Option<String>,
+    /// What the output has instead, if it is not empty and lacks the session or else the reply.
+    pub miss: Option<String>,
+    /// A warning, if a `text` selector took only some lines of the reply. It names a better one.
+    pub loss: Option<String>,
 }
 
 /// Reads one call's stdout, a line at a time. With `jsonl`, its memory does not grow with the output.
@@ -30,6 +35,7 @@ pub struct Extractor<'a> {
     /// The whole output, for the formats that need it.
     output: Vec<u8>,
     matches: [Matches; 4],
+    sample: Sample,
 }
 
 /// One selector's matches. Only the latest that has a value counts, so they are resolved in batches, from the end.
@@ -55,7 +61,9 @@ impl Matches {
             .pending
             .rsplit_terminator('\0')
             .find_map(|candidate| selector.resolve(candidate));
-        self.latest = found.map(Into::into).or(self.latest.take());
+        if let Some(found) = found {
+            self.latest = Some(found.to_owned());
+        }
         self.pending.clear();
         self.latest.as_deref()
     }
@@ -68,6 +76,7 @@ impl Template {
             template: self,
             output: Vec::new(),
             matches: Default::default(),
+            sample: Sample::default(),
         }
     }
 
@@ -78,6 +87,29 @@ impl Template {
             self.error.as_ref(),
             self.finished.as_ref(),
         ]
+    }
+
+    /// Takes what the [`selectors`](Self::selectors) found, in their order.
+    fn interpret(&self, [reply, session, error, finished]: [Option<String>; 4]) -> Extracted {
+        let expected = self.finished.as_ref().and_then(|it| it.equals.as_ref());
+        Extracted {
+            reply,
+            session: session.map(|id| id.trim().to_owned()),
+            error: error.filter(|error| !matches!(error.trim(), "" | "false")),
+            cut_short: finished.filter(|found| Some(found) != expected),
+            ..Extracted::default()
+        }
+    }
+
+    /// The first required selector that found nothing.
+    fn missed(&self, found: &Extracted) -> Option<&Selector> {
+        if found.session.is_none() {
+            Some(&self.session)
+        } else if found.reply.is_none() {
+            Some(&self.reply)
+        } else {
+            None
+        }
     }
 }
 
@@ -94,39 +126,47 @@ impl Extractor<'_> {
 
     /// Ends the output, or what there is of it.
     pub fn finish(mut self) -> Result<Extracted> {
+        let template = self.template;
         let output = std::mem::take(&mut self.output);
-        let [reply, session, error, finished] = if self.template.format == Format::Text {
-            let output = text::plain(&output);
-            self.template
-                .selectors()
-                .map(|selector| selector?.capture(&output))
-        } else {
+        if template.format != Format::Text {
             self.read_json(&output)?;
-            let selectors = self.template.selectors();
-            let values = [0, 1, 2, 3]
-                .map(|index| json::parse(self.matches[index].settle(selectors[index]?)?).ok());
-            if let Some(other) = values[0].as_ref().filter(|reply| !reply.is_string()) {
-                let found = text::head(&other.to_string(), 200);
-                return Err(ErrorKind::Protocol.because(format!(
-                    "the reply selector found {found}, which is not text"
-                )));
-            }
-            values.map(|value| match value? {
-                Value::String(text) => Some(text),
-                other => Some(other.to_string()),
-            })
-        };
-        let expected = self
-            .template
-            .finished
-            .as_ref()
-            .and_then(|selector| selector.equals.as_ref());
-        Ok(Extracted {
-            reply,
-            session: session.map(|id| id.trim().to_owned()),
-            error: error.filter(|error| !matches!(error.trim(), "" | "false")),
-            cut_short: finished.filter(|found| Some(found) != expected),
-        })
+            let mut found = template.interpret(self.json_values()?);
+            found.miss = template
+                .missed(&found)
+                .and_then(|selector| self.sample.explain_miss(selector));
+            return Ok(found);
+        }
+        let output = text::plain(&output);
+        let selectors = template.selectors();
+        let mut found = template.interpret(selectors.map(|selector| selector?.capture(&output)));
+        found.miss = template
+            .missed(&found)
+            .and_then(|selector| diagnosis::explain_text_miss(selector, &output));
+        if let Some(reply) = &template.reply.regex {
+            let others = selectors[1..].iter().flatten();
+            let others: Vec<_> = others.filter_map(|other| other.regex.as_ref()).collect();
+            found.loss = diagnosis::explain_loss(reply, &others, &output);
+        }
+        Ok(found)
+    }
+
+    /// What each selector found, as text.
+    fn json_values(&mut self) -> Result<[Option<String>; 4]> {
+        let selectors = self.template.selectors();
+        let values: [Option<Value>; 4] = std::array::from_fn(|index| {
+            let found = self.matches[index].settle(selectors[index]?)?;
+            json::parse(found).ok()
+        });
+        if let Some(other) = values[0].as_ref().filter(|reply| !reply.is_string()) {
+            let found = text::head(&other.to_string(), 200);
+            return Err(ErrorKind::Protocol.because(format!(
+                "the reply selector found {found}, which is not text"
+            )));
+        }
+        Ok(values.map(|value| match value? {
+            Value::String(text) => Some(text),
+            other => Some(other.to_string()),
+        }))
     }
 
     fn read_json(&mut self, bytes: &[u8]) -> Result<()> {
@@ -146,12 +186,13 @@ impl Extractor<'_> {
             ))
         })?;
         for (selector, matches) in self.template.selectors().into_iter().zip(&mut self.matches) {
-            if let Some((selector, candidate)) =
-                selector.and_then(|it| Some((it, it.candidate(&document)?)))
+            if let Some(selector) = selector
+                && let Some(candidate) = selector.candidate(&document)
             {
                 matches.add(selector, &candidate);
             }
         }
+        self.sample.add(&json);
         Ok(())
     }
 }

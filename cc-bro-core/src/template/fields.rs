@@ -6,6 +6,7 @@ use regex::Regex;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use super::credentials::find_credentials;
 use super::expand::{EVERYWHERE, PLACEHOLDERS};
 use crate::{ErrorKind, Problem, Remedy, Result, text};
 
@@ -67,9 +68,11 @@ impl<'a> Fields<'a> {
 
     /// An optional field, which must be what `expected` describes.
     pub fn typed<T: DeserializeOwned>(&mut self, key: &'a str, expected: &str) -> Option<T> {
-        T::deserialize(self.get(key)?)
-            .inspect_err(|_| self.problem(key, format!("must be {expected}")))
-            .ok()
+        let value = T::deserialize(self.get(key)?).ok();
+        if value.is_none() {
+            self.problem(key, format!("must be {expected}"));
+        }
+        value
     }
 
     /// An optional string that may use these placeholders, and those that work everywhere.
@@ -150,8 +153,10 @@ impl<'a> Fields<'a> {
             self.problem(key, "must not contain a NUL character");
         }
         for (_, [dollar, name]) in BRACED.captures_iter(pattern).map(|found| found.extract()) {
+            if allowed.contains(&name) || EVERYWHERE.contains(&name) {
+                continue;
+            }
             match near_miss(name.trim(), &PLACEHOLDERS) {
-                _ if allowed.contains(&name) || EVERYWHERE.contains(&name) => {}
                 Some(exact) if exact == name => {
                     self.problem(key, format!("cannot use {{{name}}} here"))
                 }
@@ -172,63 +177,4 @@ fn near_miss<'k>(word: &str, known: &[&'k str]) -> Option<&'k str> {
         .iter()
         .filter(|candidate| distance(candidate) <= if candidate.len() > 5 { 2 } else { 1 });
     near.min_by_key(|candidate| distance(candidate)).copied()
-}
-
-/// The message never repeats the value.
-fn find_credentials(value: &Value, path: &str, problems: &mut Vec<Problem>) {
-    static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-        let shapes = [
-            r"\b(sk-|sk_live_|gh[pousr]_|github_pat_|xox[abp]-|AIza|AKIA|hf_|glpat-)[\w-]{16}",
-            r"\beyJ[\w-]{10,}\.[\w-]{10}",
-            r"(?i:\bbearer [\w.~+/-]{12})",
-            r#"(?i:(api[-_]?key|access[-_]key|token|secret|password)"?[=:] ?"?[\w.~+/-]{8})"#,
-            r"://[\w.-]+:[\w.%~+-]+@",
-        ];
-        Regex::new(&format!("(?-u){}", shapes.join("|"))).expect("a valid regex")
-    });
-    let mut suspect = |name: &str, item: &Value, field: String| {
-        let names_secret = [
-            "apikey",
-            "accesskey",
-            "token",
-            "secret",
-            "password",
-            "passwd",
-        ]
-        .iter()
-        .any(|end| name.replace(['-', '_'], "").to_lowercase().ends_with(end));
-        let is_literal = |text: &str| text.len() >= 4 && !text.starts_with(['-', '{']);
-        match item.as_str() {
-            Some(text) if (names_secret && is_literal(text)) || TOKEN.is_match(text) => {
-                let message =
-                    "looks like a credential; keep it in your environment or the CLI's own login"
-                        .to_owned();
-                problems.push(Problem { field, message });
-            }
-            Some(_) => {}
-            None => find_credentials(item, &field, problems),
-        }
-    };
-    match value {
-        Value::Object(object) => {
-            object.iter().for_each(|(key, item)| {
-                suspect(
-                    key,
-                    item,
-                    format!("{path}.{key}").trim_start_matches('.').to_owned(),
-                )
-            });
-        }
-        Value::Array(items) => {
-            let flags = std::iter::once(None).chain(
-                items
-                    .iter()
-                    .map(|item| item.as_str().filter(|it| it.starts_with('-'))),
-            );
-            for (index, (flag, item)) in flags.zip(items).enumerate() {
-                suspect(flag.unwrap_or_default(), item, format!("{path}[{index}]"));
-            }
-        }
-        _ => {}
-    }
 }

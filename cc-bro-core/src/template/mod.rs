@@ -21,6 +21,8 @@
 //! # Ok::<(), cc_bro_core::Error>(())
 //! ```
 
+mod credentials;
+mod diagnosis;
 mod expand;
 mod extract;
 mod fields;
@@ -78,15 +80,8 @@ impl Template {
         let setup = Setup::read(&mut fields);
         fields.require(&["newArgs", "resumeArgs", "format", "reply", "session"]);
         let format = fields.typed("format", "\"json\", \"jsonl\" or \"text\"");
-        let mut selector = |key| {
-            fields
-                .nested(key, |inner| {
-                    Selector::read(inner, format, key == "finished")
-                })
-                .flatten()
-        };
-        let [reply, session, error, finished] =
-            ["reply", "session", "error", "finished"].map(&mut selector);
+        let [reply, session, error, finished] = ["reply", "session", "error", "finished"]
+            .map(|key| Selector::read(&mut fields, key, format));
         let template = Self {
             setup,
             new_args: fields.patterns("newArgs", NEW),
@@ -106,34 +101,30 @@ impl Template {
             error,
             finished,
         };
-        let by_stdin = template.stdin.contains("{prompt}");
-        for (key, args, needed, applies) in [
-            ("newArgs", &template.new_args, "{prompt}", !by_stdin),
-            ("resumeArgs", &template.resume_args, "{prompt}", !by_stdin),
-            ("resumeArgs", &template.resume_args, "{session}", true),
-            (
-                "modelArgs",
-                &template.model_args,
-                "{model}",
-                !template.model_args.is_empty(),
-            ),
-            (
-                "effortArgs",
-                &template.effort_args,
-                "{effort}",
-                !template.effort_args.is_empty(),
-            ),
-        ] {
-            if applies && json[key].is_array() && !args.iter().any(|arg| arg.contains(needed)) {
-                let or_stdin = if needed == "{prompt}" {
-                    ", unless stdin does"
-                } else {
-                    ""
-                };
-                fields.problem(key, format!("must contain {needed}{or_stdin}"));
+        template.require_placeholders(json, &mut fields);
+        fields.finish()?;
+        Ok(template)
+    }
+
+    fn require_placeholders(&self, json: &Value, fields: &mut Fields) {
+        let mut require = |key: &str, args: &[String], needed: &str, exception: &str| {
+            // A field that is missing, or is no array, has its own problem already.
+            if json[key].is_array() && !args.iter().any(|arg| arg.contains(needed)) {
+                fields.problem(key, format!("must contain {needed}{exception}"));
             }
+        };
+        if !self.stdin.contains("{prompt}") {
+            let exception = ", unless stdin does";
+            require("newArgs", &self.new_args, "{prompt}", exception);
+            require("resumeArgs", &self.resume_args, "{prompt}", exception);
         }
-        fields.finish().map(|()| template)
+        require("resumeArgs", &self.resume_args, "{session}", "");
+        if !self.model_args.is_empty() {
+            require("modelArgs", &self.model_args, "{model}", "");
+        }
+        if !self.effort_args.is_empty() {
+            require("effortArgs", &self.effort_args, "{effort}", "");
+        }
     }
 
     /// The parts that say how to start the CLI.
@@ -163,7 +154,8 @@ impl Template {
             .max()
             .unwrap_or(0);
         let mut worker = self.setup.describe(id);
-        (worker.takes_model, worker.takes_effort) = (uses("{model}"), uses("{effort}"));
+        worker.takes_model = uses("{model}");
+        worker.takes_effort = uses("{effort}");
         worker.max_argument_bytes = MAX_ARGUMENT_BYTES.checked_div(copies);
         worker.unproven = self.routes.iter().map(|route| route.kind).collect();
         // A trial sends a PNG. JPEG is the one other format that every vision API takes.

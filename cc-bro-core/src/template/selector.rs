@@ -4,10 +4,11 @@ use std::borrow::Cow;
 use std::fmt;
 
 use jsonpath_rust::parser::model::JpQuery;
+use regex::Regex;
 use serde::de::{MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
-use serde_json::Value;
 use serde_json::value::RawValue;
+use serde_json::{Value, json};
 
 use super::fields::Fields;
 use crate::json;
@@ -31,72 +32,127 @@ enum Path {
     Query(JpQuery),
 }
 
+/// One entry of `when`.
+#[derive(Clone, Debug)]
+pub(super) struct Condition {
+    pub source: String,
+    path: Path,
+    expected: Value,
+}
+
+impl Condition {
+    fn holds(&self, document: &Document) -> bool {
+        let Some(part) = self.path.enter(document) else {
+            return false;
+        };
+        self.path
+            .descend(&part)
+            .is_some_and(|found| is_json_of(found, &self.expected))
+    }
+
+    /// The JSON that `document` has where this condition looks.
+    pub fn found_in(&self, document: &Document) -> Option<String> {
+        let part = self.path.enter(document)?;
+        self.path.descend(&part).map(Into::into)
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub(super) struct Selector {
+    /// The path or the regex, as written.
+    pub source: String,
     path: Option<Path>,
-    when: Vec<(Path, Value)>,
-    regex: Option<regex::Regex>,
+    pub when: Vec<Condition>,
+    pub regex: Option<Regex>,
     /// For `finished`: the value of a turn that ran to its end.
     pub equals: Option<String>,
 }
 
 impl Selector {
-    /// With a format that is itself faulty, either kind of selector passes.
-    pub fn read(fields: &mut Fields, format: Option<Format>, compares: bool) -> Option<Self> {
-        let mut selector = Self::default();
-        if compares {
-            fields.require(&["equals"]);
-            selector.equals = fields
-                .get("equals")
-                .map(|value| value.as_str().map_or_else(|| value.to_string(), Into::into));
-        }
-        if format.map_or_else(
-            || fields.keys().contains(&"regex"),
-            |format| format == Format::Text,
-        ) {
-            fields.require(&["regex"]);
-            let source: String = fields.typed("regex", "a string")?;
-            match regex::RegexBuilder::new(&source).multi_line(true).build() {
-                Ok(regex) if regex.captures_len() > 1 => selector.regex = Some(regex),
-                Ok(_) => fields.problem("regex", "needs a capture group, such as (.+)"),
-                Err(error) => fields.problem(
-                    "regex",
-                    error.to_string().lines().last().unwrap_or_default(),
-                ),
+    /// Reads the selector under `key`. With a format that is itself faulty, either kind passes.
+    pub fn read<'a>(fields: &mut Fields<'a>, key: &'a str, format: Option<Format>) -> Option<Self> {
+        let json = fields.get(key)?;
+        let is_text = match format {
+            Some(format) => format == Format::Text,
+            None => json.get("regex").is_some(),
+        };
+        if !json.is_object() {
+            let mut example = match (is_text, json.as_str()) {
+                (true, given) => json!({"regex": given.unwrap_or("Label: (.+)")}),
+                (false, given) => json!({"path": given.unwrap_or("result.text")}),
+            };
+            if key == "finished" {
+                example["equals"] = "stop".into();
             }
-            return Some(selector);
+            fields.problem(key, format!("must be an object, such as {example}"));
+            return None;
         }
+        fields.within(key, json, |fields| {
+            let mut selector = Self::default();
+            if key == "finished" {
+                fields.require(&["equals"]);
+                selector.equals = fields.get("equals").map(|value| match value {
+                    Value::String(text) => text.clone(),
+                    other => other.to_string(),
+                });
+            }
+            if is_text {
+                selector.read_regex(fields);
+            } else {
+                selector.read_path(fields);
+            }
+            selector
+        })
+    }
+
+    fn read_regex(&mut self, fields: &mut Fields) {
+        fields.require(&["regex"]);
+        let Some(source) = fields.typed("regex", "a string") else {
+            return;
+        };
+        self.source = source;
+        match compile(&self.source) {
+            Ok(regex) if regex.captures_len() > 1 => self.regex = Some(regex),
+            Ok(_) => fields.problem("regex", "needs a capture group, such as (.+)"),
+            Err(error) => {
+                let message = error.to_string();
+                fields.problem("regex", message.lines().last().unwrap_or_default());
+            }
+        }
+    }
+
+    fn read_path(&mut self, fields: &mut Fields) {
         fields.require(&["path"]);
         let conditions: serde_json::Map<String, Value> = fields
             .typed("when", "an object of paths and values")
             .unwrap_or_default();
-        let path: Option<String> = fields.typed("path", "a string");
-        let mut parse = |key: &str, source: &str| {
-            Path::parse(source)
-                .inspect_err(|why| fields.problem(key, why))
-                .ok()
+        for (source, expected) in conditions {
+            match Path::parse(&source) {
+                Ok(path) => self.when.push(Condition {
+                    source,
+                    path,
+                    expected,
+                }),
+                Err(why) => fields.problem(&format!("when.{source}"), why),
+            }
+        }
+        let Some(source) = fields.typed("path", "a string") else {
+            return;
         };
-        selector.when = conditions
-            .into_iter()
-            .filter_map(|(path, value)| Some((parse(&format!("when.{path}"), &path)?, value)))
-            .collect();
-        selector.path = parse("path", &path?);
-        Some(selector)
+        self.source = source;
+        match Path::parse(&self.source) {
+            Ok(path) => self.path = Some(path),
+            Err(why) => fields.problem("path", why),
+        }
     }
 
-    /// The part of a matching document in which the value may be. Most are outdated before anyone needs to look.
+    /// The part of a matching document in which the value may be. It is not resolved yet, because
+    /// a later document usually outdates it.
     pub fn candidate<'a>(&self, document: &Document<'a>) -> Option<Cow<'a, str>> {
-        let holds = |(path, expected): &(Path, Value)| {
-            path.enter(document).is_some_and(|part| {
-                path.descend(&part)
-                    .is_some_and(|found| is_json_of(found, expected))
-            })
-        };
-        self.when
-            .iter()
-            .all(holds)
-            .then(|| self.path.as_ref()?.enter(document))
-            .flatten()
+        if !self.when.iter().all(|condition| condition.holds(document)) {
+            return None;
+        }
+        self.path.as_ref()?.enter(document)
     }
 
     /// The JSON of the value in a candidate, unless it is missing or null.
@@ -108,52 +164,60 @@ impl Selector {
     }
 
     pub fn capture(&self, output: &str) -> Option<String> {
-        Some(
-            self.regex
-                .as_ref()?
-                .captures(output)?
-                .get(1)?
-                .as_str()
-                .to_owned(),
-        )
+        let found = self.regex.as_ref()?.captures(output)?;
+        Some(found.get(1)?.as_str().to_owned())
     }
 }
 
+/// In a selector, `^` and `$` match at each line.
+pub(super) fn compile(source: &str) -> Result<Regex, regex::Error> {
+    regex::RegexBuilder::new(source).multi_line(true).build()
+}
+
 fn is_json_of(json: &str, expected: &Value) -> bool {
-    match (
-        json.strip_prefix('"')
-            .and_then(|quoted| quoted.strip_suffix('"')),
-        expected,
-    ) {
+    let unquoted = json
+        .strip_prefix('"')
+        .and_then(|quoted| quoted.strip_suffix('"'));
+    match (unquoted, expected) {
         (Some(plain), Value::String(expected)) if !plain.contains('\\') => plain == expected,
         _ => json::parse(json).is_ok_and(|found| found == *expected),
     }
 }
 
+/// The deepest nesting of brackets in `source`.
+fn nesting(source: &str) -> usize {
+    let mut depth = 0_usize;
+    let mut deepest = 0;
+    for letter in source.chars() {
+        match letter {
+            '[' | '(' => depth += 1,
+            ']' | ')' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        deepest = deepest.max(depth);
+    }
+    deepest
+}
+
 impl Path {
     fn parse(source: &str) -> Result<Self, String> {
-        let step = |depth: &mut usize, letter| {
-            *depth = match letter {
-                '[' | '(' => *depth + 1,
-                ']' | ')' => depth.saturating_sub(1),
-                _ => *depth,
-            };
-            Some(*depth)
-        };
-        match source {
-            _ if source.len() > MAX_PATH_BYTES
-                || source.chars().scan(0, step).any(|depth| depth > MAX_PATH_NESTING) =>
-            {
-                Err(format!("is over {MAX_PATH_BYTES} bytes long or {MAX_PATH_NESTING} brackets deep"))
-            }
-            _ if source.starts_with('$') => jsonpath_rust::parser::parse_json_path(source)
-                .map(Self::Query)
-                .map_err(|_| "is not valid JSONPath".into()),
-            _ if source.split('.').any(|key| key.is_empty() || key.contains('[')) => {
-                Err("must be keys and indexes joined by dots, as in choices.0.text, or JSONPath starting with $".into())
-            }
-            _ => Ok(Self::Dotted(source.split('.').map(Into::into).collect())),
+        if source.len() > MAX_PATH_BYTES || nesting(source) > MAX_PATH_NESTING {
+            return Err(format!(
+                "is over {MAX_PATH_BYTES} bytes long or {MAX_PATH_NESTING} brackets deep"
+            ));
         }
+        if source.starts_with('$') {
+            return jsonpath_rust::parser::parse_json_path(source)
+                .map(Self::Query)
+                .map_err(|_| "is not valid JSONPath".into());
+        }
+        let keys: Vec<String> = source.split('.').map(Into::into).collect();
+        if keys.iter().any(|key| key.is_empty() || key.contains('[')) {
+            let expected = "must be keys and indexes joined by dots, as in choices.0.text, \
+                            or JSONPath starting with $";
+            return Err(expected.into());
+        }
+        Ok(Self::Dotted(keys))
     }
 
     fn descend<'a>(&self, part: &'a str) -> Option<&'a str> {
@@ -173,14 +237,8 @@ impl Path {
                 let tree = document
                     .tree
                     .get_or_init(|| json::parse(document.json).unwrap_or_default());
-                Some(
-                    jsonpath_rust::query::js_path_process(query, tree)
-                        .ok()?
-                        .pop()?
-                        .val()
-                        .to_string()
-                        .into(),
-                )
+                let mut matches = jsonpath_rust::query::js_path_process(query, tree).ok()?;
+                Some(matches.pop()?.val().to_string().into())
             }
         }
     }

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::fields::Fields;
-use crate::transport::{Actions, Descriptor, Model};
+use crate::transport::{Actions, Confinement, Descriptor, Model};
 use crate::{Access, InputSupport, Modality, Result};
 
-/// A definition's `command`, `env`, `files`, `access`, `models`, `configFiles`, `versionArgs` and `actions`.
+/// A definition's `command`, `env`, `files`, `access`, `state`, `sandboxed`, `models`, `configFiles`, `versionArgs` and `actions`.
 ///
 /// Every [`Template`](super::Template) has one. A [`Factory`](crate::transport::Factory) for another protocol can
 /// [`parse`](Self::parse) the same keys, and so get the same validation and the same way of launching.
@@ -23,6 +23,7 @@ pub struct Setup {
     pub(crate) config_files: Vec<String>,
     pub(crate) version_args: Vec<String>,
     actions: Actions,
+    confinement: Confinement,
 }
 
 /// What one access level adds to a launch.
@@ -37,17 +38,20 @@ impl Setup {
     pub fn parse(json: &Value, other_keys: &[&'static str]) -> Result<Self> {
         let mut fields = Fields::root(json);
         let setup = Self::read(&mut fields);
-        other_keys.iter().for_each(|key| _ = fields.get(key));
-        fields.finish().map(|()| setup)
+        for key in other_keys {
+            fields.get(key);
+        }
+        fields.finish()?;
+        Ok(setup)
     }
 
-    /// A worker that takes text. It can be read-only only if the definition says how.
+    /// A worker that takes text. It is confined only if the definition has `state` or `sandboxed`.
     pub fn describe(&self, id: &str) -> Descriptor {
         let mut worker = Descriptor::new(id, &self.command);
-        worker.access = Access::ALL
-            .into_iter()
-            .filter(|level| *level != Access::ReadOnly || self.access.contains_key(level))
-            .collect();
+        if self.access.contains_key(&Access::ReadOnly) {
+            worker = worker.with_read_only();
+        }
+        worker.confinement = self.confinement.clone();
         worker.actions = self.actions.clone();
         worker
     }
@@ -76,16 +80,51 @@ impl Setup {
                 .typed("versionArgs", "an array of strings")
                 .unwrap_or_default(),
             actions: fields.nested("actions", read_actions).unwrap_or_default(),
+            confinement: read_confinement(fields),
         }
     }
 }
 
+fn read_confinement(fields: &mut Fields) -> Confinement {
+    let sandboxed = fields.typed("sandboxed", "true or false") == Some(true);
+    let Some(state) = fields.get("state") else {
+        return if sandboxed {
+            Confinement::Own
+        } else {
+            Confinement::Unconfined
+        };
+    };
+    if sandboxed {
+        fields.problem("state", "has no use beside sandboxed");
+    }
+    if state == "usual" {
+        return Confinement::UsualPlaces;
+    }
+    let paths: Vec<String> = fields
+        .typed(
+            "state",
+            r#"an array of paths, such as ["~/.my-agent"], or "usual""#,
+        )
+        .unwrap_or_default();
+    for (index, path) in paths.iter().enumerate() {
+        let is_anchored = ["/", "~/", "{home}/", "$"]
+            .iter()
+            .any(|start| path.starts_with(start));
+        if !is_anchored || path.contains('\0') {
+            fields.problem(
+                &format!("state[{index}]"),
+                "must be a path that starts with /, ~/ or a $VARIABLE",
+            );
+        }
+    }
+    Confinement::State(paths)
+}
+
 fn read_env(fields: &mut Fields) -> BTreeMap<String, String> {
     let read = |fields: &mut Fields| {
-        let variable = |name: &'_ str| !name.is_empty() && !name.contains(['=', '\0']);
         let mut env = BTreeMap::new();
         for name in fields.keys() {
-            if !variable(name) {
+            if name.is_empty() || name.contains(['=', '\0']) {
                 fields.problem(name, "is not a variable's name");
             }
             env.insert(name.to_owned(), fields.pattern(name, &[]));

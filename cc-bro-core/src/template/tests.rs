@@ -241,8 +241,105 @@ fn error_and_finished_are_read() {
     );
 }
 
+#[test]
+fn a_text_selector_that_drops_lines_is_told_one_that_keeps_them() {
+    let reply = "one\n\ntwo\nthree";
+    for (selector, output) in [
+        ("Reply: (.+)", format!("Session: s\nReply: {reply}\n")),
+        ("^Reply: (.+)$", format!("Reply: {reply}\nSession: s\n")),
+        (
+            r"(?s)Reply: (.+?)\n\n",
+            format!("Reply: {reply}\n\nSession: s"),
+        ),
+        (r"(.+)\nSession", format!("{reply}\nSession: s\n")),
+        (r"^(.+)\s*\z", format!("Session: s\n{reply}\n")),
+    ] {
+        let with = |reply: Value| {
+            template(
+                json!({"format": "text", "reply": reply, "session": {"regex": "Session: (.+)"}}),
+            )
+        };
+        let lossy = extract(&with(json!({"regex": selector})), &output).unwrap();
+        let warning = lossy.loss.expect(selector);
+        let (_, better) = warning.split_once("keeps it: ").expect(&warning);
+        let better = with(better.parse().unwrap());
+        assert_eq!(extract(&better, &output), found(reply, "s"), "{warning}");
+    }
+}
+
+#[test]
+fn a_text_selector_that_names_its_bounds_drops_nothing() {
+    let bounded = template(json!({
+        "format": "text",
+        "reply": {"regex": r"(?s)Reply: (.+)\nTokens"},
+        "session": {"regex": "Session: (.+)"}
+    }));
+    let output = "Welcome\nReply: a\nb\nTokens: 2\nBye\nSession: s";
+    assert_eq!(extract(&bounded, output), found("a\nb", "s"));
+}
+
+#[test]
+fn a_selector_that_misses_is_told_what_the_output_has() {
+    let miss = |changes, output| extract(&template(changes), output).unwrap().miss;
+    assert_eq!(
+        miss(
+            json!({}),
+            "{\n\"session_id\": 1, \"parts\": [{\"text\": \"a\"}]\n}"
+        )
+        .unwrap(),
+        "nothing is at `reply`. The output has: session_id, parts.0.text"
+    );
+    let events = json!({"format": "jsonl", "session": {"path": "id", "when": {"type": "begin"}}});
+    assert_eq!(
+        miss(
+            events,
+            "{\"type\": \"start\", \"id\": 1}\n{\"type\": \"end\"}"
+        )
+        .unwrap(),
+        r#"nothing is at `id`. The output has: id, type. `type` is "end", "start""#
+    );
+    assert_eq!(miss(json!({}), "\n"), None);
+}
+
+#[test]
+fn a_selector_given_as_a_string_gets_an_example() {
+    let error = Template::parse(&definition(json!({"reply": "result"}))).unwrap_err();
+    let expected = r#"reply: must be an object, such as {"path":"result"}"#;
+    assert!(error.message.ends_with(expected), "{error}");
+}
+
+#[test]
+fn a_definition_is_confined_only_as_it_declares() {
+    use crate::transport::Confinement;
+
+    for (changes, expected) in [
+        (json!({}), Confinement::Unconfined),
+        (json!({"sandboxed": true}), Confinement::Own),
+        (json!({"state": "usual"}), Confinement::UsualPlaces),
+        (
+            json!({"state": ["~/.a"]}),
+            Confinement::State(vec!["~/.a".into()]),
+        ),
+    ] {
+        assert_eq!(template(changes).describe("custom:a").confinement, expected);
+    }
+    for state in [json!(["relative"]), json!("~/.a")] {
+        assert!(Template::parse(&definition(json!({"state": state}))).is_err());
+    }
+}
+
 proptest! {
     #![proptest_config(crate::seeded())]
+
+    #[test]
+    fn any_text_output_can_be_diagnosed(output in "(R: |S: |[aé \n])*") {
+        for regex in ["R: (.*)", "(.+)", r"(a*)\n", "(?s)(a.)S"] {
+            let reply = json!({"regex": regex});
+            let session = json!({"regex": r"S: (.*)\s?"});
+            let text = template(json!({"format": "text", "reply": reply, "session": session}));
+            prop_assert!(extract(&text, &output).is_ok());
+        }
+    }
 
     #[test]
     fn a_prompt_arrives_unchanged_and_never_as_a_flag(text in r#"(\{session\}|\{prompt\}|[-{}$()"'\\ \né😀a])*"#) {

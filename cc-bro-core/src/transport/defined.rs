@@ -11,7 +11,8 @@ impl Setup {
     pub fn prepare(&self, spec: &SessionSpec) -> Result<Values> {
         let mut values = values(&spec.host);
         values.access = spec.access;
-        (values.model, values.effort) = (spec.model.clone(), spec.effort.clone());
+        values.model = spec.model.clone();
+        values.effort = spec.effort.clone();
         if self.files.is_empty() {
             return Ok(values);
         }
