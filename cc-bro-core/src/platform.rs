@@ -7,10 +7,11 @@ use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
 use nix::sys::signal::{Signal, kill, killpg};
-use nix::unistd::getpgid;
+use nix::unistd::{getpgid, getsid};
 use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
 use crate::process::MARKER;
+use crate::process::tag::Tag;
 
 /// The program and arguments that run a command line.
 pub(crate) const SHELL: [&str; 2] = ["/bin/sh", "-c"];
@@ -77,7 +78,8 @@ pub(crate) fn replace_file(path: &Path, content: &[u8]) -> io::Result<()> {
     }
     let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
     io::Write::write_all(&mut draft, content)?;
-    Ok(draft.persist(path).map(drop)?)
+    draft.persist(path)?;
+    Ok(())
 }
 
 /// Opens a file without waiting for a writer, in case it is a pipe.
@@ -101,12 +103,10 @@ mod crew {
 
     /// Takes away other users' access to a directory.
     pub(crate) fn make_private(path: &Path) -> std::io::Result<()> {
-        let shared = path.metadata()?.mode() & 0o077 != 0;
-        if shared {
-            std::fs::set_permissions(path, Permissions::from_mode(0o700))
-        } else {
-            Ok(())
+        if path.metadata()?.mode() & 0o077 != 0 {
+            std::fs::set_permissions(path, Permissions::from_mode(0o700))?;
         }
+        Ok(())
     }
 
     /// Names a file in a way that survives a move and differs for a copy.
@@ -194,18 +194,27 @@ pub(crate) fn is_orphaned_group(leader: u32) -> bool {
 }
 
 /// A running process.
+#[derive(Default)]
 pub(crate) struct Running {
-    /// With the ID, this tells a process from a later one that got the same ID.
+    pub name: String,
+    /// In seconds since the epoch. With the ID, this tells it from a later one with the same ID.
     pub started: u64,
     pub parent: Option<u32>,
     pub group: Option<u32>,
+    pub session: Option<u32>,
     pub marker: Option<String>,
+    /// Read only where there is no `marker`.
+    pub tag: Option<Tag>,
 }
 
 /// The running processes by ID: all of them, or those among `only`.
 pub(crate) fn processes(only: Option<&[u32]>) -> HashMap<u32, Running> {
-    let Ok(mut system) = System::new() else {
-        return HashMap::new();
+    let mut system = match System::new() {
+        Ok(system) => system,
+        Err(error) => {
+            tracing::warn!(?error, "cannot list processes");
+            return HashMap::new();
+        }
     };
     let only: Option<Vec<Pid>> = only.map(|pids| pids.iter().copied().map(Pid::from_u32).collect());
     let which = only
@@ -215,31 +224,81 @@ pub(crate) fn processes(only: Option<&[u32]>) -> HashMap<u32, Running> {
         .without_tasks()
         .with_environ(UpdateKind::Always);
     system.refresh_processes_specifics(which, true, details);
-    let prefix = format!("{MARKER}=");
-    let alive = |process: &&sysinfo::Process| {
-        !matches!(
-            process.status(),
-            ProcessStatus::Zombie | ProcessStatus::Dead
-        )
+    let mut table = HashMap::new();
+    for (pid, process) in system.processes() {
+        if !matches!(process.status(), ProcessStatus::Zombie | ProcessStatus::Dead) {
+            table.insert(pid.as_u32(), describe(process));
+        }
+    }
+    table
+}
+
+fn describe(process: &sysinfo::Process) -> Running {
+    let id = process.pid().as_u32();
+    let pid = Some(nix::unistd::Pid::from_raw(id.cast_signed()));
+    let number = |pid: nix::unistd::Pid| pid.as_raw().cast_unsigned();
+    let marker = process.environ().iter().find_map(|entry| {
+        let value = entry.to_str()?.strip_prefix(MARKER)?.strip_prefix('=')?;
+        Some(value.to_owned())
+    });
+    let mut running = Running {
+        name: process.name().to_string_lossy().into_owned(),
+        started: process.start_time(),
+        parent: process.parent().map(Pid::as_u32),
+        group: getpgid(pid).ok().map(number),
+        session: getsid(pid).ok().map(number),
+        marker,
+        tag: None,
     };
-    let describe = |process: &sysinfo::Process| {
-        let pid = process.pid().as_u32();
-        let group = getpgid(Some(nix::unistd::Pid::from_raw(pid.cast_signed())));
-        let running = Running {
-            started: process.start_time(),
-            parent: process.parent().map(Pid::as_u32),
-            group: group.ok().map(|group| group.as_raw().cast_unsigned()),
-            marker: process
-                .environ()
-                .iter()
-                .find_map(|entry| Some(entry.to_str()?.strip_prefix(&prefix)?.to_owned())),
-        };
-        (pid, running)
-    };
-    system
-        .processes()
-        .values()
-        .filter(alive)
-        .map(describe)
-        .collect()
+    // A kernel thread has no group.
+    if running.marker.is_none() && running.group != Some(0) {
+        running.tag = Tag::of_process(id);
+    }
+    running
+}
+
+#[cfg(target_os = "linux")]
+pub(crate) use linux::{read_unused_limits, set_unused_limits};
+
+/// Linux keeps two resource limits that it no longer enforces. Children inherit them.
+#[cfg(target_os = "linux")]
+mod linux {
+    use rustix::process::{Pid, Resource, Rlimit, getrlimit, prlimit};
+
+    /// Each limit, and its name in `/proc/PID/limits`.
+    const UNUSED: [(Resource, &str); 2] = [
+        (Resource::Locks, "Max file locks"),
+        (Resource::Rss, "Max resident set"),
+    ];
+
+    pub(crate) fn set_unused_limits(pid: u32, values: [u64; 2]) -> std::io::Result<()> {
+        for ((resource, _), value) in UNUSED.into_iter().zip(values) {
+            let limit = Rlimit {
+                current: Some(value),
+                maximum: getrlimit(resource).maximum,
+            };
+            prlimit(Pid::from_raw(pid.cast_signed()), resource, limit)?;
+        }
+        Ok(())
+    }
+
+    /// `None` unless both are set.
+    pub(crate) fn read_unused_limits(pid: u32) -> Option<[u64; 2]> {
+        let limits = std::fs::read_to_string(format!("/proc/{pid}/limits")).ok()?;
+        let [locks, resident] = UNUSED.map(|(_, name)| {
+            let row = limits.lines().find_map(|line| line.strip_prefix(name))?;
+            row.split_whitespace().next()?.parse().ok()
+        });
+        Some([locks?, resident?])
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(crate) fn set_unused_limits(_: u32, _: [u64; 2]) -> io::Result<()> {
+    Ok(())
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(crate) fn read_unused_limits(_: u32) -> Option<[u64; 2]> {
+    None
 }

@@ -49,6 +49,7 @@ pub(super) struct Scope {
     /// Whether anything was launched since the last clean-up.
     used: AtomicBool,
     children: Mutex<Vec<(u32, Exit)>>,
+    groups: Mutex<tree::Groups>,
 }
 
 impl Scope {
@@ -58,6 +59,7 @@ impl Scope {
             issued: AtomicU64::new(0),
             used: AtomicBool::new(false),
             children: Mutex::default(),
+            groups: Mutex::default(),
         })
     }
 
@@ -78,9 +80,13 @@ impl Scope {
 
     fn kill(&self) {
         if self.used.swap(false, Ordering::SeqCst) {
-            let leaders: Vec<u32> = self.running().iter().map(|(pid, _)| *pid).collect();
+            let leaders = tree::with_groups(self.leaders(), &lock(&self.groups));
             tree::end(&self.marker, &leaders, Duration::ZERO);
         }
+    }
+
+    fn leaders(&self) -> Vec<u32> {
+        self.running().iter().map(|(pid, _)| *pid).collect()
     }
 
     fn running(&self) -> Vec<(u32, Exit)> {
@@ -103,15 +109,21 @@ impl Drop for Scope {
 
 /// Ends the processes under `marker`, and waits until `children` are reaped: only then are their locks free.
 pub(super) async fn end_tree(marker: String, children: Vec<(u32, Exit)>) {
+    end_tree_and_groups(marker, children, tree::Groups::new()).await;
+}
+
+async fn end_tree_and_groups(marker: String, children: Vec<(u32, Exit)>, groups: tree::Groups) {
     let leaders: Vec<u32> = children.iter().map(|(pid, _)| *pid).collect();
     // This fails only while the runtime shuts down, and then dropping the scope does the work.
     let _ = blocking(move || {
-        tree::end(&marker, &leaders, tree::GRACE);
+        tree::end(&marker, &tree::with_groups(leaders, &groups), tree::GRACE);
         Ok(())
     })
     .await;
-    for (_, mut exit) in children {
-        let _ = tokio::time::timeout(tree::GRACE, exit.status()).await;
+    for (pid, mut exit) in children {
+        if tokio::time::timeout(tree::GRACE, exit.status()).await.is_err() {
+            tracing::warn!(pid, "a process that was ended has not been reaped");
+        }
     }
 }
 
@@ -145,6 +157,12 @@ impl Host {
     /// The policy for confined programs.
     pub fn sandbox(&self) -> &Sandbox {
         &self.sandbox
+    }
+
+    /// What `Edit` may write beyond the checkout: the package caches, and the paths that the policy
+    /// adds. A transport whose CLI has a sandbox of its own passes them on to it.
+    pub fn writable_paths(&self) -> Vec<PathBuf> {
+        self.sandbox.paths_beyond(&self.env, &self.dir)
     }
 
     /// The same place, with processes and a `TMPDIR` of its own, whose launches may write only what
@@ -308,7 +326,8 @@ impl Host {
     /// Ends everything that was launched here, with its descendants: politely, then after a second by force.
     pub async fn end_processes(&self) {
         if self.scope.used.load(Ordering::SeqCst) {
-            end_tree(self.scope.marker.clone(), self.scope.running()).await;
+            let groups = lock(&self.scope.groups).clone();
+            end_tree_and_groups(self.scope.marker.clone(), self.scope.running(), groups).await;
             self.scope
                 .used
                 .store(!self.scope.running().is_empty(), Ordering::SeqCst);
@@ -323,6 +342,39 @@ impl Host {
         for (_, mut exit) in self.scope.running() {
             exit.status().await;
         }
+    }
+
+    /// Notes the process groups of the descendants, by which they are found once orphaned.
+    pub(super) async fn remember_groups(&self) {
+        let scope = Arc::clone(&self.scope);
+        // This fails only while the runtime shuts down.
+        let _ = blocking(move || {
+            let earlier = lock(&scope.groups).clone();
+            let groups = tree::groups(&scope.marker, &scope.leaders(), &earlier);
+            *lock(&scope.groups) = groups;
+            Ok(())
+        })
+        .await;
+    }
+
+    /// Keeps track of descendants for as long as it is polled. macOS needs that: it has no tag to
+    /// inherit, and hides the environment of Apple's own programs.
+    pub(crate) async fn track_descendants(&self) -> std::convert::Infallible {
+        if cfg!(target_os = "linux") {
+            return std::future::pending().await;
+        }
+        loop {
+            tokio::time::sleep(Duration::from_millis(250)).await;
+            self.remember_groups().await;
+        }
+    }
+
+    /// The names of the programs that were left running in the background here, such as a server.
+    #[cfg(feature = "crew")]
+    pub(crate) async fn background_programs(&self) -> Vec<String> {
+        let scope = Arc::clone(&self.scope);
+        let list = move || Ok(tree::background_programs(&scope.marker, &scope.leaders()));
+        blocking(list).await.unwrap_or_default()
     }
 
     /// Kills what is left here, and blocks until it has gone.

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::Stdio;
 
+use super::tag::Tag;
 use super::{Host, MARKER, Output, Process, program};
 use crate::sandbox::{Rules, backend};
 use crate::{ErrorKind, Result, ResultExt, platform};
@@ -93,9 +94,18 @@ impl Launch {
             .stderr(Stdio::piped());
         platform::isolate(&mut command);
 
+        let tag = Tag::new(&marker);
+        let mut spawn = || {
+            let child = command.spawn()?;
+            // At once, so that the program has had no time to start another.
+            if let Some(pid) = child.id() {
+                tag.apply(pid);
+            }
+            Ok::<_, std::io::Error>(child)
+        };
         let spawned = match &rules {
-            Some(rules) => backend::spawn_within(rules, || command.spawn())?,
-            None => command.spawn(),
+            Some(rules) => backend::spawn_within(rules, spawn)?,
+            None => spawn(),
         };
         let doing = format!("cannot start `{}` in {}", self.program, self.dir.display());
         let child = spawned.or_fail(ErrorKind::WorkerFailed, doing)?;

@@ -23,6 +23,7 @@ mod output;
 mod phrase;
 pub(crate) mod program;
 mod rpc;
+pub(crate) mod tag;
 pub(crate) mod tree;
 
 pub use child::Process;

@@ -131,6 +131,17 @@ impl Bounds {
 }
 
 impl Sandbox {
+    /// The directories outside the checkout `dir` that `Edit` may write, Git's aside.
+    pub(crate) fn paths_beyond(&self, env: &Env, dir: &Path) -> Vec<PathBuf> {
+        let dir = dir.canonicalize().unwrap_or_else(|_| dir.to_owned());
+        let mut paths = cache_paths(env);
+        // Not for the answer, but so that a link in the checkout is known as one.
+        paths.push(dir.clone());
+        let mut paths = resolve(paths, self.writable_paths(env, &dir));
+        paths.retain(|path| path.is_dir() && !path.starts_with(&dir));
+        paths
+    }
+
     pub(super) fn writable_paths(&self, env: &Env, dir: &Path) -> Vec<PathBuf> {
         self.writable
             .iter()
@@ -140,16 +151,20 @@ impl Sandbox {
     }
 }
 
-fn edit_paths(sandbox: &Sandbox, env: &Env, dir: &Path) -> Vec<PathBuf> {
+fn cache_paths(env: &Env) -> Vec<PathBuf> {
     for cache in caches::missing(env) {
         create_dir(&cache);
     }
+    caches::all(env)
+}
+
+fn edit_paths(sandbox: &Sandbox, env: &Env, dir: &Path) -> Vec<PathBuf> {
     let home = env
         .get("HOME")
         .and_then(|home| Path::new(home).canonicalize().ok());
     let mut paths = checkout::commit_dirs(dir, sandbox.branch.as_deref(), home.as_deref());
     paths.push(dir.to_owned());
-    paths.extend(caches::all(env));
+    paths.extend(cache_paths(env));
     paths
 }
 
