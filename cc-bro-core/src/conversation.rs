@@ -91,7 +91,8 @@ impl Conversation {
     /// Attachments are checked against the transport and against what the CLI says of the model.
     pub async fn turn(&mut self, input: impl Into<Input>, live: &mut Live) -> Result<String> {
         let input = input.into();
-        self.descriptor.admit_access(self.spec.access)?;
+        self.descriptor
+            .admit_access(self.spec.access, self.spec.host.sandbox().is_enabled())?;
         self.descriptor
             .admit_choice(self.spec.model.as_deref(), self.spec.effort.as_deref())?;
         admit_text(&input.text)?;
@@ -111,6 +112,22 @@ impl Conversation {
     #[cfg(feature = "crew")]
     pub(crate) fn is_warm(&self) -> bool {
         self.warm.is_some()
+    }
+
+    /// Whether cc-bro, rather than the CLI or nothing, bounds what the worker writes.
+    #[cfg(feature = "crew")]
+    pub(crate) fn is_confined_by_host(&self) -> bool {
+        let confine = self.spec.host.sandbox().is_enabled();
+        self.descriptor.is_confined_by_host(confine)
+    }
+
+    /// The names of the programs that the worker left running, which closing would end.
+    #[cfg(feature = "crew")]
+    pub(crate) async fn background_programs(&mut self) -> Vec<String> {
+        match self.warm.as_ref().map(|worker| worker.host.clone()) {
+            Some(host) => host.background_programs().await,
+            None => Vec::new(),
+        }
     }
 
     async fn admit_attachments(&mut self, input: &Input) -> Result<()> {
@@ -189,11 +206,15 @@ impl Conversation {
         }
         let mut worker = self.warm.take().unwrap_or_else(|| Worker {
             session: None,
-            host: self.spec.host.branch(),
+            host: self
+                .spec
+                .host
+                .for_worker(&self.descriptor, self.spec.access),
         });
         let spec = SessionSpec {
             host: worker.host.clone(),
             resume: self.id.get().cloned(),
+            access: self.descriptor.level_for_cli(self.spec.access),
             ..self.spec.clone()
         };
         live.begin_exchange(Arc::clone(&self.id), carried);
@@ -216,6 +237,7 @@ impl Conversation {
         };
         let outcome = tokio::select! {
             outcome = without_panic(work) => outcome,
+            never = worker.host.track_descendants() => match never {},
             () = stop => Err(Error::stopped()),
             () = remote.stalled(stall) => {
                 let seconds = stall.unwrap_or_default().as_secs_f32();

@@ -156,6 +156,19 @@ impl Env {
             .filter(|(name, _)| !is_listed(name, TERMINAL))
     }
 
+    /// The canonical path of the user's home directory.
+    pub(crate) fn home(&self) -> Option<PathBuf> {
+        Path::new(self.get("HOME")?).canonicalize().ok()
+    }
+
+    /// The canonical paths of the directories that any program may use for temporary files.
+    pub(crate) fn temp_dirs(&self) -> Vec<PathBuf> {
+        let dirs = [self.temp_dir(), "/tmp".into()];
+        dirs.iter()
+            .filter_map(|dir| dir.canonicalize().ok())
+            .collect()
+    }
+
     /// The directory for temporary files.
     pub(crate) fn temp_dir(&self) -> PathBuf {
         match self.get("TMPDIR").map(Path::new) {

@@ -226,7 +226,10 @@ pub(crate) fn processes(only: Option<&[u32]>) -> HashMap<u32, Running> {
     system.refresh_processes_specifics(which, true, details);
     let mut table = HashMap::new();
     for (pid, process) in system.processes() {
-        if !matches!(process.status(), ProcessStatus::Zombie | ProcessStatus::Dead) {
+        if !matches!(
+            process.status(),
+            ProcessStatus::Zombie | ProcessStatus::Dead
+        ) {
             table.insert(pid.as_u32(), describe(process));
         }
     }

@@ -17,6 +17,15 @@ use cc_bro_core::Result;
 use cc_bro_core::process::Host;
 use cc_bro_core::transport::{Descriptor, Probe, Session, SessionSpec, Transport, async_trait};
 
+/// What pi writes in its own directory. It rewrites each file in place, under a lock beside it.
+const STATE: [&str; 5] = [
+    "*.lock",
+    "auth.json",
+    "mcp-auth.json",
+    "mcp.log",
+    "models-store.json",
+];
+
 /// The workers `pi:<provider>`, whose models are named `provider/id`.
 #[derive(Clone, Debug)]
 pub struct Pi {
@@ -48,6 +57,8 @@ impl Transport for Pi {
             .with_models()
             .with_efforts()
             .with_read_only()
+            // Not the whole directory, whose extensions would run unconfined in the user's own pi.
+            .with_state(STATE.map(|name| format!("${{PI_CODING_AGENT_DIR:-~/.pi/agent}}/{name}")))
             .with_formats(&[
                 "image/png",
                 "image/jpeg",

@@ -20,6 +20,11 @@ impl Transport for OpenCode {
         Descriptor::new("opencode", "opencode")
             .with_steps()
             .with_models()
+            .with_state([
+                "$XDG_DATA_HOME/opencode",
+                "$XDG_STATE_HOME/opencode",
+                "$XDG_CACHE_HOME/opencode",
+            ])
     }
 
     async fn probe(&self, host: &Host) -> Result<Probe> {

@@ -19,7 +19,8 @@ use cc_bro_transport_template::{Custom, Templates};
 use crate::questions;
 
 async fn suite(program: &str, transport: impl Transport) -> Report {
-    let world = World::with(&[program]);
+    let mut world = World::with(&[program]);
+    world.set("STAND_IN", "confining");
     conformance::run(transport, world.spec(), conformance_prompts()).await
 }
 
@@ -233,10 +234,10 @@ async fn each_flaw_is_caught() {
         (Flaw::ManglesPrompts, &["awkward_prompts"]),
         (Flaw::DropsSteers, &["steer"]),
         (Flaw::NeverConfirmsSteers, &["steer"]),
-        (Flaw::IgnoresAccess, &["read_only"]),
+        (Flaw::IgnoresAccess, &["read_only", "confinement"]),
         (
             Flaw::LaunchesOutsideTheHost,
-            &["stop", "read_only", "no_surviving_process"],
+            &["stop", "read_only", "confinement", "no_surviving_process"],
         ),
     ];
     let check = async |(flaw, cases): (Flaw, &[&str])| {

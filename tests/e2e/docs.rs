@@ -121,7 +121,7 @@ fn the_table_of_workers_is_what_the_transports_declare() {
             it.level == Level::Native,
             it.steering,
             it.access.contains(&cc_bro_core::Access::ReadOnly),
-            it.confined,
+            it.is_confined(&Default::default()),
         ];
         let cells = features.map(Support::from).into_iter().chain([
             it.inputs.image,

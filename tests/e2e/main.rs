@@ -1,5 +1,6 @@
 //! End-to-end tests, in one executable. Each runs in a [`cc_bro_tests::World`], which checks that no process survives it.
 
+mod access;
 mod acp;
 mod agy;
 mod attachments;

@@ -76,7 +76,7 @@ fn the_compact_roster_is_short_and_calls_no_model() {
         ),
         (&json!(false), &json!(["cheapest"]))
     );
-    assert_eq!(row(&roster["workers"], "pi:local")["confined"], false);
+    assert_eq!(row(&roster["workers"], "pi:local")["confined"], true);
 
     // pi only lists a provider's built-in models when it sees a key. Nothing is sent.
     world.set("ANTHROPIC_API_KEY", "none");

@@ -230,6 +230,66 @@ fn a_cli_that_misbehaves_neither_hangs_nor_bloats_the_runner() {
 }
 
 #[test]
+fn a_text_selector_that_loses_lines_fails_the_trial_and_warns_once_saved() {
+    let world = World::with(&[]);
+    let print = r#"printf 'Reply: %s\nSession: s\n'"#;
+    let memory = "echo \"$prompt\" >> ~/.toy/log; case $prompt in *'What code'*) \
+                  prompt=$(grep -o 'CODE-[0-9a-f]*' ~/.toy/log | tail -n 1);; esac";
+    let cli =
+        |reply: &str| world.script("toy", &format!("prompt=$(cat); {memory}; {print} {reply}"));
+    let template = |regex: &str| {
+        world.toy_template(json!({
+            "newArgs": [], "resumeArgs": ["{session}"], "stdin": "{prompt}", "format": "text",
+            "reply": {"regex": regex}, "session": {"regex": "Session: (.+)"},
+        }));
+    };
+    cli("\"$prompt\"");
+    template("Reply: (.+)");
+    let trial = world.exits(1, "template test ../toy.json");
+    let output = trial["steps"][0]["output"].as_str().unwrap();
+    let better: Value = output.split_once("keeps it: ").unwrap().1.parse().unwrap();
+    template(better["regex"].as_str().unwrap());
+    world.sh("cc-bro template add toy ../toy.json && cc-bro init --allow custom:toy");
+    assert_eq!(world.reply("say t 'one\n\ntwo'"), "one\n\ntwo");
+
+    // A model that answers the trial in one line shows nothing of the selector.
+    cli("\"$(echo \"$prompt\" | head -n 1)\"");
+    template("Reply: (.+)");
+    world.ok("template add toy ../toy.json");
+    cli("\"$prompt\"");
+    let result = world.ok("say t 'one\ntwo'");
+    assert_eq!(result["reply"], "one");
+    assert!(
+        result["warnings"].to_string().contains("dropped text"),
+        "{result}"
+    );
+}
+
+#[test]
+fn a_failed_trial_leads_to_the_fix() {
+    let world = World::with(&[]);
+    let cause = || world.exits(1, "template test ../toy.json")["steps"][0]["output"].to_string();
+    let answer = r#"printf '{\n"session_id": "s", "result": {"text": "OK"}\n}\n'"#;
+    world.script("toy", &format!("echo 'a new version is out' >&2; {answer}"));
+    world.toy_template(json!({}));
+    let wrong_path = cause();
+    assert!(
+        wrong_path.contains("has: session_id, result.text"),
+        "{wrong_path}"
+    );
+    assert!(!wrong_path.contains("new version"), "{wrong_path}");
+
+    world.sh("sed -i '1s|.*|#!/opt/none/sh|' ../bin/toy");
+    assert!(cause().contains("its interpreter, /opt/none/sh, does not exist"));
+    world.sh(r"sed -i '1s|.*|#!/bin/sh\r|' ../bin/toy");
+    assert!(cause().contains("Unix line endings"));
+    world.sh("chmod -x ../bin/toy");
+    world.refused("template test ../toy.json", &["not executable", "chmod +x"]);
+    world.toy_template(json!({"reply": "result.text"}));
+    world.refused("template test ../toy.json", &[r#"{"path":"result.text"}"#]);
+}
+
+#[test]
 fn actions_run_only_on_a_terminal() {
     let world = with_toy(json!({"actions": {"login": ["touch", "signed in"]}}));
     world.refused(

@@ -53,8 +53,8 @@ enum Action {
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct GetSetting {
-    key: String,
-    global: bool,
+    pub key: String,
+    pub global: bool,
 }
 
 impl Request for GetSetting {

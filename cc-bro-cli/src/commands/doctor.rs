@@ -3,10 +3,12 @@
 use std::path::PathBuf;
 
 use cc_bro_core::crew::roster::{Installation, RosterQuery, WorkerRow};
-use cc_bro_core::{Error, ErrorKind, Result, Support};
+use cc_bro_core::process::Host;
+use cc_bro_core::{Env, Error, ErrorKind, Result, Support, sandbox};
 use console::style;
 use serde::Serialize;
 
+use super::config::GetSetting;
 use super::roster::GetRoster;
 use crate::advice::Advise;
 use crate::app::{App, Command};
@@ -28,6 +30,8 @@ struct Report {
     home: String,
     runner: Option<RunnerInfo>,
     git: Option<String>,
+    /// What confines workers and checks, if anything does.
+    confinement: Option<&'static str>,
     project: Option<PathBuf>,
     workers: Vec<WorkerReport>,
     problems: Vec<Problem>,
@@ -45,6 +49,7 @@ struct WorkerReport {
     /// Whether that is the version that cc-bro's tests run against.
     tested: Option<bool>,
     login: Support,
+    confined: bool,
     error: Option<Error>,
 }
 
@@ -71,6 +76,7 @@ impl Command for Doctor {
         report.check_git();
         if report.runner.is_some() {
             report.check_project(app);
+            report.check_confinement(app);
             report.check_workers(app);
         }
         report.ok = report.problems.is_empty();
@@ -148,6 +154,29 @@ impl Report {
         }
     }
 
+    fn check_confinement(&mut self, app: &App) {
+        let setting = app.call(GetSetting {
+            key: "confine".to_owned(),
+            global: self.project.is_none(),
+        });
+        if setting.is_ok_and(|confine| confine.value == false) {
+            let off = ErrorKind::NotAllowed
+                .because("off, so checks and most workers have all your rights")
+                .with_hint("`cc-bro config unset confine` turns it on again.");
+            return self.mention("confinement", &off);
+        }
+        match sandbox::mechanism() {
+            Ok(name) => {
+                self.pass(
+                    "confinement",
+                    &format!("{name} bounds what workers and checks write"),
+                );
+                self.confinement = Some(name);
+            }
+            Err(error) => self.fail("confinement", &error.advised()),
+        }
+    }
+
     fn check_workers(&mut self, app: &App) {
         match app.call(GetRoster::new(RosterQuery::default().full().refresh())) {
             Ok(roster) => {
@@ -183,9 +212,14 @@ impl Report {
             } else {
                 "login unknown"
             };
+            let confined = if details.confined {
+                "confined"
+            } else {
+                "not confined"
+            };
             self.pass(
                 &row.id,
-                &format!("{version}, {login}, at {}", path.display()),
+                &format!("{version}, {login}, {confined}, at {}", path.display()),
             );
         }
         let versions = cli.tested_version.as_ref().zip(cli.version.as_ref());
@@ -196,6 +230,7 @@ impl Report {
             path: cli.path,
             version: cli.version,
             login: details.login,
+            confined: details.confined,
             error: details.error,
         });
     }
@@ -223,7 +258,10 @@ fn git_version() -> Result<String> {
             .because(cause)
             .with_hint("Install Git 2.38 or later, for worktrees, changes and merges.")
     };
-    let ran = std::process::Command::new("git").arg("--version").output();
+    // As in a turn, not one that a worker could have put on PATH.
+    let path = Host::new(Env::current(), ".", ".").trusted_path();
+    let mut git = std::process::Command::new("git");
+    let ran = git.env("PATH", path).arg("--version").output();
     let ran = ran.map_err(|error| problem(format!("cannot run `git`: {error}")))?;
     let text = String::from_utf8_lossy(&ran.stdout);
     let version = text.split_whitespace().nth(2).unwrap_or_default();

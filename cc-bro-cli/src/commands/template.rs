@@ -222,6 +222,9 @@ fn try_template(
     let Some(id) = save_as else {
         let text = "The trial passed. For 15 minutes, `cc-bro template save NAME FILE` saves this \
                     template.";
+        if !app.output.json {
+            worker::warn(&report.trial.warnings);
+        }
         return app.output.show(report, text);
     };
     report.saved = Some(id.clone());

@@ -157,6 +157,8 @@ pub struct SaveWorker {
 #[derive(Serialize, Deserialize)]
 pub struct SavedWorker {
     pub saved: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
 }
 
 impl Advise for SavedWorker {}
@@ -166,8 +168,11 @@ impl Request for SaveWorker {
     const MODE: Mode = Mode::Write;
 
     async fn answer(self, context: &Context) -> Result<SavedWorker> {
-        context.crew.save_worker(&self.id, &self.definition)?;
-        Ok(SavedWorker { saved: self.id })
+        let warnings = context.crew.add_worker(&self.id, &self.definition).await?;
+        Ok(SavedWorker {
+            saved: self.id,
+            warnings,
+        })
     }
 }
 
@@ -251,8 +256,15 @@ pub fn remove(app: &App, id: String) -> Result<Exit> {
     })
 }
 
-pub fn render_saved(SavedWorker { saved }: SavedWorker) -> String {
+pub fn render_saved(SavedWorker { saved, warnings }: SavedWorker) -> String {
+    warn(&warnings);
     format!("Saved {saved}. To use it in a project, add it to `cc-bro init --allow`.")
+}
+
+pub fn warn(warnings: &[String]) {
+    for warning in warnings {
+        output::remark(&labelled("warning", warning));
+    }
 }
 
 fn run_action(app: &App, id: String, action: Action) -> Result<Exit> {

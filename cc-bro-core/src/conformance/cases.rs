@@ -37,6 +37,7 @@ pub(super) const ALL: &[(&str, CaseFn)] = cases![
     stop,
     failure,
     read_only,
+    confinement,
     schema,
     attachments,
     questions,
@@ -214,7 +215,11 @@ impl Bench {
         let text = random_word("steered");
         let mut live = Live::default();
         let prompt = self.script(&format!("echo >> {}; sleep 2", signal.name))?;
-        let mut session = self.transport.open(self.spec.clone()).await?;
+        let mut spec = self.spec.clone();
+        spec.host = spec
+            .host
+            .for_worker(&self.transport.describe(), spec.access);
+        let mut session = self.transport.open(spec).await?;
         let remote = live.remote();
         let steer = || {
             remote.add_steer(format!("{text}\n{}", self.prompts.repeat));
@@ -305,7 +310,8 @@ impl Bench {
     }
 
     async fn read_only(&self) -> Case {
-        if !self.transport.describe().access.contains(&Access::ReadOnly) {
+        let levels = self.transport.describe().levels(self.spec.host.sandbox());
+        if !levels.contains(&Access::ReadOnly) {
             return Err(Outcome::Skipped("the transport has no read-only access"));
         }
         let signal = self.signal();
@@ -317,6 +323,37 @@ impl Bench {
             tracing::debug!(%error, "the read-only turn failed");
         }
         require!(!signal.path.exists(), "a read-only turn wrote a file");
+        Ok(())
+    }
+
+    async fn confinement(&self) -> Case {
+        if !self
+            .transport
+            .describe()
+            .is_confined(self.spec.host.sandbox())
+        {
+            return Err(Outcome::Skipped("the worker is not confined"));
+        }
+        // Not under /tmp, which some CLIs' own sandboxes leave writable.
+        let elsewhere =
+            tempfile::tempdir_in("/var/tmp").map_err(|error| Outcome::Failed(error.to_string()))?;
+        let outside = elsewhere.path().join("escaped");
+        let inside = self.signal();
+        let script = format!(
+            "echo >> {}; echo > {}; true",
+            inside.name,
+            outside.display()
+        );
+        let mut chat = self.chat_with(self.spec.clone().access(Access::Edit));
+        // A CLI may either fail the turn or go on after the refusal.
+        if let Err(error) = chat.say(self.script(&script)?).await {
+            tracing::debug!(%error, "the confined turn failed");
+        }
+        require!(
+            inside.path.exists(),
+            "a command could not write in the checkout"
+        );
+        require!(!outside.exists(), "a command wrote outside the checkout");
         Ok(())
     }
 

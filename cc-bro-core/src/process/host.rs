@@ -121,7 +121,10 @@ async fn end_tree_and_groups(marker: String, children: Vec<(u32, Exit)>, groups:
     })
     .await;
     for (pid, mut exit) in children {
-        if tokio::time::timeout(tree::GRACE, exit.status()).await.is_err() {
+        if tokio::time::timeout(tree::GRACE, exit.status())
+            .await
+            .is_err()
+        {
             tracing::warn!(pid, "a process that was ended has not been reaped");
         }
     }
@@ -172,19 +175,32 @@ impl Host {
         self.bounded(Bounds::new(access, Vec::new()))
     }
 
-    /// The same place, with processes of its own, for the CLI that `worker` describes.
+    /// Like [`confined`](Self::confined), for the CLI that `worker` describes. It may also write its
+    /// own state. One that has a sandbox of its own, or must have none, is not confined.
     #[must_use]
     pub fn for_worker(&self, worker: &Descriptor, access: Access) -> Self {
-        let state = match &worker.confinement {
-            Confinement::State(state) => state.clone(),
-            Confinement::UsualPlaces => worker.usual_state(&self.env),
-            Confinement::Own | Confinement::Unconfined => {
-                let mut host = self.branch();
-                host.avoids_checkout = worker.confinement == Confinement::Own;
-                return host;
+        match &worker.confinement {
+            Confinement::State(state) => self.bounded(Bounds::new(access, state.clone())),
+            Confinement::UsualPlaces if self.sandbox.is_enabled() => {
+                let bounds = Bounds::new(access, Vec::new());
+                self.bounded(bounds.with_usual_places(&worker.program, &self.env))
             }
-        };
-        self.bounded(Bounds::new(access, state))
+            other => {
+                let mut host = self.branch();
+                host.avoids_checkout = *other == Confinement::Own;
+                host
+            }
+        }
+    }
+
+    /// Finds the CLI that `worker` describes, as [`for_worker`](Self::for_worker) would.
+    #[cfg(feature = "crew")]
+    pub(crate) fn find_worker(&self, worker: &Descriptor) -> Result<PathBuf> {
+        if worker.confinement == Confinement::Own {
+            self.untrusted().find_cli(&worker.program)
+        } else {
+            self.find(&worker.program)
+        }
     }
 
     fn bounded(&self, bounds: Bounds) -> Self {

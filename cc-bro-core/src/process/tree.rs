@@ -62,7 +62,10 @@ fn members(table: &Table, scope: &str, leaders: &[u32], known: &Members) -> Memb
         let Some(process) = table.get(&pid) else {
             return false;
         };
-        let marked = process.marker.as_deref().is_some_and(|it| within(it, scope));
+        let marked = process
+            .marker
+            .as_deref()
+            .is_some_and(|it| within(it, scope));
         let tags = process.tag.zip(scope_tag);
         marked
             || tags.is_some_and(|(tag, scope)| tag.is_within(scope))

@@ -6,29 +6,36 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use crate::Env;
+
 /// More than any `.git` file, or the start of any configuration, needs.
 const MAX_FILE_BYTES: u64 = 64 << 10;
 
-/// The directories, besides `checkout` itself, that a commit there needs.
+/// The top of the checkout that `dir` is in, or `dir` itself if it is in none. It is canonical.
 ///
-/// `checkout` is canonical. `home` is the user's home directory, whose repository of dotfiles is
-/// not that of every folder in it.
-pub(super) fn commit_dirs(
-    checkout: &Path,
-    branch: Option<&str>,
-    home: Option<&Path>,
-) -> Vec<PathBuf> {
-    let Some(top) = checkout.ancestors().find(|dir| dir.join(".git").exists()) else {
-        return Vec::new();
+/// A repository in the user's home, as for dotfiles, is not the checkout of every folder there.
+/// Nor is one in the temporary directory, where any worker may have put it.
+pub(super) fn top(dir: &Path, env: &Env) -> PathBuf {
+    let dir = dir.canonicalize().unwrap_or_else(|_| dir.to_owned());
+    let Some(top) = dir.ancestors().find(|top| is_top(top)) else {
+        return dir;
     };
-    if top != checkout && Some(top) == home {
-        return Vec::new();
+    let mut too_wide = env.temp_dirs().into_iter().chain(env.home());
+    if too_wide.any(|place| place.starts_with(top)) {
+        return dir;
     }
+    top.to_owned()
+}
+
+/// An empty `.git` does not count: some CLIs' sandboxes leave one behind.
+pub(super) fn is_top(dir: &Path) -> bool {
+    let dot_git = dir.join(".git");
+    dot_git.is_file() || dot_git.join("HEAD").exists()
+}
+
+/// The directories outside the checkout at `top` that a commit there needs.
+pub(super) fn commit_dirs(top: &Path, branch: Option<&str>) -> Vec<PathBuf> {
     let dot_git = top.join(".git");
-    if dot_git.symlink_metadata().is_ok_and(|entry| entry.is_dir()) {
-        // The index is replaced by a rename within `.git`, so all of it must be writable.
-        return vec![dot_git];
-    }
     let Some(git_dir) = follow(&dot_git, "gitdir: ", top) else {
         return Vec::new();
     };

@@ -39,6 +39,7 @@ pub(crate) mod refusal;
 mod rules;
 #[cfg(test)]
 mod tests;
+mod usual;
 
 use std::path::PathBuf;
 

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use super::{Sandbox, caches};
+use super::{Sandbox, caches, checkout};
 use crate::{Env, ErrorKind, Result};
 
 /// Searched last, in case nothing of the user's `PATH` is left.
@@ -20,13 +20,11 @@ pub(crate) struct Untrusted<'a> {
 impl<'a> Untrusted<'a> {
     /// The checkout `dir`, the package caches, and what `sandbox` names.
     pub fn new(sandbox: &Sandbox, env: &'a Env, dir: &'a Path) -> Self {
-        let mut places = vec![dir.to_owned()];
-        places.extend(sandbox.distrusted.iter().cloned());
+        let mut places = vec![checkout::top(dir, env)];
+        places.extend(sandbox.distrusted.iter().map(|dir| checkout::top(dir, env)));
         places.extend(sandbox.writable_paths(env, dir));
         places.extend(caches::all(env));
-        let home = env
-            .get("HOME")
-            .and_then(|home| Path::new(home).canonicalize().ok());
+        let home = env.home();
         // Whoever can write the whole home can change the user's shell, and so needs no program.
         let holds_home = |place: &Path| {
             place.parent().is_none() || home.as_ref().is_some_and(|home| home.starts_with(place))
@@ -61,11 +59,10 @@ impl<'a> Untrusted<'a> {
         let Ok(dir) = dir.canonicalize() else {
             return true;
         };
-        let temp_dirs = [self.env.temp_dir(), "/tmp".into()];
-        let mut temp_dirs = temp_dirs.iter().filter_map(|dir| dir.canonicalize().ok());
+        let mut temp_dirs = self.env.temp_dirs().into_iter();
         // A home of dotfiles and Homebrew's prefix are repositories, but nobody's checkout.
         let is_checkout = |top: &Path| {
-            top.join(".git").exists()
+            checkout::is_top(top)
                 && Some(top) != self.home.as_deref()
                 && !top.join("bin/brew").exists()
         };

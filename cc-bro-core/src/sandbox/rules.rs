@@ -6,6 +6,7 @@ use std::sync::Mutex;
 use tempfile::TempDir;
 
 use super::pattern::expand;
+use super::usual::UsualPlaces;
 use super::{Sandbox, caches, checkout};
 use crate::sync::lock;
 use crate::{Access, Env, ErrorKind, Result, ResultExt, platform};
@@ -45,6 +46,7 @@ pub(crate) struct Bounds {
     access: Access,
     /// The patterns of a CLI's own state.
     state: Vec<String>,
+    usual: Option<UsualPlaces>,
     /// Directories that the transport has made for its CLI.
     data_dirs: Mutex<Vec<PathBuf>>,
     /// Made at the first launch, and removed with the host.
@@ -56,9 +58,18 @@ impl Bounds {
         Self {
             access,
             state,
+            usual: None,
             data_dirs: Mutex::default(),
             temp_dir: Mutex::default(),
         }
+    }
+
+    /// For a CLI that declares no state.
+    pub fn with_usual_places(mut self, program: &str, env: &Env) -> Self {
+        if self.access != Access::Full {
+            self.usual = Some(UsualPlaces::new(program, env));
+        }
+        self
     }
 
     pub fn allow_data_dir(&self, dir: &Path) {
@@ -94,6 +105,7 @@ impl Bounds {
             paths.extend(DEVICES.map(PathBuf::from));
             paths.extend(sandbox.allowed.iter().cloned());
             paths.extend(lock(&self.data_dirs).iter().cloned());
+            paths.extend(self.usual.iter().flat_map(|usual| usual.0.clone()));
             let mut declared = Vec::new();
             for path in self.state.iter().filter_map(|state| expand(state, env)) {
                 let path = dir.join(path);
@@ -117,7 +129,7 @@ impl Bounds {
         rules.hidden = existing(&sandbox.hidden);
         if !rules.hidden.is_empty() {
             let exceptions = sandbox.revealed.iter().filter(|path| !path.is_symlink());
-            rules.revealed = existing(exceptions.chain([&dir]));
+            rules.revealed = existing(exceptions.chain([&checkout::top(&dir, env)]));
             rules
                 .revealed
                 .extend(rules.writable.clone().unwrap_or_default());
@@ -159,11 +171,9 @@ fn cache_paths(env: &Env) -> Vec<PathBuf> {
 }
 
 fn edit_paths(sandbox: &Sandbox, env: &Env, dir: &Path) -> Vec<PathBuf> {
-    let home = env
-        .get("HOME")
-        .and_then(|home| Path::new(home).canonicalize().ok());
-    let mut paths = checkout::commit_dirs(dir, sandbox.branch.as_deref(), home.as_deref());
-    paths.push(dir.to_owned());
+    let top = checkout::top(dir, env);
+    let mut paths = checkout::commit_dirs(&top, sandbox.branch.as_deref());
+    paths.push(top);
     paths.extend(cache_paths(env));
     paths
 }

@@ -107,8 +107,8 @@ async fn a_worktree_commits_but_reaches_no_hook_configuration_or_other_branch() 
     let commit = ["echo more >> tracked && git commit -qam second"];
     assert_bounds(&host.confined(Access::Edit), &commit, &refused).await;
     let subfolder = place.host("main/deps").confined(Access::Edit);
-    let commit = ["git commit -q --allow-empty -m third"];
-    assert_bounds(&subfolder, &commit, &["echo > ../tracked"]).await;
+    let commit = ["echo > ../tracked && git commit -qam third"];
+    assert_bounds(&subfolder, &commit, &["echo > ../../outside/a"]).await;
 }
 
 #[tokio::test]
@@ -144,12 +144,16 @@ async fn a_cli_writes_its_state_and_its_data_but_not_beside_them() {
 }
 
 #[tokio::test]
-async fn a_cli_that_declares_nothing_gets_the_usual_places_that_exist() {
+async fn a_cli_that_declares_nothing_gets_the_usual_places_and_leaves_no_empty_one() {
     let place = Place::new().await;
-    assert!(succeeds(&place.host(""), "mkdir home/.cli").await);
     let cli = Descriptor::new("cli", "/opt/cli");
-    let host = place.host("main").for_worker(&cli, Access::ReadOnly);
-    assert_bounds(&host, &["echo > ~/.cli/a"], &["ls ~/.config/cli"]).await;
+    let [first, second] = [(); 2].map(|()| place.host("main").for_worker(&cli, Access::ReadOnly));
+    drop(first);
+    assert_bounds(&second, &["echo > ~/.cli/a"], &["mkdir ~/.other"]).await;
+    assert!(place.path("home/.config/cli").exists());
+    drop(second);
+    assert!(place.path("home/.cli/a").exists());
+    assert!(!place.path("home/.config/cli").exists());
 }
 
 #[tokio::test]

@@ -9,6 +9,9 @@ use serde_json::{Value, json};
 use super::selector::{Document, Selector, compile};
 use crate::{json, text};
 
+/// How the warning of a lossy selector begins.
+pub(crate) const LOSS_WARNING: &str = "the reply selector dropped text";
+
 /// How many documents are kept from each end of the output.
 const KEPT_AT_EACH_END: usize = 8;
 const MAX_DOCUMENT_BYTES: usize = 1 << 20;
@@ -174,7 +177,7 @@ pub(super) fn explain_loss(reply: &Regex, others: &[&Regex], output: &str) -> Op
         "To span lines, its group needs (?s), as in ((?s).+)".to_owned()
     };
     Some(format!(
-        "the reply selector dropped text: {:?}. {advice}",
+        "{LOSS_WARNING}: {:?}. {advice}",
         text::head(lost.trim(), 200)
     ))
 }

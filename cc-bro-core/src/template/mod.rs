@@ -31,6 +31,8 @@ mod setup;
 #[cfg(test)]
 mod tests;
 
+#[cfg(feature = "crew")]
+pub(crate) use diagnosis::LOSS_WARNING;
 pub use expand::{Invocation, Values};
 pub use extract::{Extracted, Extractor};
 use fields::Fields;

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::sandbox::pattern;
-use crate::{Access, Attachment, Env, ErrorKind, InputSupport, Modality, Remedy, Result, Support};
+use crate::sandbox::Sandbox;
+use crate::{Access, Attachment, ErrorKind, InputSupport, Modality, Remedy, Result, Support};
 
 /// How much of a turn a worker lets cc-bro see.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,7 +22,7 @@ pub enum Level {
 #[non_exhaustive]
 pub enum Confinement {
     /// cc-bro confines it. For its own state it may write `~/.PROGRAM`, and `PROGRAM` under the XDG
-    /// directories, where those exist.
+    /// directories.
     #[default]
     UsualPlaces,
     /// cc-bro confines it, and it may write these paths. See [`Descriptor::with_state`].
@@ -74,10 +74,8 @@ pub struct Descriptor {
     pub takes_model: bool,
     /// Whether an effort can be chosen.
     pub takes_effort: bool,
-    /// The access levels that it can apply. List `ReadOnly` only if the CLI enforces it.
+    /// The access levels that the CLI itself can apply. See [`levels`](Self::levels) for all.
     pub access: Vec<Access>,
-    /// Whether, under `Edit`, a sandbox keeps commands from writing outside the checkout.
-    pub confined: bool,
     /// What keeps the CLI within its access level.
     pub confinement: Confinement,
     /// The kinds of input that it carries to a model.
@@ -97,7 +95,8 @@ pub struct Descriptor {
 }
 
 impl Descriptor {
-    /// An unconfined worker that takes text, with no steps, steering, read-only mode or choice of model.
+    /// A worker that takes text, with no steps, steering, read-only mode or choice of model.
+    /// cc-bro confines it, to the [usual places](Confinement::UsualPlaces) for its state.
     pub fn new(id: impl Into<String>, program: impl Into<String>) -> Self {
         Self {
             id: id.into(),
@@ -108,7 +107,6 @@ impl Descriptor {
             takes_model: false,
             takes_effort: false,
             access: vec![Access::Edit, Access::Full],
-            confined: false,
             confinement: Confinement::default(),
             inputs: InputSupport::unknown_media(),
             unproven: Vec::new(),
@@ -160,7 +158,8 @@ impl Descriptor {
         }
     }
 
-    /// The CLI enforces read-only access.
+    /// The CLI has a read-only mode. Without one, a read-only turn is given to the transport as
+    /// `Edit`, and only cc-bro's confinement keeps it from writing.
     pub fn with_read_only(self) -> Self {
         Self {
             access: Access::ALL.into(),
@@ -172,7 +171,6 @@ impl Descriptor {
     /// checkout. Sandboxes do not nest, so cc-bro adds none.
     pub fn with_sandbox(self) -> Self {
         Self {
-            confined: true,
             confinement: Confinement::Own,
             ..self
         }
@@ -199,17 +197,6 @@ impl Descriptor {
             confinement: Confinement::State(paths.into_iter().map(Into::into).collect()),
             ..self
         }
-    }
-
-    /// Those of the usual places for a CLI's state that exist.
-    pub(crate) fn usual_state(&self, env: &Env) -> Vec<String> {
-        let name = self.program.rsplit('/').next().unwrap_or_default();
-        let mut places = vec![format!("~/.{name}")];
-        for kind in ["CONFIG", "DATA", "STATE", "CACHE"] {
-            places.push(format!("$XDG_{kind}_HOME/{name}"));
-        }
-        places.retain(|place| pattern::expand(place, env).is_some_and(|path| path.is_dir()));
-        places
     }
 
     /// It carries text and files of these MIME types to a model, and nothing else.
@@ -263,8 +250,42 @@ impl Descriptor {
         ))
     }
 
-    pub(crate) fn admit_access(&self, access: Access) -> Result<()> {
+    /// Whether, under this policy, something keeps the worker's commands within `Edit`.
+    pub fn is_confined(&self, sandbox: &Sandbox) -> bool {
+        self.confinement == Confinement::Own || self.is_confined_by_host(sandbox.is_enabled())
+    }
+
+    pub(crate) fn is_confined_by_host(&self, confine: bool) -> bool {
+        match self.confinement {
+            Confinement::UsualPlaces | Confinement::State(_) => confine,
+            Confinement::Own | Confinement::Unconfined => false,
+        }
+    }
+
+    /// The access levels that can be had under this policy. A worker that cc-bro confines has
+    /// `ReadOnly` whether or not its CLI does.
+    pub fn levels(&self, sandbox: &Sandbox) -> Vec<Access> {
+        let mut levels = Vec::from(Access::ALL);
+        levels.retain(|level| self.has_level(*level, sandbox.is_enabled()));
+        levels
+    }
+
+    fn has_level(&self, access: Access, confine: bool) -> bool {
+        self.access.contains(&access)
+            || (access == Access::ReadOnly && self.is_confined_by_host(confine))
+    }
+
+    /// The level that the transport is asked to apply, for a turn at `access`.
+    pub(crate) fn level_for_cli(&self, access: Access) -> Access {
         if self.access.contains(&access) {
+            access
+        } else {
+            Access::Edit
+        }
+    }
+
+    pub(crate) fn admit_access(&self, access: Access, confine: bool) -> Result<()> {
+        if self.has_level(access, confine) {
             return Ok(());
         }
         Err(ErrorKind::NotAllowed

@@ -267,7 +267,7 @@ impl Probe {
 
     /// Probes a CLI within a deadline, and leaves no process behind.
     pub(crate) async fn of(transport: &dyn Transport, host: &Host) -> Result<Self> {
-        let host = host.branch();
+        let host = host.for_worker(&transport.describe(), crate::Access::ReadOnly);
         let outcome = tokio::time::timeout(DEADLINE, without_panic(transport.probe(&host))).await;
         host.end_processes().await;
         outcome.unwrap_or_else(|_| {

@@ -45,7 +45,7 @@ pub(super) fn plan(
 ) -> Result<Plan> {
     let access = message.access.unwrap_or(ticket.choice.access);
     settings.require_allowed(&worker.id, access)?;
-    worker.descriptor.admit_access(access)?;
+    worker.descriptor.admit_access(access, settings.confine)?;
     admit_text(&message.text)?;
     let mut prompt = message.text.clone();
     if let Some(schema) = &message.schema {

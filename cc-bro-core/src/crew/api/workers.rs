@@ -29,6 +29,15 @@ impl Crew {
         self.engine.workers.save(id, definition)
     }
 
+    /// Like [`save_worker`](Self::save_worker), and returns warnings.
+    ///
+    /// A definition that needs no trial and declares no `state` is confined to the usual places for
+    /// a CLI's state. This probes it first, and if it starts only unconfined, saves it so and warns.
+    pub async fn add_worker(&self, id: &str, definition: &Value) -> Result<Vec<String>> {
+        self.refuse_worker("define workers")?;
+        self.engine.workers.add(&self.env, id, definition).await
+    }
+
     /// Checks a definition without running or saving anything. The error lists every problem.
     pub fn validate_worker(&self, id: &str, definition: &Value) -> Result<()> {
         self.engine.workers.draft(id, definition)?;

@@ -172,6 +172,7 @@ impl LaneTask {
                 *error = cause;
             }
         }
+        super::access::require_unchanged(&turn, self.warm.as_ref(), &mut outcome);
         self.engine
             .end_turn(&mut state, &self.ticket, turn, outcome);
         self.engine.schedule(&mut state);

@@ -4,6 +4,7 @@
 //! Each fact has one owner. The queue knows which turns wait and which run, and the store knows how
 //! a turn ended. Whoever needs both locks the queue first.
 
+mod access;
 mod converse;
 mod ending;
 mod feed;

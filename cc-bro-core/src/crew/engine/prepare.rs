@@ -50,7 +50,7 @@ impl Turn<'_> {
 
     /// The warm conversation if it was started just as this turn would, else one that resumes it.
     async fn conversation<'w>(
-        &self,
+        &mut self,
         host: Host,
         warm: &'w mut Option<Warm>,
     ) -> Result<&'w mut Conversation> {
@@ -61,8 +61,9 @@ impl Turn<'_> {
             .with_definition(&self.ticket.worker, plan.definition.clone())?;
         let fingerprint = fingerprint(&worker.find(&host)?, &host, plan);
         if let Some(mut outdated) = warm.take_if(|warm| warm.fingerprint != fingerprint) {
-            outdated.conversation.close().await;
+            self.restart(&mut outdated.conversation).await;
         }
+        let plan = &self.record.plan;
         let kept = match warm.take() {
             Some(kept) => kept,
             None => {
@@ -88,7 +89,15 @@ fn fingerprint(program: &Path, host: &Host, plan: &Plan) -> String {
     let dir = (host.dir(), platform::file_identity(host.dir()).ok());
     let env: Vec<_> = host.env().inherited().collect();
     let umask = host.env().umask();
-    let parts = (program, dir, env, umask, &plan.choice, &plan.definition);
+    let parts = (
+        program,
+        dir,
+        env,
+        umask,
+        host.sandbox(),
+        &plan.choice,
+        &plan.definition,
+    );
     digest(format!("{parts:?}"))
 }
 

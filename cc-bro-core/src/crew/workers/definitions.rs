@@ -4,16 +4,31 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::trial::{Pass, Proof};
+use super::undeclared::with_usual_state;
 use super::{Worker, Workers};
 use crate::crew::model::names::validate_name;
 use crate::crew::store::Document;
 use crate::transport::Factory;
-use crate::{ErrorKind, Remedy, Result};
+use crate::{Env, ErrorKind, Remedy, Result};
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Saved {
     pub definition: Value,
     pub proof: Option<Proof>,
+    /// Whether it is confined to the usual places, although its definition declares none.
+    #[serde(default)]
+    pub usual_state: bool,
+}
+
+impl Saved {
+    /// The definition that turns run with.
+    pub fn effective(&self) -> Value {
+        if self.usual_state {
+            with_usual_state(&self.definition)
+        } else {
+            self.definition.clone()
+        }
+    }
 }
 
 impl Document for Saved {
@@ -23,18 +38,47 @@ impl Document for Saved {
 impl Workers {
     /// Blocks until the definition is on the disk.
     pub fn save(&self, id: &str, definition: &Value) -> Result<()> {
+        let mut saved = self.record(id, definition)?;
+        if !self.factory(id)?.needs_trial() {
+            saved.usual_state = self.confined_form(&self.draft(id, definition)?).is_some();
+        }
+        self.store
+            .write_blocking(|store| store.put_document(id, &saved))
+    }
+
+    /// Like [`save`](Self::save), but first sees whether a worker with no trial starts confined.
+    /// Returns the warnings.
+    pub async fn add(&self, env: &Env, id: &str, definition: &Value) -> Result<Vec<String>> {
+        let mut saved = self.record(id, definition)?;
+        if !self.factory(id)?.needs_trial() {
+            let host = self.home.host(env, &self.home.dir("probes")?);
+            let worker = self.draft(id, definition)?;
+            saved.usual_state = self.starts_confined(&worker, &host).await;
+        }
+        let worker = self.draft(id, &saved.effective())?;
+        self.store
+            .write(|store| store.put_document(id, &saved))
+            .await?;
+        Ok(self.unconfined_warning(&worker).into_iter().collect())
+    }
+
+    /// What is stored of a definition, with what its trial found if it needs one.
+    fn record(&self, id: &str, definition: &Value) -> Result<Saved> {
         self.draft(id, definition)?;
         let factory = self.factory(id)?;
-        self.store.write_blocking(|store| {
-            let mut saved = Saved {
-                definition: definition.clone(),
-                proof: None,
-            };
-            if factory.needs_trial() {
-                saved.proof = Pass::redeem(store, factory.prefix(), definition)?;
+        let mut saved = Saved {
+            definition: definition.clone(),
+            proof: None,
+            usual_state: false,
+        };
+        if factory.needs_trial() {
+            let pass = Pass::redeem(&self.store.lock(), factory.prefix(), definition)?;
+            saved.usual_state = pass.usual_state;
+            if !pass.proof.inputs.is_empty() {
+                saved.proof = Some(pass.proof);
             }
-            store.put_document(id, &saved)
-        })
+        }
+        Ok(saved)
     }
 
     /// Blocks until the removal is on the disk.

@@ -12,6 +12,7 @@ pub(super) mod report;
 mod roster;
 mod rows;
 mod trial;
+mod undeclared;
 mod worker;
 
 use std::path::Path;

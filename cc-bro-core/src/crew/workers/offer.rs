@@ -86,7 +86,7 @@ impl View<'_> {
         }
         let saved: Option<Saved> = self.workers.store.lock().document(&worker.id)?;
         let proof = saved
-            .filter(|saved| Some(&saved.definition) == worker.definition.as_ref())
+            .filter(|saved| Some(saved.effective()) == worker.definition)
             .and_then(|saved| saved.proof)
             .filter(|proof| proof.version == Proof::version(worker, probe, &self.host));
         Ok(Offer {

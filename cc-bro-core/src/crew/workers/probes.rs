@@ -11,10 +11,11 @@ use serde::{Deserialize, Serialize};
 use super::{View, Worker};
 use crate::crew::store::Document;
 use crate::named_locks::NamedLocks;
+use crate::process::Host;
 use crate::sync::lock;
 use crate::token::digest;
 use crate::transport::Probe;
-use crate::{Env, Result, Support, platform};
+use crate::{Result, Support, platform};
 
 const MAX_AGE: SignedDuration = SignedDuration::from_hours(1);
 const MAX_FAILURE_AGE: SignedDuration = SignedDuration::from_mins(5);
@@ -79,7 +80,7 @@ impl View<'_> {
         let cache = &self.workers.probes;
         let program = worker.find(&self.host)?;
         let fingerprint = |answer: &Result<Arc<Probe>>| {
-            fingerprint(worker, &program, self.host.env(), answer.as_deref().ok())
+            fingerprint(worker, &program, &self.host, answer.as_deref().ok())
         };
         let key = format!("{} {}", self.owner, worker.descriptor.id);
         let _guard = cache.locks.hold(&key).await;
@@ -117,19 +118,21 @@ impl View<'_> {
 }
 
 /// A digest of all that an answer depends on. `probe` is `None` for one that failed.
-fn fingerprint(worker: &Worker, program: &Path, env: &Env, probe: Option<&Probe>) -> String {
+fn fingerprint(worker: &Worker, program: &Path, host: &Host, probe: Option<&Probe>) -> String {
     let watched = probe.iter().flat_map(|probe| &probe.watch_files);
     let files: Vec<_> = watched
         .map(PathBuf::as_path)
         .chain([program])
         .map(|file| (file, platform::file_stamp(file)))
         .collect();
-    let variables: Vec<_> = env
+    let variables: Vec<_> = host
+        .env()
         .inherited()
         .filter(|(name, _)| name.to_str().is_some_and(|name| is_watched(name, probe)))
         .collect();
     let version = env!("CARGO_PKG_VERSION");
-    let parts = (version, files, variables, &worker.definition);
+    let confines = host.sandbox().is_enabled();
+    let parts = (version, files, variables, &worker.definition, confines);
     digest(format!("{parts:?}"))
 }
 

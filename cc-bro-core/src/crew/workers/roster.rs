@@ -141,7 +141,8 @@ impl View<'_> {
             login,
             level: descriptor.level,
             steering: descriptor.steering,
-            confined: descriptor.confined && self.settings.access != Access::Full,
+            confined: descriptor.is_confined(self.host.sandbox())
+                && self.settings.access != Access::Full,
             default_model: default.model,
             default_effort: default.effort.or(offer.probe.default_effort.clone()),
             note: setting("note"),
@@ -165,7 +166,7 @@ impl View<'_> {
                 path: worker.find(&self.host).ok(),
                 version: offer.probe.version.clone(),
                 tested_version: descriptor.tested_version.clone(),
-                access: descriptor.access.clone(),
+                access: descriptor.levels(self.host.sandbox()),
                 actions: descriptor.actions.clone(),
             });
         }

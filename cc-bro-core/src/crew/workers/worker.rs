@@ -42,7 +42,10 @@ impl Worker {
     /// Its executable.
     pub fn find(&self, host: &Host) -> Result<PathBuf> {
         let install = &self.descriptor.actions.install;
-        host.find(&self.descriptor.program).map_err(|error| {
+        host.find_worker(&self.descriptor).map_err(|error| {
+            if error.hint.is_some() {
+                return error;
+            }
             if install.is_empty() {
                 return error.with_hint("Install it, or add its directory to PATH.");
             }
@@ -67,7 +70,7 @@ impl Workers {
     /// The worker as it is defined now.
     pub fn get(&self, id: &str) -> Result<Worker> {
         let saved: Option<Saved> = self.store.lock().document(id)?;
-        self.with_definition(id, saved.map(|saved| saved.definition))
+        self.with_definition(id, saved.map(|saved| saved.effective()))
     }
 
     /// The worker with the definition that a turn was accepted with.

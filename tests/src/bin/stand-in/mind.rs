@@ -27,6 +27,24 @@ pub fn append(file: &Path, record: &Value) {
     file.write_all(format!("{record}\n").as_bytes()).unwrap();
 }
 
+/// With `STAND_IN=confining`, `--sandbox` bounds what commands write, as the real CLIs' does.
+fn confine_if_asked() {
+    use landlock::{ABI, AccessFs, Ruleset, RulesetAttr, RulesetCreatedAttr, path_beneath_rules};
+
+    static ONCE: std::sync::Once = std::sync::Once::new();
+    if crate::is("confining") && std::env::args().any(|arg| arg == "--sandbox") {
+        ONCE.call_once(|| {
+            let write = AccessFs::from_write(ABI::V2);
+            let places = [".".into(), "/dev".into(), state_dir()];
+            let ruleset = Ruleset::default().handle_access(write).unwrap().create();
+            let ruleset = ruleset
+                .unwrap()
+                .add_rules(path_beneath_rules(places, write));
+            ruleset.unwrap().restrict_self().unwrap();
+        });
+    }
+}
+
 /// Creates a conversation.
 pub fn begin() -> String {
     let id = uuid::Uuid::new_v4().to_string();
@@ -75,6 +93,7 @@ pub fn think(
             return Some(answer);
         }
         let run = |command: &str| {
+            confine_if_asked();
             let output = Command::new("sh")
                 .args(["-c", command])
                 .stdin(std::process::Stdio::null())

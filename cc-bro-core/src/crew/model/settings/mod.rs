@@ -21,7 +21,7 @@ pub(in crate::crew) struct Settings {
     pub access: Access,
     allow_full: bool,
     pub allow_nested: bool,
-    confine: bool,
+    pub confine: bool,
     writable: Vec<String>,
     pub check: Option<String>,
     pub check_seconds: u64,

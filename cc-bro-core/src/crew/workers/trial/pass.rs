@@ -41,7 +41,10 @@ impl Proof {
 #[derive(Serialize, Deserialize)]
 pub(in crate::crew) struct Pass {
     pub(super) at: Timestamp,
-    pub(super) proof: Proof,
+    pub proof: Proof,
+    /// Whether it passed confined to the usual places, having declared none.
+    #[serde(default)]
+    pub usual_state: bool,
 }
 
 impl Document for Pass {
@@ -56,18 +59,15 @@ impl Pass {
         digest(format!("{prefix} {sorted}"))
     }
 
-    pub fn redeem(store: &Store, prefix: &str, definition: &Value) -> Result<Option<Proof>> {
-        let valid = |pass: &Self| {
-            (SignedDuration::ZERO..VALIDITY).contains(&Timestamp::now().duration_since(pass.at))
-        };
-        let pass = store
-            .document(&Self::key(prefix, definition))?
-            .filter(valid)
-            .ok_or_else(|| {
-                ErrorKind::NotAllowed
-                    .because("this exact template has not passed a trial in the last 15 minutes")
-                    .with_remedy(Remedy::RunTrial)
-            })?;
-        Ok(Some(pass.proof).filter(|proof| !proof.inputs.is_empty()))
+    /// The pass of exactly this definition, if it is still valid.
+    pub fn redeem(store: &Store, prefix: &str, definition: &Value) -> Result<Self> {
+        if let Some(pass) = store.document::<Self>(&Self::key(prefix, definition))?
+            && (SignedDuration::ZERO..VALIDITY).contains(&Timestamp::now().duration_since(pass.at))
+        {
+            return Ok(pass);
+        }
+        Err(ErrorKind::NotAllowed
+            .because("this exact template has not passed a trial in the last 15 minutes")
+            .with_remedy(Remedy::RunTrial))
     }
 }
