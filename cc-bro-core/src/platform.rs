@@ -71,6 +71,14 @@ pub(crate) fn create_private_file(path: &Path, content: &[u8]) -> io::Result<()>
     Ok(())
 }
 
+/// Makes a symbolic link, unless something has its name already.
+pub(crate) fn ensure_link(target: &Path, link: &Path) -> io::Result<()> {
+    match std::os::unix::fs::symlink(target, link) {
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
+        other => other,
+    }
+}
+
 /// Gives a file this content in one step, since another program may be reading it.
 pub(crate) fn replace_file(path: &Path, content: &[u8]) -> io::Result<()> {
     if std::fs::read(path).is_ok_and(|old| old == content) {

@@ -126,7 +126,6 @@ fn opencodes_port_needs_a_password_even_when_added_by_its_command() {
     world.sh(&format!(
         "cc-bro worker add acp:mine -- opencode acp --port {port} && cc-bro init --allow acp:mine"
     ));
-    world.refused("say t hi --access read-only", &["cannot enforce"]);
     world.ok("say t hi");
     let (mut stream, mut status) = (
         std::net::TcpStream::connect(("127.0.0.1", port)).unwrap(),

@@ -7,6 +7,7 @@ use std::process::Stdio;
 use super::tag::Tag;
 use super::{Host, MARKER, Output, Process, program};
 use crate::sandbox::{Rules, backend};
+use crate::token::digest;
 use crate::{ErrorKind, Result, ResultExt, platform};
 
 /// A program to start, from [`Host::launch`].
@@ -85,6 +86,9 @@ impl Launch {
         if let (Some(bounds), Some(_)) = (&self.host.bounds, &rules) {
             command.env("TMPDIR", bounds.temp_dir(env)?);
         }
+        if let Some(path) = self.guarded_path()? {
+            command.env("PATH", path);
+        }
         command
             .envs(self.env)
             .env("PWD", &self.dir)
@@ -120,6 +124,30 @@ impl Launch {
                 .map(Some),
             None => Ok(None),
         }
+    }
+
+    /// For a CLI that runs unconfined: a `PATH` on which its helpers come before any that a worker
+    /// plants. The rest stays, since the worker's own commands need the project's tools.
+    fn guarded_path(&self) -> Result<Option<OsString>> {
+        if !self.host.avoids_checkout {
+            return Ok(None);
+        }
+        let helpers = self.host.untrusted().helpers();
+        if helpers.is_empty() {
+            return Ok(None);
+        }
+        let dir = format!("helpers/{}", digest(format!("{helpers:?}")));
+        let dir = self.host.protected_dir(&dir)?;
+        for (name, target) in helpers {
+            platform::ensure_link(&target, &dir.join(name)).or_fail(
+                ErrorKind::Store,
+                format!("cannot write in {}", dir.display()),
+            )?;
+        }
+        let mut path = dir.into_os_string();
+        path.push(":");
+        path.push(self.host.env().get("PATH").unwrap_or_default());
+        Ok(Some(path))
     }
 
     /// A umask belongs to a whole process, so a shell sets one that differs from ours.

@@ -9,6 +9,13 @@ use crate::{Env, ErrorKind, Result};
 /// Searched last, in case nothing of the user's `PATH` is left.
 const SYSTEM_DIRS: [&str; 2] = ["/usr/bin", "/bin"];
 
+/// What CLIs, and the start-up files of the shells that they open, run by name outside a sandbox.
+/// Interpreters that a project may rightly bring its own of, such as Python, are left out.
+const HELPERS: &str = "awk basename bash bwrap cat cut date dircolors dirname env expr find \
+    getconf git git-lfs grep head hostname id kill ldd lesspipe locale ls lsb_release mkdir \
+    mktemp node npx pgrep printenv ps readlink rg rm sed sh socat sort ssh stty tail tput tr \
+    tty uname uvx which whoami xargs zsh";
+
 /// The directories that workers can write.
 pub(crate) struct Untrusted<'a> {
     env: &'a Env,
@@ -45,10 +52,8 @@ impl<'a> Untrusted<'a> {
     /// Whether `path` lies in one of the places, or leads through one.
     fn contains(&self, path: &Path) -> bool {
         let is_inside = |path: &Path| self.places.iter().any(|place| path.starts_with(place));
-        let through_links = path.ancestors().filter(|step| step.is_symlink());
-        through_links
-            .filter_map(Path::parent)
-            .chain([path])
+        // Each step is looked at, as the end of the path may not exist until a worker makes it.
+        path.ancestors()
             .filter_map(|step| step.canonicalize().ok())
             .any(|real| is_inside(&real))
     }
@@ -86,6 +91,24 @@ impl<'a> Untrusted<'a> {
             }
         }
         join(dirs)
+    }
+
+    /// The trusted copies of the programs that a CLI runs outside its own sandbox, by name.
+    /// Empty unless `PATH` leads to a place where a worker could plant others.
+    pub fn helpers(&self) -> Vec<(&'static str, PathBuf)> {
+        let entries = std::env::split_paths(self.env.get("PATH").unwrap_or_default());
+        let trusted = self.search_dirs();
+        if trusted.len() == entries.count() {
+            return Vec::new();
+        }
+        let find = |name: &'static str| {
+            let mut candidates = trusted.iter().map(|dir| dir.join(name));
+            Some((
+                name,
+                candidates.find(|path| path.is_file() && !self.contains(path))?,
+            ))
+        };
+        HELPERS.split_whitespace().filter_map(find).collect()
     }
 
     /// Finds one of cc-bro's own programs, such as Git.

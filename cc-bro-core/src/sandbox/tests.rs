@@ -186,7 +186,7 @@ async fn hidden_files_cannot_be_read_and_revealed_ones_can() {
 async fn no_unconfined_program_comes_from_a_checkout() {
     let place = Place::new().await;
     let plant = r"printf '#!/bin/sh\necho planted' > main/bin/git
-        printf '#!/usr/bin/env sh\necho real' > bin/cli
+        printf '#!/usr/bin/env sh\ngit version' > bin/cli
         chmod +x main/bin/git bin/cli
         for name in cli only-here; do cp main/bin/git main/bin/$name; done
         ln -s ../main/bin/git bin/git; cp main/bin/git main/bin/sh";
@@ -202,7 +202,8 @@ async fn no_unconfined_program_comes_from_a_checkout() {
 
     let cli = Descriptor::new("cli", "cli").with_sandbox();
     let host = host.for_worker(&cli, Access::Edit);
-    assert_eq!(host.launch("cli").output().await.unwrap().text(), "real");
+    let said = host.launch("cli").output().await.unwrap().text();
+    assert!(said.starts_with("git version"), "{said}");
     let error = host.find("only-here").unwrap_err();
     assert!(error.message.contains("a worker could replace"), "{error}");
 }
