@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::fs::{DirBuilder, File, OpenOptions};
 use std::io;
+pub(crate) use std::os::unix::fs::symlink;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
@@ -73,7 +74,7 @@ pub(crate) fn create_private_file(path: &Path, content: &[u8]) -> io::Result<()>
 
 /// Makes a symbolic link, unless something has its name already.
 pub(crate) fn ensure_link(target: &Path, link: &Path) -> io::Result<()> {
-    match std::os::unix::fs::symlink(target, link) {
+    match symlink(target, link) {
         Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
         other => other,
     }
@@ -134,8 +135,6 @@ mod crew {
             file.ctime_nsec()
         ))
     }
-
-    pub(crate) use std::os::unix::fs::symlink;
 
     /// When a file's content or mode last changed. Unlike `mtime`, no program can set it.
     pub(crate) fn changed_at(file: &std::fs::Metadata) -> std::time::SystemTime {

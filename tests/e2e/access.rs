@@ -3,6 +3,7 @@
 
 mod defined;
 mod inherited;
+mod projects;
 
 use cc_bro_tests::World;
 use serde_json::json;

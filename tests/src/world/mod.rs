@@ -99,11 +99,7 @@ impl World {
             .iter()
             .for_each(|(path, content)| _ = world.write(world.path("home").join(path), content));
         symlink(tools::built("cc-bro"), world.path("bin/cc-bro")).unwrap();
-        symlink(
-            installed("git").expect("Git is needed"),
-            world.path("bin/git"),
-        )
-        .unwrap();
+        world.link("git");
         for name in programs.iter().chain(&["node"]) {
             symlink(tools::program(name), world.path("bin").join(name)).unwrap();
         }
@@ -122,6 +118,12 @@ impl World {
         let world = Self::with(&programs);
         world.ok(&format!("init --allow {workers}"));
         world
+    }
+
+    /// Puts one of this machine's own programs on the `PATH`.
+    pub fn link(&self, program: &str) {
+        let found = installed(program).unwrap_or_else(|| panic!("{program} is needed"));
+        symlink(found, self.path("bin").join(program)).unwrap();
     }
 
     /// A path in the world: `home`, `repo`, `bin`, `tmp`, or anything new.
