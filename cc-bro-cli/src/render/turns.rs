@@ -38,6 +38,9 @@ pub fn remarks(result: &TurnResult) -> Vec<String> {
     }
     if let Some(result) = &result.check {
         lines.push(check(result));
+        if let Some(hint) = &result.hint {
+            lines.push(labelled("hint", hint));
+        }
     }
     if let Some(verdict) = result.verdict {
         lines.push(labelled("verdict", &verdict.to_string()));

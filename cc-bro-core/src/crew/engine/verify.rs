@@ -76,6 +76,8 @@ impl Verifier {
             exit_code: ran.exit_code,
             output: ran.output,
             attempts: self.checks_run,
+            hint: ran.remedy.as_ref().map(ToString::to_string),
+            remedy: ran.remedy,
         });
         if result.passed || self.fixes_left == 0 {
             return Ok(None);

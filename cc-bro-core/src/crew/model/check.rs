@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::Remedy;
+
 /// The last run of a turn's check.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
@@ -15,4 +17,10 @@ pub struct CheckResult {
     pub output: String,
     /// How many times it ran in this turn.
     pub attempts: u32,
+    /// The next step, if it failed on a path that confinement refused it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hint: Option<String>,
+    /// That step as data.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub remedy: Option<Remedy>,
 }

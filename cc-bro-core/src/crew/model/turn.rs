@@ -182,7 +182,11 @@ impl TurnResult {
         }
         if let Some(check) = &self.check {
             let cause = format!("the check failed: {}", check.output);
-            return Err(ErrorKind::CheckFailed.because(cause));
+            let error = ErrorKind::CheckFailed.because(cause);
+            return Err(match &check.remedy {
+                Some(remedy) => error.with_remedy(remedy.clone()),
+                None => error,
+            });
         }
         Err(ErrorKind::Busy.because(format!("the turn is still {}", self.status)))
     }
