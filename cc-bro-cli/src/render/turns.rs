@@ -22,7 +22,10 @@ pub fn remarks(result: &TurnResult) -> Vec<String> {
         lines.push(labelled("undelivered", &one_line(text, 100)));
     }
     if let Some(changes @ [_, ..]) = result.changes.as_deref() {
-        lines.push(labelled("changed", &change_list(changes)));
+        lines.push(labelled(
+            "changed",
+            &change_list(changes, result.changes_omitted.unwrap_or(0)),
+        ));
     }
     if !result.ignored.is_empty() {
         let paths = one_line(&result.ignored.join(", "), 400);
@@ -60,10 +63,11 @@ fn check(result: &CheckResult) -> String {
     labelled("error", text.trim_end())
 }
 
-fn change_list(changes: &[Change]) -> String {
+fn change_list(changes: &[Change], omitted: usize) -> String {
     let mut shown: Vec<String> = changes.iter().take(MAX_CHANGES_SHOWN).map(change).collect();
-    if changes.len() > shown.len() {
-        shown.push(format!("{} more", changes.len() - shown.len()));
+    let more = changes.len() + omitted - shown.len();
+    if more > 0 {
+        shown.push(format!("{more} more"));
     }
     shown.join(", ")
 }

@@ -5,6 +5,7 @@ use std::sync::MutexGuard;
 use tokio::sync::broadcast;
 
 use super::{Engine, State, ending};
+use crate::crew::model::listing::{self, MAX_LISTED_CHANGES};
 use crate::crew::model::{
     Activity, Entry, Happening, ProjectId, Schema, TicketId, TicketState, TicketSummary,
     TurnResult, TurnStatus, WorktreeRecord,
@@ -269,6 +270,10 @@ fn public_result(ticket: &TicketRecord, turn: TurnRecord) -> TurnResult {
                 .push(format!("{error}, so only the reply has it")),
         }
     }
+    let changes_omitted = outcome
+        .changes
+        .as_mut()
+        .map(|changes| listing::shorten(changes, MAX_LISTED_CHANGES));
     TurnResult {
         name: ticket.name.clone(),
         turn: turn.number,
@@ -283,6 +288,7 @@ fn public_result(ticket: &TicketRecord, turn: TurnRecord) -> TurnResult {
         context: outcome.context,
         changes: outcome.changes,
         ignored: outcome.ignored,
+        changes_omitted: changes_omitted.filter(|omitted| *omitted > 0),
         error: outcome.error,
         denied: outcome.denied,
         undelivered: outcome.undelivered,

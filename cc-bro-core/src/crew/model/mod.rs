@@ -7,6 +7,7 @@ mod change;
 mod check;
 mod checkout;
 mod landing;
+pub(super) mod listing;
 mod message;
 pub(super) mod names;
 mod plan;

@@ -77,6 +77,9 @@ pub struct TurnResult {
     /// New paths that the worker made and Git ignores. No diff or commit has them.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub ignored: Vec<String>,
+    /// How many files a long `changes` leaves out. The ticket's diff has them all.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub changes_omitted: Option<usize>,
     /// Why it did not complete.
     pub error: Option<Error>,
     /// The tool calls that were refused.

@@ -98,6 +98,50 @@ async fn the_events_of_a_turn_that_never_starts_end_too() {
     assert_eq!(events.collect::<Vec<_>>().await, [interrupted]);
 }
 
+#[tokio::test]
+async fn a_result_lists_a_hundred_changes_and_counts_the_rest() {
+    let fixture = Fixture::with_git().await;
+    let script = Script::new()
+        .run("mkdir out && cd out && touch $(seq 300)")
+        .write("README", "edited");
+
+    let result = fixture.turn("t", "go", script.reply("done")).await;
+
+    let changes = result.changes.unwrap();
+    assert_eq!((changes.len(), result.changes_omitted), (100, Some(201)));
+    assert_eq!(changes[0].path, "README");
+    assert_eq!(
+        fixture.project.diff("t", None).await.unwrap().changes.len(),
+        301
+    );
+}
+
+#[tokio::test]
+async fn wait_all_gives_every_result_in_the_order_asked() {
+    let fixture = Fixture::new().await;
+    let gate = Gate::new();
+    fixture
+        .writer
+        .push(Script::when("slow").pause(&gate).reply("one"));
+    fixture.project.say("slow", "slow").await.unwrap();
+    assert!(
+        fixture
+            .turn("quick", "quick", Script::when("quick").reply("two"))
+            .await
+            .succeeded()
+    );
+
+    let waiting = fixture.project.wait_all(&[("slow", None), ("quick", None)]);
+    let (results, ()) = tokio::join!(waiting, async { gate.open() });
+
+    let replies: Vec<_> = results
+        .unwrap()
+        .into_iter()
+        .filter_map(|result| result.reply)
+        .collect();
+    assert_eq!(replies, ["one", "two"]);
+}
+
 #[cfg(feature = "schemars")]
 #[tokio::test]
 async fn ask_returns_a_rust_value_after_one_repair() {
