@@ -149,6 +149,7 @@ requests! {
     "usage" => usage::GetUsage,
     "validate" => template::Validate,
     "wait" => wait::WaitForTurn,
+    "wait_all" => wait::all::WaitForAll,
     "watch" => watch::Watch,
 }
 

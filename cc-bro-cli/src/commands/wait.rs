@@ -1,5 +1,7 @@
 //! `cc-bro wait`
 
+pub mod all;
+
 use std::str::FromStr;
 use std::time::Duration;
 
@@ -13,7 +15,7 @@ use crate::mcp::{Effect, Manager, Tool, ToolAnswer, ToolArguments, misuse};
 use crate::output::{self, Exit, harmless, labelled, one_line};
 use crate::progress::Spinner;
 use crate::render;
-use crate::request::{Context, Mode, Request, Streaming, to_json};
+use crate::request::{Context, Json, Mode, Request, Streaming, to_json};
 
 /// MCP clients commonly give up on a call after 60 s.
 const MAX_TOOL_WAIT: Duration = Duration::from_secs(50);
@@ -22,7 +24,7 @@ const MAX_TOOL_WAIT: Duration = Duration::from_secs(50);
 #[derive(clap::Args)]
 #[command(after_help = example!("wait auth-fix 2 --timeout 60", "wait --any auth-fix docs"))]
 #[command(
-    override_usage = "cc-bro wait [OPTIONS] NAME [TURN]\n       cc-bro wait [OPTIONS] --any NAME..."
+    override_usage = "cc-bro wait [OPTIONS] NAME [TURN]\n       cc-bro wait [OPTIONS] --any|--all NAME..."
 )]
 pub struct Wait {
     /// The ticket, then a turn's number (default: the last accepted)
@@ -31,6 +33,9 @@ pub struct Wait {
     /// Take several tickets, and wait for the first to finish
     #[arg(long)]
     any: bool,
+    /// Take several tickets, and wait for all of them
+    #[arg(long, conflicts_with = "any")]
+    all: bool,
     /// Give up after this many seconds, with exit code 3; the work goes on
     #[arg(long, value_name = "S")]
     timeout: Option<Seconds>,
@@ -43,6 +48,9 @@ struct WaitTool {
     /// In place of name: the first of these to finish
     #[serde(default)]
     any: Vec<String>,
+    /// Or: all of these
+    #[serde(default)]
+    all: Vec<String>,
     /// Seconds; at most 50
     #[schemars(with = "Option<f64>")]
     timeout: Option<Seconds>,
@@ -104,8 +112,7 @@ impl Request for WaitForTurn {
 
     async fn answer(self, context: &Context) -> Result<TurnResult> {
         let project = context.project()?;
-        let turns = self.turns.iter();
-        let turns: Vec<_> = turns.map(|(name, turn)| (name.as_str(), *turn)).collect();
+        let turns = self.targets();
         tokio::select! {
             biased;
             result = project.wait_any(&turns) => result,
@@ -130,6 +137,19 @@ impl Streaming for WaitForTurn {
 }
 
 impl WaitForTurn {
+    fn for_manager(manager: &Manager, turns: Vec<Target>, timeout: Option<Seconds>) -> Self {
+        Self {
+            turns,
+            timeout: Some(tool_patience(manager, timeout)),
+            follow: true,
+        }
+    }
+
+    fn targets(&self) -> Vec<(&str, Option<u32>)> {
+        let turns = self.turns.iter();
+        turns.map(|(name, turn)| (name.as_str(), *turn)).collect()
+    }
+
     async fn send_updates(&self, project: &Project, context: &Context) -> Result<()> {
         let mut updates = project.updates();
         while let Some(update) = updates.next().await {
@@ -145,6 +165,9 @@ impl Command for Wait {
     const TOOL: Option<Tool> = Some(Tool::of::<WaitTool>());
 
     fn run(self, app: &App) -> Result<Exit> {
+        if self.all {
+            return all::wait_and_print(app, last_turns(self.targets), self.timeout);
+        }
         let turns = if self.any || self.targets.len() == 1 {
             last_turns(self.targets)
         } else if let [name, number] = self.targets.as_slice()
@@ -154,7 +177,7 @@ impl Command for Wait {
         } else {
             return Err(ErrorKind::Invalid
                 .because("`wait` takes one ticket, then at most a turn's number")
-                .with_hint("For several tickets, run `cc-bro wait --any NAME...`."));
+                .with_hint("For several tickets, add `--any` or `--all`."));
         };
         wait_and_print(app, turns, self.timeout)
     }
@@ -167,10 +190,17 @@ impl ToolArguments for WaitTool {
     const EFFECT: Effect = Effect::Reads;
 
     fn call(self, manager: &Manager) -> Result<ToolAnswer> {
+        if !self.all.is_empty() {
+            return all::call(manager, last_turns(self.all), self.timeout);
+        }
         let turns = match self.name {
             _ if !self.any.is_empty() => last_turns(self.any),
             Some(name) => vec![(name, self.turn)],
-            None => return Err(misuse("wait needs the argument \"name\" or \"any\"")),
+            None => {
+                return Err(misuse(
+                    "wait needs the argument \"name\", \"any\" or \"all\"",
+                ));
+            }
         };
         tool_answer(&wait_for_manager(manager, turns, self.timeout)?)
     }
@@ -263,11 +293,14 @@ fn wait_for_manager(
     turns: Vec<Target>,
     timeout: Option<Seconds>,
 ) -> Result<TurnResult> {
-    let request = WaitForTurn {
-        turns,
-        timeout: Some(tool_patience(manager, timeout)),
-        follow: true,
-    };
+    stream_to_manager(manager, WaitForTurn::for_manager(manager, turns, timeout))
+}
+
+/// Sends a request that waits, and shows the manager its updates as progress.
+fn stream_to_manager<R: Streaming<Update = Update>>(
+    manager: &Manager,
+    request: R,
+) -> Result<R::Answer> {
     let answer = manager.client.stream(request, |json| {
         if let Ok(update) = json.parse()
             && let Some(line) = render::update(&update)
@@ -290,20 +323,8 @@ fn tool_answer(result: &TurnResult) -> Result<ToolAnswer> {
 }
 
 fn wait_and_print(app: &App, turns: Vec<Target>, timeout: Option<Seconds>) -> Result<Exit> {
-    let names: Vec<&str> = turns.iter().map(|(name, _)| name.as_str()).collect();
-    let is_one_of_several = names.len() > 1;
-    let spinner = Spinner::start(&one_line(&names.join(", "), 60));
-    let request = WaitForTurn {
-        turns,
-        timeout: timeout.map(|Seconds(limit)| limit),
-        follow: spinner.is_some(),
-    };
-    let answer = app.client()?.follow(request, |update| {
-        if let Some(spinner) = &spinner {
-            spinner.update(&update);
-        }
-    })?;
-    drop(spinner);
+    let is_one_of_several = turns.len() > 1;
+    let answer = follow_with_spinner(app, turns, timeout, |request| request)?;
     let result = answer.parse()?;
     if app.output.json {
         output::print_json(answer.text());
@@ -311,6 +332,27 @@ fn wait_and_print(app: &App, turns: Vec<Target>, timeout: Option<Seconds>) -> Re
         print_result(&result, is_one_of_several);
     }
     Ok(exit_code(&result))
+}
+
+/// Waits in the way that `wrap` chooses, and shows a person what the turns are doing meanwhile.
+fn follow_with_spinner<R: Streaming<Update = Update>>(
+    app: &App,
+    turns: Vec<Target>,
+    timeout: Option<Seconds>,
+    wrap: impl FnOnce(WaitForTurn) -> R,
+) -> Result<Json<R::Answer>> {
+    let names: Vec<&str> = turns.iter().map(|(name, _)| name.as_str()).collect();
+    let spinner = Spinner::start(&one_line(&names.join(", "), 60));
+    let request = WaitForTurn {
+        turns,
+        timeout: timeout.map(|Seconds(limit)| limit),
+        follow: spinner.is_some(),
+    };
+    app.client()?.follow(wrap(request), |update| {
+        if let Some(spinner) = &spinner {
+            spinner.update(&update);
+        }
+    })
 }
 
 fn exit_code(result: &TurnResult) -> Exit {

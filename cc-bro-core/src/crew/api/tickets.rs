@@ -82,6 +82,28 @@ impl Project {
         }
     }
 
+    /// Waits until all of these turns have ended, and returns their results in the same order.
+    ///
+    /// It returns sooner, with each turn as it stands, if one of them needs the caller.
+    pub async fn wait_all(&self, turns: &[(&str, Option<u32>)]) -> Result<Vec<TurnResult>> {
+        let mut numbered = Vec::new();
+        for (name, turn) in turns {
+            numbered.push((*name, Some(turn_number(&self.ticket(name)?, *turn)?)));
+        }
+        let mut unfinished = numbered.clone();
+        while !unfinished.is_empty() {
+            let result = self.wait_any(&unfinished).await?;
+            if !result.status.is_finished() {
+                break;
+            }
+            unfinished.retain(|turn| *turn != (result.name.as_str(), Some(result.turn)));
+        }
+        numbered
+            .into_iter()
+            .map(|(name, turn)| self.turn(name, turn))
+            .collect()
+    }
+
     /// Stops the running turn, cancels the queued ones and ends all of the worker's processes.
     ///
     /// Returns the numbers of the turns that were unfinished, once they have ended. The next
