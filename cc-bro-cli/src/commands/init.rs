@@ -36,6 +36,9 @@ pub struct Initialized {
     project: PathBuf,
     allow: Vec<String>,
     default_worker: Option<String>,
+    /// The workers that were allowed before, and no longer are.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    removed: Vec<String>,
     /// Why some of the allowed workers cannot be used yet.
     problems: Vec<Error>,
 }
@@ -68,7 +71,17 @@ impl Request for Init {
                 ))
                 .with_hint("Add it to `--allow`."));
         }
+        let earlier = match context.project() {
+            Ok(project) => Some((setting::<Vec<String>>(&project, "allow")?, project)),
+            Err(_) => None,
+        };
         let project = crew.init(dir, &allow).await?;
+        let mut removed = Vec::new();
+        if let Some((allowed, earlier)) = earlier
+            && earlier.root() == project.root()
+        {
+            removed.extend(allowed.into_iter().filter(|id| !allow.contains(id)));
+        }
         if let Some(id) = self.default_worker {
             project.config().set("default_worker", id)?;
         }
@@ -80,6 +93,7 @@ impl Request for Init {
             project: project.root().to_owned(),
             allow,
             default_worker: setting(&project, "default_worker")?,
+            removed,
             problems,
         })
     }
@@ -90,7 +104,7 @@ fn without_blanks(ids: &[String]) -> Vec<String> {
     ids.filter(|id| !id.is_empty()).collect()
 }
 
-fn setting<T: DeserializeOwned>(project: &Project, key: &str) -> Result<T> {
+pub fn setting<T: DeserializeOwned>(project: &Project, key: &str) -> Result<T> {
     serde_json::from_value(project.config().get(key)?.value).or_fail(ErrorKind::Store, key)
 }
 
@@ -127,7 +141,11 @@ fn render(answer: Initialized) -> String {
     } else {
         answer.allow.join(", ")
     };
-    let mut text = format!("{project} allows {workers}.\nNext: cc-bro say NAME \"what to do\"");
+    let mut text = format!("{project} allows {workers}.\n");
+    if !answer.removed.is_empty() {
+        text += &format!("It no longer allows {}.\n", answer.removed.join(", "));
+    }
+    text += "Next: cc-bro say NAME \"what to do\"";
     if answer.default_worker.is_none() && answer.allow.len() > 1 {
         text += " --worker ID";
     }

@@ -9,6 +9,7 @@ use cc_bro_core::{ErrorKind, Result, ResultExt, text_file};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::init;
 use super::roster::GetRoster;
 use crate::advice::Advise;
 use crate::app::{App, Command, require_terminal};
@@ -159,6 +160,9 @@ pub struct SavedWorker {
     pub saved: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
+    /// What the sender's project allows, if the sender is in one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    allow: Option<Vec<String>>,
 }
 
 impl Advise for SavedWorker {}
@@ -169,9 +173,13 @@ impl Request for SaveWorker {
 
     async fn answer(self, context: &Context) -> Result<SavedWorker> {
         let warnings = context.crew.add_worker(&self.id, &self.definition).await?;
+        let allow = context
+            .project()
+            .and_then(|project| init::setting(&project, "allow"));
         Ok(SavedWorker {
             saved: self.id,
             warnings,
+            allow: allow.ok(),
         })
     }
 }
@@ -256,9 +264,19 @@ pub fn remove(app: &App, id: String) -> Result<Exit> {
     })
 }
 
-pub fn render_saved(SavedWorker { saved, warnings }: SavedWorker) -> String {
-    warn(&warnings);
-    format!("Saved {saved}. To use it in a project, add it to `cc-bro init --allow`.")
+pub fn render_saved(worker: SavedWorker) -> String {
+    warn(&worker.warnings);
+    let SavedWorker { saved, allow, .. } = worker;
+    let Some(mut allow) = allow else {
+        return format!("Saved {saved}. To use it, allow it in a project: `cc-bro init` asks.");
+    };
+    if allow.contains(&saved) {
+        return format!("Saved {saved}.");
+    }
+    // `--allow` replaces the list, so the command must name the others too.
+    allow.push(saved.clone());
+    let allow = allow.join(",");
+    format!("Saved {saved}. To use it in this project: `cc-bro init --allow {allow}`.")
 }
 
 pub fn warn(warnings: &[String]) {
