@@ -62,6 +62,7 @@ impl<T: Advise> Advise for Vec<T> {
 
 impl Advise for TurnResult {
     fn advise(&mut self) {
+        self.hint = self.remedy().as_ref().map(wording::wording);
         self.error.advise();
         if let Some(check) = &mut self.check {
             check.hint = check.remedy.as_ref().map(wording::wording);

@@ -31,6 +31,10 @@ pub(super) fn wording(remedy: &Remedy) -> String {
         Remedy::FollowUp { ticket } => {
             format!("Send a follow-up with `cc-bro say {ticket} MESSAGE`.")
         }
+        Remedy::SendFindings { ticket } => {
+            format!("`cc-bro say {ticket} --findings` sends these findings to the writer.")
+        }
+        Remedy::Review { ticket } => format!("Run `cc-bro review {ticket} --by ID` first."),
         Remedy::WaitOrStop { ticket } => {
             format!("Run `cc-bro wait {ticket}` or `cc-bro stop {ticket}` first.")
         }

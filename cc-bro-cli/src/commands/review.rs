@@ -12,14 +12,14 @@ use crate::mcp::{Effect, Manager, Tool, ToolAnswer, ToolArguments};
 use crate::output::Exit;
 use crate::request::{Context, Mode, Request};
 
-/// Have another worker review a ticket, read-only
+/// Have a worker review a ticket, read-only
 #[derive(clap::Args, Deserialize, JsonSchema)]
 #[command(after_help = example!("review auth-fix --by pi:anthropic"))]
 pub struct Review {
     /// The ticket to review
     #[schemars(description = "")]
     name: String,
-    /// The reviewer
+    /// The reviewer; best another worker than the one that wrote the work
     #[arg(long, value_name = "ID")]
     #[schemars(description = "A worker's ID")]
     by: String,

@@ -25,13 +25,18 @@ pub struct Say {
     #[schemars(description = "The ticket")]
     name: String,
     /// The message, or `-` to read it from stdin; put `--` before one that starts with a dash
-    #[arg(required_unless_present = "file", conflicts_with = "file")]
-    #[schemars(required, description = "")]
+    #[arg(required_unless_present_any = ["file", "findings"], conflicts_with = "file")]
+    #[schemars(description = "")]
     message: Option<String>,
     /// Read the message from a file
     #[arg(long, value_name = "PATH")]
     #[serde(skip)]
     file: Option<PathBuf>,
+    /// Send the findings of the ticket's latest review, before any message
+    #[arg(long)]
+    #[serde(default)]
+    #[schemars(description = "Send its latest review's findings")]
+    findings: bool,
     /// The worker of a new ticket
     #[arg(long, value_name = "ID")]
     #[schemars(description = "An ID from the roster")]
@@ -131,6 +136,7 @@ impl Say {
         message.access = self.access;
         message.worktree = self.worktree;
         message.queue = self.queue;
+        message.findings = self.findings;
         message.check = self.check;
         message.fix = self.fix;
         if let Some(schema) = self.schema {

@@ -46,7 +46,14 @@ pub fn remarks(result: &TurnResult) -> Vec<String> {
         }
     }
     if let Some(verdict) = result.verdict {
-        lines.push(labelled("verdict", &verdict.to_string()));
+        let mut text = verdict.to_string();
+        if result.independent == Some(false) {
+            text += &format!(" (not independent: {} also wrote the work)", result.worker);
+        }
+        lines.push(labelled("verdict", &text));
+    }
+    if let Some(hint) = &result.hint {
+        lines.push(labelled("hint", hint));
     }
     if let Some(error) = &result.error {
         lines.push(describe(error));
@@ -115,6 +122,8 @@ pub fn review(link: &ReviewLink) -> String {
     };
     if link.outdated {
         format!("{outcome} (out of date)")
+    } else if link.same_worker {
+        format!("{outcome} (not independent)")
     } else {
         outcome
     }

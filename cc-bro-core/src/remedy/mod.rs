@@ -47,6 +47,16 @@ pub enum Remedy {
         /// The ticket.
         ticket: String,
     },
+    /// Pass a review's findings on to the ticket that it reviewed.
+    SendFindings {
+        /// The ticket.
+        ticket: String,
+    },
+    /// Have a ticket reviewed.
+    Review {
+        /// The ticket.
+        ticket: String,
+    },
     /// Let a ticket's turns end first.
     WaitOrStop {
         /// The ticket.

@@ -28,6 +28,8 @@ fn wording(remedy: &Remedy) -> String {
             format!("Send {ticket} a follow-up to go on. The setting `turn_seconds` is the limit.")
         }
         Remedy::FollowUp { ticket } => format!("Send {ticket} a follow-up."),
+        Remedy::SendFindings { ticket } => format!("Send {ticket} these findings."),
+        Remedy::Review { ticket } => format!("Have {ticket} reviewed first."),
         Remedy::WaitOrStop { ticket } => format!("Wait for {ticket}, or stop it, first."),
         Remedy::StartOver { ticket } => {
             format!("Start a new ticket. The history of {ticket} has what was said in it.")

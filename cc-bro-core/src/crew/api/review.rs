@@ -4,13 +4,16 @@ use super::{DiffQuery, Project, TurnHandle, validate};
 use crate::crew::model::Message;
 use crate::crew::review::{Brief, NewReview};
 use crate::crew::store::TicketRecord;
-use crate::{Access, ErrorKind, Remedy, Result};
+use crate::{Access, ErrorKind, Result};
 
 /// How much of its writer's name fits in a review's.
 const MAX_WRITER_NAME_BYTES: usize = 50;
 
 impl Project {
-    /// Has another worker review a ticket, read-only, in the ticket's checkout.
+    /// Has a worker review a ticket, read-only, in the ticket's checkout.
+    ///
+    /// The writer's own worker may do it, in a fresh session; the result then says that it was not
+    /// [independent](crate::TurnResult::independent).
     ///
     /// The text of `focus`, which may be empty, says what to look at most. It may also choose a
     /// model and an effort. The result has the findings as its reply, and a
@@ -36,13 +39,6 @@ impl Project {
             return Err(ErrorKind::Invalid
                 .because("a review is read-only, and runs in its writer's checkout")
                 .with_hint("Leave out the access level and the worktree."));
-        }
-        if reviewer == writer.worker {
-            return Err(ErrorKind::Invalid
-                .because(format!(
-                    "a review of {name} needs a worker other than {reviewer}, which wrote it"
-                ))
-                .with_remedy(Remedy::ListWorkers));
         }
         self.refresh_evidence(&writer).await?.apply(&mut writer);
         let seen = self.snapshot(&writer).await?;

@@ -9,7 +9,7 @@ use crate::crew::engine::{Sender, Submission, Unanswered};
 use crate::crew::git::Origin;
 use crate::crew::model::names::validate_name;
 use crate::crew::model::{Choice, Message, Receipt, Settings, TurnStatus};
-use crate::crew::review::NewReview;
+use crate::crew::review::{self, NewReview};
 use crate::crew::store::TicketRecord;
 use crate::crew::workers::{Chosen, ModelRequest, Worker};
 use crate::{Attachment, ErrorKind, Remedy, Result, scratch};
@@ -28,7 +28,12 @@ impl Project {
     /// The message joins the running turn if the worker can be steered, and otherwise waits for a
     /// turn of its own. On an error nothing was stored and no worker got the prompt.
     pub async fn say(&self, name: &str, message: impl Into<Message>) -> Result<TurnHandle> {
-        self.send(name, message.into(), None).await
+        let mut message = message.into();
+        if message.findings {
+            let writer = self.ticket(name)?;
+            message.text = review::findings(&self.store(), &writer, &message.text)?;
+        }
+        self.send(name, message, None).await
     }
 
     /// Sends a message, waits for its turn, and returns the answer as a `T`.
@@ -169,6 +174,7 @@ impl Project {
             dir,
             project: self.id,
             name: name.to_owned(),
+            reviews_itself: review.is_some_and(|review| review.writer.worker == worker),
             worker,
             choice: Choice {
                 access: settings.access,

@@ -147,6 +147,7 @@ impl Reader<'_> {
         };
         let is_finished = turn.outcome.is_some();
         let mut result = public_result(ticket, turn);
+        result.hint = result.remedy().map(|remedy| remedy.to_string());
         if !is_finished {
             result.status = self.unfinished_status(ticket.id, number);
             result.session.clone_from(&ticket.session);
@@ -298,6 +299,9 @@ fn public_result(ticket: &TicketRecord, turn: TurnRecord) -> TurnResult {
         fix_reply: outcome.fix_reply,
         answer,
         verdict: outcome.verdict,
+        review_of: ticket.review_of.clone(),
+        independent: ticket.review_of.as_ref().map(|_| !ticket.reviews_itself),
+        hint: None,
         worktree: ticket.own_worktree().map(WorktreeRecord::public),
         retried_as: turn.retried_as,
         messages: None,

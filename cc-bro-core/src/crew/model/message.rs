@@ -40,6 +40,8 @@ pub struct Message {
     pub worktree: bool,
     /// Whether to wait for the running turn instead of joining it.
     pub queue: bool,
+    /// Whether the findings of the ticket's latest review go before the text, which may then be empty.
+    pub findings: bool,
     /// A shell command to run after each reply; by default the project's. Empty for none.
     pub check: Option<String>,
     /// How many times a failed check goes back to the worker; by default the project's `fix`.
@@ -117,6 +119,14 @@ impl Message {
     pub fn queue(self) -> Self {
         Self {
             queue: true,
+            ..self
+        }
+    }
+
+    /// Sends the findings of the ticket's latest review, followed by the text, which may be empty.
+    pub fn findings(self) -> Self {
+        Self {
+            findings: true,
             ..self
         }
     }

@@ -33,4 +33,7 @@ pub struct ReviewLink {
     pub verdict: Option<Verdict>,
     /// Whether the writer's files have changed since it was asked for.
     pub outdated: bool,
+    /// Whether the reviewer is the worker that wrote the work, so that it is not independent.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub same_worker: bool,
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Change, CheckResult, Delivery, Verdict, Worktree};
-use crate::{Attachment, ContextUse, Error, ErrorKind, Event, Result, ResultExt, Usage};
+use crate::{Attachment, ContextUse, Error, ErrorKind, Event, Remedy, Result, ResultExt, Usage};
 
 /// How far a turn has got.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -106,6 +106,15 @@ pub struct TurnResult {
     /// The conclusion, if this is a completed review.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub verdict: Option<Verdict>,
+    /// For a review, the ticket that it reviews.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub review_of: Option<String>,
+    /// For a review of a ticket, whether its worker is another than the one that wrote the work.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub independent: Option<bool>,
+    /// The next step after a turn that completed, where there is one. A failure's is in `error`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hint: Option<String>,
     /// The ticket's own checkout.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub worktree: Option<Worktree>,
@@ -132,6 +141,15 @@ impl TurnResult {
     /// Whether the turn completed and its check, if any, passed.
     pub fn succeeded(&self) -> bool {
         self.status.is_success(self.check.as_ref())
+    }
+
+    /// What [`hint`](Self::hint) says, as data.
+    pub fn remedy(&self) -> Option<Remedy> {
+        if self.verdict != Some(Verdict::Changes) {
+            return None;
+        }
+        let ticket = self.review_of.clone()?;
+        Some(Remedy::SendFindings { ticket })
     }
 
     /// How long it ran, once it has ended.

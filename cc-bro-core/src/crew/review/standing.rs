@@ -20,6 +20,7 @@ impl NewReview {
             status: None,
             verdict: None,
             outdated: false,
+            same_worker: review.reviews_itself,
         };
         let record = ReviewRecord {
             link,

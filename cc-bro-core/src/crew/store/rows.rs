@@ -43,6 +43,8 @@ pub(in crate::crew) struct TicketRecord {
     /// Whether `clean` has removed its worktree.
     pub cleaned: bool,
     pub review_of: Option<String>,
+    /// For a review, whether its worker also wrote the work.
+    pub reviews_itself: bool,
     pub reviews: Vec<ReviewRecord>,
     /// The last run of its check, in whichever turn that was.
     pub checked: Option<CheckRecord>,

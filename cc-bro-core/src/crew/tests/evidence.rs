@@ -176,3 +176,34 @@ async fn accepting_a_ticket_settles_its_failed_turns() {
 
     assert_eq!(fixture.summary("t").await.unanswered, [3]);
 }
+
+#[tokio::test]
+async fn a_writers_own_worker_may_review_and_its_findings_go_back_in_one_message() {
+    let fixture = Fixture::with_git().await;
+    let project = &fixture.project;
+    let written = fixture.turn("t", "go", writes("bad")).await;
+    let too_soon = project.say("t", Message::default().findings()).await;
+    assert_eq!(too_soon.unwrap_err().kind, ErrorKind::Invalid);
+
+    fixture.writer.push("state:1 is bad.\nVERDICT: changes");
+    let review = project
+        .review("t", "writer", "")
+        .await
+        .unwrap()
+        .await
+        .unwrap();
+    assert_eq!(review.independent, Some(false));
+    assert_ne!(review.session, written.session);
+    assert_eq!(
+        review.remedy(),
+        Some(crate::Remedy::SendFindings { ticket: "t".into() })
+    );
+
+    let message = Message::new("Be brief.").findings();
+    assert!(fixture.turn("t", message, writes("good")).await.succeeded());
+    let prompt = fixture.writer.prompts().pop().unwrap();
+    assert!(
+        prompt.ends_with("state:1 is bad.\nVERDICT: changes\n\nBe brief."),
+        "{prompt}"
+    );
+}
