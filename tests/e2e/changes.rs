@@ -259,7 +259,7 @@ fn a_review_sees_the_work_changes_nothing_and_goes_out_of_date() {
             result["worktree"]["path"].as_str().unwrap(),
             world.ok(&format!("diff {name}")),
         );
-        
+
         let script = "[[write evil x]] [[run rm a.txt]] [[say One nit.\\nVERDICT: approve]]";
         let review = world.ok(&format!("review {name} --by {reviewer} --focus '{script}'"));
         assert_eq!(

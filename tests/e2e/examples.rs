@@ -20,13 +20,27 @@ fn the_first_ticket_edits_the_repository_and_follows_up() {
         ),
         "Fixed."
     );
-    assert_eq!(
-        (
-            world.read("a.txt"),
-            example(&world, "first_ticket", "../state '[[recall]]'")
-        ),
-        ("hi\n".into(), "CODE-a".into())
-    );
+    assert_eq!(world.read("a.txt"), "hi\n");
+    let recalled = example(&world, "first_ticket", "../state '[[recall]]'");
+    assert_eq!(recalled, "CODE-a");
+}
+
+#[test]
+fn a_derived_schema_is_enforced_by_codex_and_its_answer_read() {
+    let world = World::with(&["codex"]);
+    world
+        .model
+        .when("Which tests fail", r#"[[say {"failing": ["login"]}]]"#);
+    world
+        .model
+        .when("Run the tests", "[[run echo testing]] [[say One fails.]]");
+
+    let output = example(&world, "triage", "../state");
+
+    assert!(output.contains("echo testing"), "{output}");
+    assert!(output.ends_with("One fails.\n[\"login\"]"), "{output}");
+    let request = world.model.requests().pop().unwrap();
+    assert_eq!(request.body["text"]["format"]["strict"], true);
 }
 
 #[test]
