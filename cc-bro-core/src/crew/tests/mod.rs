@@ -2,6 +2,7 @@
 
 mod embedding;
 mod evidence;
+mod layers;
 mod queue;
 mod spending;
 mod store;
