@@ -40,7 +40,7 @@ fn a_derived_schema_is_enforced_by_codex_and_its_answer_read() {
     assert!(output.contains("echo testing"), "{output}");
     assert!(output.ends_with("One fails.\n[\"login\"]"), "{output}");
     let request = world.model.requests().pop().unwrap();
-    assert_eq!(request.body["text"]["format"]["strict"], true);
+    assert_eq!(request.options["text"]["format"]["strict"], true);
 }
 
 #[test]
