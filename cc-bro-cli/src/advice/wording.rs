@@ -34,13 +34,20 @@ pub(super) fn wording(remedy: &Remedy) -> String {
         Remedy::SendFindings { ticket } => {
             format!("`cc-bro say {ticket} --findings` sends these findings to the writer.")
         }
+        Remedy::MendPredecessor {
+            ticket,
+            predecessor,
+        } => format!(
+            "See `cc-bro show {predecessor}`. Once a turn of it has succeeded, run \
+             `cc-bro retry {ticket}`."
+        ),
         Remedy::Review { ticket } => format!("Run `cc-bro review {ticket} --by ID` first."),
         Remedy::WaitOrStop { ticket } => {
             format!("Run `cc-bro wait {ticket}` or `cc-bro stop {ticket}` first.")
         }
         Remedy::StartOver { ticket } => format!(
-            "Start a new ticket. `cc-bro show {ticket} --all` has what was said in this \
-             one."
+            "Start a new ticket with its files and instructions: \
+             `cc-bro say NEW MESSAGE --from {ticket}`."
         ),
         Remedy::WidenAccess { ticket } => format!(
             "If it needs wider access, the user can run `cc-bro config set allow_full \

@@ -14,6 +14,9 @@ use crate::output::{self, Exit, harmless};
 use crate::render;
 use crate::request::{Context, Mode, Request};
 
+/// With the lists of files, this stays under the 25,000 tokens that Claude Code takes of a tool.
+const MAX_TOOL_PATCH_BYTES: usize = 40_000;
+
 /// Print what a ticket changed, according to Git
 #[derive(clap::Args, Serialize, Deserialize, JsonSchema)]
 #[command(after_help = example!("diff auth-fix --turn 2", "diff auth-fix --stat -- src", "diff auth-fix | git apply"))]
@@ -41,6 +44,11 @@ pub struct ShowDiff {
     #[serde(default)]
     #[schemars(skip)]
     exact: bool,
+    /// Whether the answer must fit a manager's context.
+    #[arg(skip)]
+    #[serde(default)]
+    #[schemars(skip)]
+    abridged: bool,
 }
 
 impl Request for ShowDiff {
@@ -52,7 +60,10 @@ impl Request for ShowDiff {
             .turn(self.turn)
             .stat(self.stat)
             .exact(self.exact);
-        let query = self.paths.into_iter().fold(query, DiffQuery::path);
+        let mut query = self.paths.into_iter().fold(query, DiffQuery::path);
+        if self.abridged {
+            query = query.abridged(MAX_TOOL_PATCH_BYTES);
+        }
         context.project()?.diff_with(&self.name, query).await
     }
 }
@@ -74,10 +85,12 @@ impl Command for ShowDiff {
 
 impl ToolArguments for ShowDiff {
     const NAME: &'static str = "diff";
-    const DESCRIPTION: &'static str = "What a ticket, or one turn, changed according to Git.";
+    const DESCRIPTION: &'static str = "What a ticket, or one turn, changed according to Git. \
+        Ask for omitted files by paths.";
     const EFFECT: Effect = Effect::Reads;
 
-    fn call(self, manager: &Manager) -> Result<ToolAnswer> {
+    fn call(mut self, manager: &Manager) -> Result<ToolAnswer> {
+        self.abridged = true;
         manager.forward(self)
     }
 }

@@ -8,17 +8,21 @@ use serde::{Deserialize, Serialize};
 use super::say::ModelChoice;
 use super::wait::Waiting;
 use crate::app::{App, Command};
-use crate::mcp::{Effect, Manager, Tool, ToolAnswer, ToolArguments};
+use crate::mcp::{Effect, Manager, Tool, ToolAnswer, ToolArguments, misuse};
 use crate::output::Exit;
 use crate::request::{Context, Mode, Request};
 
-/// Have a worker review a ticket, read-only
+/// Have a worker review a ticket, or your own changes, read-only
 #[derive(clap::Args, Deserialize, JsonSchema)]
-#[command(after_help = example!("review auth-fix --by pi:anthropic"))]
+#[command(after_help = example!("review auth-fix --by pi:anthropic", "review --by codex --base main"))]
 pub struct Review {
-    /// The ticket to review
-    #[schemars(description = "")]
-    name: String,
+    /// The ticket to review (default: your uncommitted changes)
+    #[schemars(description = "Leave out for the user's own changes")]
+    name: Option<String>,
+    /// Without a ticket: review all your changes since this ref
+    #[arg(long, value_name = "REF", conflicts_with = "name")]
+    #[schemars(description = "Those since this ref")]
+    base: Option<String>,
     /// The reviewer; best another worker than the one that wrote the work
     #[arg(long, value_name = "ID")]
     #[schemars(description = "A worker's ID")]
@@ -38,7 +42,9 @@ pub struct Review {
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct StartReview {
-    name: String,
+    name: Option<String>,
+    #[serde(default)]
+    base: Option<String>,
     /// Its worker is the reviewer, and its text the focus.
     request: Message,
 }
@@ -50,7 +56,15 @@ impl Request for StartReview {
     async fn answer(self, context: &Context) -> Result<Receipt> {
         let project = context.project()?;
         let reviewer = self.request.worker.clone().unwrap_or_default();
-        let turn = project.review(&self.name, &reviewer, self.request).await?;
+        let turn = match (self.name, self.base.as_deref()) {
+            (Some(name), None) => project.review(&name, &reviewer, self.request).await?,
+            (None, base) => {
+                project
+                    .review_changes(base, &reviewer, self.request)
+                    .await?
+            }
+            (Some(_), Some(_)) => return Err(misuse("a ticket's review takes no base")),
+        };
         Ok(turn.receipt)
     }
 }
@@ -61,6 +75,7 @@ impl Review {
         self.model.apply_to(&mut request);
         StartReview {
             name: self.name,
+            base: self.base,
             request,
         }
     }
@@ -76,7 +91,7 @@ impl Command for Review {
 
 impl ToolArguments for Review {
     const NAME: &'static str = "review";
-    const DESCRIPTION: &'static str = "Have another worker review a ticket, read-only. Gives \
+    const DESCRIPTION: &'static str = "Have a worker review a ticket, read-only. Gives \
         findings and a verdict.";
     const EFFECT: Effect = Effect::Consults;
 

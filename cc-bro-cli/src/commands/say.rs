@@ -61,6 +61,10 @@ pub struct Say {
     #[arg(long)]
     #[serde(default)]
     worktree: bool,
+    /// Start that worktree from a Git ref, from another ticket, or with `.` from your files
+    #[arg(long, value_name = "REF|TICKET|.")]
+    #[schemars(description = "Start a worktree from a ref, a ticket, or . (uncommitted files)")]
+    from: Option<String>,
     /// Wait for the running turn instead of joining it
     #[arg(long)]
     #[serde(default)]
@@ -135,6 +139,7 @@ impl Say {
         message.title = self.title;
         message.access = self.access;
         message.worktree = self.worktree;
+        message.from = self.from;
         message.queue = self.queue;
         message.findings = self.findings;
         message.check = self.check;

@@ -224,6 +224,11 @@ impl Waiting {
         if self.bg {
             return app.output.show(receipt, &render_receipt(receipt));
         }
+        if let Some(dir) = &receipt.dir
+            && !app.output.json
+        {
+            output::remark(&labelled("runs in", &dir.display().to_string()));
+        }
         if let Some(reason) = &receipt.reason
             && !app.output.json
         {
@@ -404,6 +409,9 @@ fn render_receipt(receipt: &Receipt) -> String {
         lines.push(render::worktree(worktree));
     }
     lines.extend(render::quota(&receipt.quota));
+    if let Some(dir) = &receipt.dir {
+        lines.push(format!("Runs in: {}", dir.display()));
+    }
     if let Some(note) = &receipt.note {
         lines.push(format!("Note: {note}"));
     }

@@ -52,6 +52,13 @@ pub enum Remedy {
         /// The ticket.
         ticket: String,
     },
+    /// Bring the work that a ticket waits for to a good end, and then send its message again.
+    MendPredecessor {
+        /// The ticket that waited.
+        ticket: String,
+        /// The one that it waited for.
+        predecessor: String,
+    },
     /// Have a ticket reviewed.
     Review {
         /// The ticket.

@@ -29,11 +29,15 @@ fn wording(remedy: &Remedy) -> String {
         }
         Remedy::FollowUp { ticket } => format!("Send {ticket} a follow-up."),
         Remedy::SendFindings { ticket } => format!("Send {ticket} these findings."),
+        Remedy::MendPredecessor {
+            ticket,
+            predecessor,
+        } => format!("Once a turn of {predecessor} has succeeded, retry {ticket}."),
         Remedy::Review { ticket } => format!("Have {ticket} reviewed first."),
         Remedy::WaitOrStop { ticket } => format!("Wait for {ticket}, or stop it, first."),
-        Remedy::StartOver { ticket } => {
-            format!("Start a new ticket. The history of {ticket} has what was said in it.")
-        }
+        Remedy::StartOver { ticket } => format!(
+            "Start a new ticket from {ticket}, which hands over its files and instructions."
+        ),
         Remedy::WidenAccess { ticket } => format!(
             "If {ticket} needs wider access, set `allow_full`, and send it a message with \
              full access."

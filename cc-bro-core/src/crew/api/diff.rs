@@ -1,5 +1,6 @@
 //! A ticket's changes as a patch.
 
+use std::collections::HashSet;
 use std::time::{Duration, SystemTime};
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
@@ -7,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Project, tickets};
 use crate::crew::git::{PatchFormat, Repo, some_of};
+use crate::crew::model::listing::{self, MAX_LISTED_CHANGES};
 use crate::crew::model::{Change, Snapshot, Span};
 use crate::crew::store::{TicketRecord, TurnRecord};
 use crate::{ErrorKind, Event, Result, StepState};
@@ -28,6 +30,7 @@ pub struct DiffQuery {
     paths: Vec<String>,
     stat: bool,
     exact: bool,
+    abridged: Option<usize>,
 }
 
 impl DiffQuery {
@@ -46,6 +49,13 @@ impl DiffQuery {
     /// Only the list of changed files, with no patch.
     pub fn stat(mut self, stat: bool) -> Self {
         self.stat = stat;
+        self
+    }
+
+    /// Keeps the answer small enough for a model to read: at most `bytes` of patch, and 100 files
+    /// listed. Generated files and the largest are left out first, and named in [`Diff::omitted`].
+    pub fn abridged(mut self, bytes: usize) -> Self {
+        self.abridged = Some(bytes);
         self
     }
 
@@ -71,14 +81,68 @@ pub struct Diff {
     /// [exact](DiffQuery::exact), it only names binary files. From a shared checkout, it leaves out
     /// untracked files over 4 MiB.
     pub patch: String,
-    /// Whether the patch was cut at its limit of 16 MiB.
+    /// Whether the patch was cut at its limit of 16 MiB, or abridged.
     pub truncated: bool,
+    /// The files that an [abridged](DiffQuery::abridged) patch lacks: the first 100.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub omitted: Vec<String>,
+    /// How many files an abridged `changes` leaves out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub changes_omitted: Option<usize>,
     /// An exact patch that is not UTF-8, in base 64.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     patch_base64: Option<String>,
 }
 
 impl Diff {
+    pub(super) async fn of(repo: &Repo, spans: &[Span], query: &DiffQuery) -> Result<Self> {
+        let mut diff = Self {
+            turn: query.turn,
+            ..Self::default()
+        };
+        for span in spans {
+            diff.changes.extend(repo.changes(span, &query.paths).await?);
+        }
+        match query.abridged {
+            _ if query.stat => {}
+            Some(limit) => diff.read_abridged(repo, spans, limit).await?,
+            None => diff.read_whole(repo, spans, query).await?,
+        }
+        if query.abridged.is_some() && diff.changes.len() > MAX_LISTED_CHANGES {
+            diff.changes_omitted = Some(listing::shorten(&mut diff.changes, MAX_LISTED_CHANGES));
+        }
+        Ok(diff)
+    }
+
+    async fn read_abridged(&mut self, repo: &Repo, spans: &[Span], limit: usize) -> Result<()> {
+        let abridged = repo.abridged_patch(spans, &self.changes, limit).await?;
+        let omitted: HashSet<&String> = abridged.omitted.iter().collect();
+        let mut named = self.changes.clone();
+        named.retain(|change| omitted.contains(&change.path));
+        listing::shorten(&mut named, MAX_LISTED_CHANGES);
+        self.omitted = named.into_iter().map(|change| change.path).collect();
+        self.truncated = !self.omitted.is_empty();
+        self.patch = abridged.patch;
+        Ok(())
+    }
+
+    async fn read_whole(&mut self, repo: &Repo, spans: &[Span], query: &DiffQuery) -> Result<()> {
+        let format = if query.exact {
+            PatchFormat::Exact
+        } else {
+            PatchFormat::Readable
+        };
+        let patch = repo
+            .patch(spans, &query.paths, format, MAX_PATCH_BYTES)
+            .await?;
+        self.truncated = patch.truncated;
+        self.patch = String::from_utf8_lossy(&patch.bytes).into_owned();
+        if query.exact && self.patch.as_bytes() != patch.bytes {
+            self.patch_base64 = Some(BASE64_STANDARD.encode(&patch.bytes));
+        }
+        Ok(())
+    }
+
     /// The patch as Git wrote it, if it was asked for as [exact](DiffQuery::exact).
     pub fn bytes(&self) -> Vec<u8> {
         let exact = self
@@ -102,40 +166,11 @@ impl Project {
 
     /// Like [`diff`](Self::diff), for some paths only or in another form.
     pub async fn diff_with(&self, name: &str, query: DiffQuery) -> Result<Diff> {
-        self.diff_within(&self.ticket(name)?, &query, MAX_PATCH_BYTES)
-            .await
-    }
-
-    pub(in crate::crew) async fn diff_within(
-        &self,
-        ticket: &TicketRecord,
-        query: &DiffQuery,
-        limit: usize,
-    ) -> Result<Diff> {
-        let repo = self.repo_of(ticket)?;
-        let spans = self.spans(&repo, ticket, query.turn).await?;
-        let mut diff = Diff {
-            name: ticket.name.clone(),
-            turn: query.turn,
-            ..Diff::default()
-        };
-        for span in &spans {
-            diff.changes.extend(repo.changes(span, &query.paths).await?);
-        }
-        if query.stat {
-            return Ok(diff);
-        }
-        let format = if query.exact {
-            PatchFormat::Exact
-        } else {
-            PatchFormat::Readable
-        };
-        let patch = repo.patch(&spans, &query.paths, format, limit).await?;
-        diff.truncated = patch.truncated;
-        diff.patch = String::from_utf8_lossy(&patch.bytes).into_owned();
-        if query.exact && diff.patch.as_bytes() != patch.bytes {
-            diff.patch_base64 = Some(BASE64_STANDARD.encode(&patch.bytes));
-        }
+        let ticket = self.ticket(name)?;
+        let repo = self.repo_of(&ticket)?;
+        let spans = self.spans(&repo, &ticket, query.turn).await?;
+        let mut diff = Diff::of(&repo, &spans, &query).await?;
+        diff.name = ticket.name;
         Ok(diff)
     }
 

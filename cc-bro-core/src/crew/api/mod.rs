@@ -25,6 +25,7 @@ mod workers;
 mod config;
 mod evidence;
 mod handle;
+mod origin;
 mod validate;
 mod worktrees;
 

@@ -25,6 +25,8 @@ pub struct Project {
     pub(super) root: PathBuf,
     /// The directory under which it is stored. That differs in another worktree of its repository.
     pub(super) usual_root: PathBuf,
+    /// Whether the caller is in a subdirectory, and so may expect workers to run there.
+    pub(super) is_found_from_below: bool,
 }
 
 impl Project {

@@ -61,7 +61,8 @@ impl Crew {
     /// Every worktree of its repository counts, a ticket's too. A repository nested in it does not.
     pub fn project(&self, dir: impl AsRef<Path>) -> Result<Project> {
         let dir = canonical(dir.as_ref())?;
-        if let Some(project) = self.find(&dir)? {
+        if let Some(mut project) = self.find(&dir)? {
+            project.is_found_from_below = dir != project.root;
             return Ok(project);
         }
         let projects = self.projects()?;
@@ -137,6 +138,7 @@ impl Crew {
             crew: self.clone(),
             id,
             usual_root: root.clone(),
+            is_found_from_below: false,
             root,
         }
     }

@@ -1,9 +1,10 @@
-//! Independent reviews: a read-only ticket on another worker, linked to the writer's.
+//! Reviews: a read-only ticket that judges another's work, or the user's own.
 
-use super::{DiffQuery, Project, TurnHandle, validate};
-use crate::crew::model::Message;
+use super::{Diff, DiffQuery, Project, TurnHandle, validate};
+use crate::crew::git::Repo;
+use crate::crew::model::{Message, Span};
 use crate::crew::review::{Brief, NewReview};
-use crate::crew::store::TicketRecord;
+
 use crate::{Access, ErrorKind, Result};
 
 /// How much of its writer's name fits in a review's.
@@ -35,42 +36,107 @@ impl Project {
         let _guard = self.hold_ticket(name).await;
         let mut writer = self.ticket(name)?;
         self.engine().require_idle(&writer)?;
-        if focus.worktree || validate::asks_to_write(&focus) {
-            return Err(ErrorKind::Invalid
-                .because("a review is read-only, and runs in its writer's checkout")
-                .with_hint("Leave out the access level and the worktree."));
-        }
+        require_read_only(&focus)?;
         self.refresh_evidence(&writer).await?.apply(&mut writer);
         let seen = self.snapshot(&writer).await?;
-        let mut brief = Brief::of(&self.store(), &writer)?;
+        let mut brief = Brief::of_ticket(&self.store(), &writer)?;
         if seen.is_some() {
-            let diff = self
-                .diff_within(&writer, &DiffQuery::default(), Brief::MAX_DIFF_BYTES)
-                .await?;
-            brief.show_diff(&diff.changes, &diff.patch, diff.truncated);
+            let repo = self.repo_of(&writer)?;
+            let spans = self.spans(&repo, &writer, None).await?;
+            show_diff(&mut brief, &repo, &spans).await?;
         }
-        let message = Message {
-            text: brief.prompt(&focus.text),
-            worker: Some(reviewer.to_owned()),
-            title: focus.title.or(Some(format!("Review of {name}"))),
-            access: Some(Access::ReadOnly),
-            ..focus
+        let message = request(&brief, reviewer, focus, &format!("Review of {name}"));
+        let stem = &name[..name.len().min(MAX_WRITER_NAME_BYTES)];
+        let review_name = self.free_name(&format!("{stem}.review"), writer.reviews.len())?;
+        let review = NewReview {
+            writer: Some(writer),
+            seen,
         };
-        let review_name = self.free_review_name(&writer)?;
-        self.send(&review_name, message, Some(NewReview { writer, seen }))
+        self.send(&review_name, message, Some(review)).await
+    }
+
+    /// Has a worker review the user's own changes, read-only, as the ticket `review-N`.
+    ///
+    /// They are the uncommitted ones, untracked files included. With `base`, a Git revision, they
+    /// are all since the checkout parted from that. Otherwise this is like [`review`](Self::review).
+    pub async fn review_changes(
+        &self,
+        base: Option<&str>,
+        reviewer: &str,
+        focus: impl Into<Message>,
+    ) -> Result<TurnHandle> {
+        let focus = focus.into();
+        require_read_only(&focus)?;
+        let _guard = self
+            .crew
+            .shared
+            .locks
+            .hold(format!("review {}", self.id))
+            .await;
+        let repo = self.repo()?;
+        let span = repo.own_changes(base).await?;
+        let subject = match base {
+            Some(base) => format!("changes since {base}"),
+            None => "uncommitted changes".to_owned(),
+        };
+        if span.is_empty() {
+            return Err(ErrorKind::Invalid
+                .because(format!("you have no {subject} to review"))
+                .with_hint("Name a ticket, or an earlier base."));
+        }
+        let mut brief = Brief::of_user();
+        show_diff(&mut brief, &repo, &[span]).await?;
+        let message = request(
+            &brief,
+            reviewer,
+            focus,
+            &format!("Review of your {subject}"),
+        );
+        let review = NewReview {
+            writer: None,
+            seen: None,
+        };
+        self.send(&self.free_name("review", 0)?, message, Some(review))
             .await
     }
 
-    fn free_review_name(&self, writer: &TicketRecord) -> Result<String> {
-        let stem = &writer.name[..writer.name.len().min(MAX_WRITER_NAME_BYTES)];
+    /// The first name of the form `stem-N` that no ticket has, past the `taken` first.
+    fn free_name(&self, stem: &str, taken: usize) -> Result<String> {
         let store = self.store();
-        let mut number = writer.reviews.len();
+        let mut number = taken;
         loop {
             number += 1;
-            let name = format!("{stem}.review-{number}");
+            let name = format!("{stem}-{number}");
             if store.ticket_named(self.id, &name)?.is_none() {
                 return Ok(name);
             }
         }
+    }
+}
+
+fn require_read_only(focus: &Message) -> Result<()> {
+    if focus.wants_worktree() || validate::asks_to_write(focus) {
+        return Err(ErrorKind::Invalid
+            .because("a review is read-only, and runs in its writer's checkout")
+            .with_hint("Leave out the access level and the worktree."));
+    }
+    Ok(())
+}
+
+async fn show_diff(brief: &mut Brief, repo: &Repo, spans: &[Span]) -> Result<()> {
+    let query = DiffQuery::default().abridged(Brief::MAX_DIFF_BYTES);
+    let diff = Diff::of(repo, spans, &query).await?;
+    let unlisted = diff.changes_omitted.unwrap_or(0);
+    brief.show_diff(&diff.changes, unlisted, &diff.patch, &diff.omitted);
+    Ok(())
+}
+
+fn request(brief: &Brief, reviewer: &str, focus: Message, title: &str) -> Message {
+    Message {
+        text: brief.prompt(&focus.text),
+        worker: Some(reviewer.to_owned()),
+        title: focus.title.or_else(|| Some(title.to_owned())),
+        access: Some(Access::ReadOnly),
+        ..focus
     }
 }

@@ -6,9 +6,9 @@ use tempfile::TempDir;
 
 use super::{Project, TurnHandle, validate};
 use crate::crew::engine::{Sender, Submission, Unanswered};
-use crate::crew::git::Origin;
+
 use crate::crew::model::names::validate_name;
-use crate::crew::model::{Choice, Message, Receipt, Settings, TurnStatus};
+use crate::crew::model::{Choice, Message, Receipt, Settings, TurnStatus, WorktreeRecord};
 use crate::crew::review::{self, NewReview};
 use crate::crew::store::TicketRecord;
 use crate::crew::workers::{Chosen, ModelRequest, Worker};
@@ -94,6 +94,10 @@ impl Project {
         let settings = self.settings()?;
         self.crew.require_may_delegate(&settings)?;
         let mut ticket = self.addressee(name, &message, &settings, review.as_ref())?;
+        let start = self.start_of(&message).await?;
+        if let Some(start) = &start {
+            start.pass_on(&mut ticket);
+        }
         let worker = engine.workers.get(&ticket.worker)?;
         let mut plan = validate::plan(&message, &ticket, &worker, &settings)?;
         engine.require_room(&ticket)?;
@@ -108,13 +112,11 @@ impl Project {
         let copies = self.copy_files(&message, &worker, &chosen).await?;
         let mut warnings = Vec::new();
         let mut worktree = None;
-        if message.worktree {
-            let repo = self.repo()?;
-            let planned = repo.plan_worktree(name, Origin::Head).await?;
-            warnings.extend(repo.uncommitted_warning().await?);
-            worktree = Some(planned.public());
-            ticket.worktree = Some(planned);
+        if let Some(start) = &start {
+            warnings.extend(self.plan_worktree(&mut ticket, start).await?);
+            worktree = ticket.worktree.as_ref().map(WorktreeRecord::public);
         }
+        let checkout = self.checkout(&ticket);
 
         let submission = Submission {
             sender: self.sender(&ticket),
@@ -135,6 +137,9 @@ impl Project {
             let _path = dir.keep();
         }
         receipt.worktree = worktree;
+        if self.is_found_from_below {
+            receipt.dir = Some(checkout);
+        }
         receipt.warnings.extend(warnings);
         Ok(self.acknowledge(receipt).await)
     }
@@ -165,25 +170,23 @@ impl Project {
                 .because(cause)
                 .with_remedy(Remedy::NameWorker));
         };
-        let dir = match review {
-            Some(review) => review.writer.dir.clone(),
-            None if self.root == self.usual_root => None,
-            None => Some(self.root.clone()),
-        };
-        Ok(TicketRecord {
-            dir,
+        let mut ticket = TicketRecord {
             project: self.id,
             name: name.to_owned(),
-            reviews_itself: review.is_some_and(|review| review.writer.worker == worker),
             worker,
             choice: Choice {
                 access: settings.access,
                 ..Choice::default()
             },
-            worktree: review.and_then(|review| review.writer.worktree.clone()),
-            review_of: review.map(|review| review.writer.name.clone()),
             ..TicketRecord::default()
-        })
+        };
+        if self.root != self.usual_root {
+            ticket.dir = Some(self.root.clone());
+        }
+        if let Some(review) = review {
+            review.shape(&mut ticket);
+        }
+        Ok(ticket)
     }
 
     async fn copy_files(

@@ -19,12 +19,12 @@ pub(super) fn follow_up(ticket: &TicketRecord, message: &Message) -> Result<()> 
     {
         return refuse(format!("{name} belongs to {}, not {other}", ticket.worker));
     }
-    if message.worktree {
+    if message.wants_worktree() {
         return refuse(format!(
             "{name} has begun, and only a ticket's first message can ask for a worktree"
         ));
     }
-    if ticket.review_of.is_some() && asks_to_write(message) {
+    if ticket.is_review() && asks_to_write(message) {
         return refuse(format!("{name} is a review, which stays read-only"));
     }
     Ok(())

@@ -8,6 +8,7 @@ mod access;
 mod converse;
 mod ending;
 mod feed;
+mod handover;
 mod lane;
 mod outbox;
 mod prepare;

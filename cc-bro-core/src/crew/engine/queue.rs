@@ -32,6 +32,8 @@ pub(super) struct Job {
     pub steers: Vec<String>,
     pub env: Env,
     pub checkout: PathBuf,
+    /// The ticket that must be idle before this can start.
+    pub after: Option<TicketId>,
 }
 
 /// A ticket that has an unfinished turn or a warm worker.
@@ -105,11 +107,15 @@ impl Lane {
         running.chain(self.queue.iter().map(|(_, job)| job.turn.number))
     }
 
-    fn waiting(&self) -> Option<Waiting> {
+    /// Its next turn, if only a limit could keep that from starting.
+    fn waiting(&self, state: &State) -> Option<Waiting> {
         if self.running.is_some() {
             return None;
         }
-        let (arrival, _) = self.queue.front()?;
+        let (arrival, job) = self.queue.front()?;
+        if state.is_busy(job.after) {
+            return None;
+        }
         Some(Waiting {
             arrival: *arrival,
             ticket: self.ticket.id,
@@ -135,6 +141,12 @@ impl State {
     pub fn unfinished(&self, ticket: TicketId) -> Vec<u32> {
         let lane = self.lanes.get(&ticket);
         lane.into_iter().flat_map(Lane::unfinished).collect()
+    }
+
+    /// Whether there is a ticket, and it has a turn that waits or runs.
+    pub fn is_busy(&self, ticket: Option<TicketId>) -> bool {
+        let lane = ticket.and_then(|ticket| self.lanes.get(&ticket));
+        lane.is_some_and(|lane| lane.unfinished().next().is_some())
     }
 
     pub fn running(&self, ticket: TicketId) -> Option<&Running> {
@@ -250,13 +262,14 @@ impl Engine {
         for (_, job) in std::mem::take(&mut lane.queue) {
             self.cut_short(state, &ticket, job.turn, job.steers, cause.clone());
         }
-        self.announce(state);
+        // Another ticket may have been waiting for this one.
+        self.schedule(state);
         Some(closed)
     }
 
     /// Whether a turn of this ticket that is accepted now would start at once.
     pub(super) fn can_start(&self, state: &State, ticket: &TicketRecord) -> bool {
-        if !state.unfinished(ticket.id).is_empty() {
+        if state.is_busy(Some(ticket.id)) || state.is_busy(ticket.awaited_ticket()) {
             return false;
         }
         let newcomer = Waiting {
@@ -271,7 +284,7 @@ impl Engine {
     /// Starts the turns that can start, and closes the warm workers past the cap.
     pub(super) fn schedule(self: &Arc<Self>, state: &mut State) {
         // While the store is failing, a new turn could neither load its session nor save its result.
-        if !state.outbox.is_failing() {
+        if !state.outbox.is_failing() && self.require_open().is_ok() {
             for ticket in self.turns_to_start(state, None) {
                 self.start(state, ticket);
             }
@@ -293,7 +306,7 @@ impl Engine {
         let waiting: Vec<Waiting> = state
             .lanes
             .values()
-            .filter_map(Lane::waiting)
+            .filter_map(|lane| lane.waiting(state))
             .chain(newcomer)
             .collect();
         let running = state.running_projects();

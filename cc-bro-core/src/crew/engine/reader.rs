@@ -47,6 +47,10 @@ impl Reader<'_> {
         self.state.unfinished(ticket).contains(&number)
     }
 
+    pub fn first_unfinished(&self, ticket: TicketId) -> Option<u32> {
+        self.state.unfinished(ticket).first().copied()
+    }
+
     pub fn is_running(&self, ticket: TicketId, number: u32) -> bool {
         self.state
             .running(ticket)
@@ -64,7 +68,7 @@ impl Reader<'_> {
         if self.state.outbox.ended_turns_of(ticket.id).next().is_some() {
             self.require_working_store()?;
         }
-        let Some(turn) = self.state.unfinished(ticket.id).first().copied() else {
+        let Some(turn) = self.first_unfinished(ticket.id) else {
             return Ok(());
         };
         let name = &ticket.name;

@@ -240,6 +240,7 @@ fn add_turn(
         steers: messages.map(|sent| sent.text).collect(),
         env: sender.env.clone(),
         checkout: sender.checkout.clone(),
+        after: ticket.awaited_ticket(),
     })
 }
 
@@ -281,6 +282,8 @@ fn receipt_of_turn(
 ) -> Receipt {
     let reason = if state.unfinished(ticket.id).len() > 1 {
         obstacle
+    } else if state.is_busy(ticket.awaited_ticket()) {
+        "it waits for the ticket that it starts from"
     } else if state.running(ticket.id).is_none() {
         "the limit on running turns, `concurrency`, is reached"
     } else {
@@ -304,6 +307,7 @@ fn receipt(ticket: &TicketRecord, settings: &Settings, outcome: Delivery) -> Rec
         note: settings.of_worker(&ticket.worker, "note"),
         rules: settings.rules.clone(),
         worktree: None,
+        dir: None,
         quota: Vec::new(),
         spent: None,
         warnings: Vec::new(),

@@ -90,10 +90,11 @@ impl<'a> Turn<'a> {
                 Synced::Reply(text) => self.outcome.reply = Some(text),
             }
         }
+        self.introduce_predecessors(&mut input)?;
         let (conversation, verifier) = self.prepare(workspace, &settings, warm).await?;
         self.converse_and_verify(conversation, verifier, workspace, input)
             .await?;
-        if self.ticket.review_of.is_some() {
+        if self.ticket.is_review() {
             self.outcome.verdict = self.outcome.reply.as_deref().map(review::verdict);
         }
         Ok(())

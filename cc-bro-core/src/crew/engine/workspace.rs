@@ -61,6 +61,7 @@ impl Turn<'_> {
             baseline: None,
         };
         if self.ticket.own_worktree().is_some() {
+            self.take_awaited_files(&mut workspace, settings).await?;
             self.create_worktree(&mut workspace, settings).await?;
             super::require_checkout(&self.checkout)?;
             self.set_up(&mut workspace, settings).await?;

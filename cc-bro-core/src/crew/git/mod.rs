@@ -4,6 +4,7 @@
 //! to a shadow repository in the home, which borrows the user's objects. Only a commit that is
 //! about to get a branch is copied into the user's repository.
 
+mod abridge;
 mod advance;
 mod changes;
 mod checkout;
@@ -12,6 +13,7 @@ mod files;
 mod isolate;
 mod landing;
 mod leftovers;
+mod own;
 mod populate;
 mod provided;
 mod run;
@@ -119,6 +121,11 @@ impl Repo {
         self.git()?
             .ask(&["show-ref", "--verify", "--hash", &reference])
             .await
+    }
+
+    /// The commit that a revision names, if it names one.
+    pub async fn commit_named(&self, revision: &str) -> Result<Option<String>> {
+        self.git()?.commit_named(revision).await
     }
 
     /// The branch of the user's checkout; `None` for a detached `HEAD`.

@@ -15,7 +15,7 @@ const FILTER_PATIENCE: Duration = Duration::from_millis(500);
 
 /// Where a new worktree starts.
 #[derive(Clone, Copy)]
-#[allow(dead_code)]
+
 pub(in crate::crew) enum Origin<'a> {
     /// The last commit of the user's checkout.
     Head,
@@ -25,6 +25,13 @@ pub(in crate::crew) enum Origin<'a> {
     Files,
     /// Another ticket's files, which count as this one's work until that ticket lands.
     Ticket(&'a str, &'a WorktreeRecord),
+}
+
+impl<'a> Origin<'a> {
+    /// The files of a ticket. One that has no worktree left them in the user's checkout.
+    pub fn after(ticket: &'a str, worktree: Option<&'a WorktreeRecord>) -> Self {
+        worktree.map_or(Self::Files, |worktree| Self::Ticket(ticket, worktree))
+    }
 }
 
 fn refusal(cause: String, hint: &str) -> Error {

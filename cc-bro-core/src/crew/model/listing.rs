@@ -15,19 +15,29 @@ pub(in crate::crew) fn shorten(changes: &mut Vec<Change>, limit: usize) -> usize
     if omitted == 0 {
         return 0;
     }
-    let mut crowding: HashMap<String, usize> = HashMap::new();
-    for change in changes.iter() {
-        for dir in directories(&change.path) {
-            *crowding.entry(dir.to_owned()).or_default() += 1;
-        }
-    }
-    changes.sort_by_cached_key(|change| {
-        let crowds: Vec<usize> = directories(&change.path).map(|dir| crowding[dir]).collect();
-        (change.kind == ChangeKind::Added, crowds)
-    });
+    let crowds = Crowds::of(changes);
+    changes.sort_by_cached_key(|change| (change.kind == ChangeKind::Added, crowds.around(change)));
     changes.truncate(limit);
     changes.sort_by(|a, b| a.path.cmp(&b.path));
     omitted
+}
+
+/// How many changed files each directory has under it.
+pub(in crate::crew) struct Crowds(HashMap<String, usize>);
+
+impl Crowds {
+    pub fn of(changes: &[Change]) -> Self {
+        let mut counts = HashMap::new();
+        for dir in changes.iter().flat_map(|change| directories(&change.path)) {
+            *counts.entry(dir.to_owned()).or_default() += 1;
+        }
+        Self(counts)
+    }
+
+    /// The count of each directory that one of those files is in, from the outermost.
+    pub fn around(&self, change: &Change) -> Vec<usize> {
+        directories(&change.path).map(|dir| self.0[dir]).collect()
+    }
 }
 
 /// The directories that a file is in, from the outermost. One at the top is in the empty one.

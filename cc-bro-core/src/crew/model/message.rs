@@ -38,6 +38,8 @@ pub struct Message {
     pub attach: Vec<PathBuf>,
     /// Whether a new ticket gets its own branch and worktree.
     pub worktree: bool,
+    /// Where a new ticket's worktree starts. See [`start_from`](Self::start_from).
+    pub from: Option<String>,
     /// Whether to wait for the running turn instead of joining it.
     pub queue: bool,
     /// Whether the findings of the ticket's latest review go before the text, which may then be empty.
@@ -113,6 +115,25 @@ impl Message {
             worktree: true,
             ..self
         }
+    }
+
+    /// Gives a new ticket a worktree that starts from `origin`, which is one of these:
+    ///
+    /// - A Git revision. A local branch also becomes the ticket's target.
+    /// - `.`, for the user's files as they are. Their uncommitted changes are not the ticket's work.
+    /// - Another ticket, whose files, check, instructions and last reply it takes over. If that is
+    ///   still working, this one waits, and fails unsent unless that work succeeds.
+    ///
+    /// For a name that is both, put `ticket:` or `ref:` before it.
+    pub fn start_from(self, origin: impl Into<String>) -> Self {
+        Self {
+            from: Some(origin.into()),
+            ..self
+        }
+    }
+
+    pub(in crate::crew) fn wants_worktree(&self) -> bool {
+        self.worktree || self.from.is_some()
     }
 
     /// Waits for the running turn instead of joining it.

@@ -67,6 +67,9 @@ pub struct Receipt {
     /// Set while that allowance is known to be spent.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub spent: Option<Spent>,
+    /// Where the worker runs, if the project was found from a directory below its top.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dir: Option<PathBuf>,
     /// What the sender should know, such as uncommitted changes that the worktree lacks.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,

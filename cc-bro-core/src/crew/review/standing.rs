@@ -6,14 +6,30 @@ use crate::crew::store::{Outcome, ReviewRecord, Store, TicketRecord};
 
 /// A review that is about to be accepted.
 pub(in crate::crew) struct NewReview {
-    pub writer: TicketRecord,
+    /// `None` for the user's own changes.
+    pub writer: Option<TicketRecord>,
     /// The files that the reviewer is shown.
     pub seen: Option<Snapshot>,
 }
 
 impl NewReview {
+    /// Makes a new ticket this review. It runs where its writer does.
+    pub fn shape(&self, ticket: &mut TicketRecord) {
+        let Some(writer) = &self.writer else {
+            ticket.reviews_user = true;
+            return;
+        };
+        ticket.review_of = Some(writer.name.clone());
+        ticket.reviews_itself = writer.worker == ticket.worker;
+        ticket.dir.clone_from(&writer.dir);
+        ticket.worktree.clone_from(&writer.worktree);
+    }
+
     /// Adds the review's own ticket to its writer's.
     pub fn link(self, store: &Store, review: &TicketRecord) -> Result<()> {
+        let Some(writer) = self.writer else {
+            return Ok(());
+        };
         let link = ReviewLink {
             name: review.name.clone(),
             worker: review.worker.clone(),
@@ -25,9 +41,9 @@ impl NewReview {
         let record = ReviewRecord {
             link,
             seen: self.seen,
-            turn: self.writer.last_turn,
+            turn: writer.last_turn,
         };
-        store.edit_ticket(self.writer.id, |writer| writer.reviews.push(record))?;
+        store.edit_ticket(writer.id, |writer| writer.reviews.push(record))?;
         Ok(())
     }
 }

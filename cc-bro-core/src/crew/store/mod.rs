@@ -23,7 +23,9 @@ use std::sync::Arc;
 
 pub(super) use documents::Document;
 pub(super) use home::Home;
-pub(super) use rows::{CheckRecord, Ending, Outcome, ReviewRecord, TicketRecord, TurnRecord};
+pub(super) use rows::{
+    CheckRecord, Ending, Outcome, Predecessor, ReviewRecord, TicketRecord, TurnRecord,
+};
 use rusqlite::{Connection, ErrorCode, Params, Row};
 use serde::Serialize;
 use serde::de::DeserializeOwned;

@@ -45,7 +45,11 @@ pub(in crate::crew) struct TicketRecord {
     pub review_of: Option<String>,
     /// For a review, whether its worker also wrote the work.
     pub reviews_itself: bool,
+    /// Whether it reviews the user's own changes, which no ticket wrote.
+    pub reviews_user: bool,
     pub reviews: Vec<ReviewRecord>,
+    /// The ticket that it was started from.
+    pub predecessor: Option<Predecessor>,
     /// The last run of its check, in whichever turn that was.
     pub checked: Option<CheckRecord>,
     pub merged: Option<String>,
@@ -80,6 +84,16 @@ impl TicketRecord {
         }
     }
 
+    pub fn is_review(&self) -> bool {
+        self.review_of.is_some() || self.reviews_user
+    }
+
+    /// The ticket that must finish before this one can start.
+    pub fn awaited_ticket(&self) -> Option<TicketId> {
+        let predecessor = self.predecessor?;
+        predecessor.awaited.map(|_| predecessor.id)
+    }
+
     /// The worktree that belongs to this ticket, as opposed to one that it reviews.
     pub fn own_worktree(&self) -> Option<&WorktreeRecord> {
         if self.review_of.is_some() {
@@ -87,6 +101,14 @@ impl TicketRecord {
         }
         self.worktree.as_ref()
     }
+}
+
+/// The ticket whose work another takes over.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(in crate::crew) struct Predecessor {
+    pub id: TicketId,
+    /// The first of its turns that had yet to end. Cleared once its files have been taken.
+    pub awaited: Option<u32>,
 }
 
 /// What a check showed of a ticket's files.

@@ -3,7 +3,9 @@
 mod embedding;
 mod evidence;
 mod layers;
+mod origins;
 mod queue;
+mod reviews;
 mod spending;
 mod store;
 

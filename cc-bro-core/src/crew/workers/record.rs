@@ -126,7 +126,7 @@ pub(in crate::crew) fn record_turn(
 
 /// Counts a ticket the first time that it is marked done.
 pub(in crate::crew) fn record_acceptance(store: &Store, ticket: &TicketRecord) -> Result<()> {
-    if ticket.accepted || ticket.review_of.is_some() {
+    if ticket.accepted || ticket.is_review() {
         return Ok(());
     }
     let ending = store.ending(ticket.id, ticket.last_turn)?;
