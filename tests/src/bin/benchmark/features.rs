@@ -1,11 +1,16 @@
 //! The roster, attachments, templates and MCP.
 
+use std::cell::RefCell;
+
+use cc_bro_core::Access;
+use cc_bro_core::process::Host;
+use cc_bro_core::sandbox::Sandbox;
 use cc_bro_core::template::Template;
 use cc_bro_core::transport::Factory;
 use cc_bro_tests::{World, media};
 use serde_json::json;
 
-use crate::measure::{Piped, line, milliseconds, race, run, runner_megabytes};
+use crate::measure::{Piped, line, milliseconds, race, race_and_tidy, run, runner_megabytes};
 
 pub fn roster() {
     let world = World::allowing("codex,pi:local");
@@ -45,6 +50,39 @@ pub fn roster() {
     println!(
         "Compact JSON: {ours} bytes for Codex and pi, {cursors} for Cursor; a receipt is {}",
         cursor.run("say t hi --bg --json").stdout.len()
+    );
+}
+
+pub fn confinement() {
+    let world = World::with(&[]);
+    world.sh("git worktree add -q -b cc-bro/t ../linked");
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .unwrap();
+    let host = Host::new(world.env.clone(), world.path("linked"), world.path("data"));
+    let hiding = host
+        .clone()
+        .with_sandbox(Sandbox::default().hide(&world.dir));
+    // Each launch has a new host, as a turn's does. The search for its leftovers is not timed.
+    let used = RefCell::new(Vec::new());
+    let launch = |host: Host| {
+        let output = runtime.block_on(host.launch("true").output());
+        output.unwrap().success().unwrap();
+        used.borrow_mut().push(host);
+    };
+    race_and_tidy(
+        "Launching `true` in a worktree",
+        300,
+        &mut [
+            ("not confined", &mut || launch(host.confined(Access::Full))),
+            ("read-only", &mut || launch(host.confined(Access::ReadOnly))),
+            ("edit", &mut || launch(host.confined(Access::Edit))),
+            ("edit, with the main checkout hidden", &mut || {
+                launch(hiding.confined(Access::Edit))
+            }),
+        ],
+        || used.borrow_mut().clear(),
     );
 }
 

@@ -5,7 +5,7 @@ mod measure;
 mod rivals;
 mod scale;
 
-const SECTIONS: [(&str, fn()); 15] = [
+const SECTIONS: [(&str, fn()); 16] = [
     ("codex", rivals::codex),
     ("first", rivals::first_turn),
     ("library", rivals::library),
@@ -20,6 +20,7 @@ const SECTIONS: [(&str, fn()); 15] = [
     ("roster", features::roster),
     ("attachments", features::attachments),
     ("template", features::template),
+    ("confinement", features::confinement),
     ("mcp", features::mcp),
 ];
 
