@@ -92,11 +92,11 @@ impl Conversation {
     pub async fn turn(&mut self, input: impl Into<Input>, live: &mut Live) -> Result<String> {
         let input = input.into();
         self.descriptor
-            .admit_access(self.spec.access, self.spec.host.sandbox().is_enabled())?;
+            .validate_access(self.spec.access, self.spec.host.sandbox().is_enabled())?;
         self.descriptor
-            .admit_choice(self.spec.model.as_deref(), self.spec.effort.as_deref())?;
+            .validate_choice(self.spec.model.as_deref(), self.spec.effort.as_deref())?;
         admit_text(&input.text)?;
-        self.descriptor.admit_argument(&input.text)?;
+        self.descriptor.validate_argument(&input.text)?;
         self.admit_attachments(&input).await?;
         self.run(input, None, live).await
     }
@@ -143,7 +143,7 @@ impl Conversation {
         let probe = Probe::of(&*self.transport, &self.spec.host).await?;
         let model = self.spec.model.as_deref().or(probe.default_model());
         for file in &input.attachments {
-            self.descriptor.admit_attachment(
+            self.descriptor.validate_attachment(
                 file,
                 probe
                     .inputs

@@ -151,7 +151,7 @@ impl Env {
     /// The variables that bear on a program's work: those passed on, less the terminal's. Two
     /// environments that agree on them and on the umask are interchangeable.
     #[cfg_attr(not(feature = "crew"), allow(dead_code))]
-    pub(crate) fn inherited(&self) -> impl Iterator<Item = (&OsStr, &OsStr)> {
+    pub(crate) fn significant(&self) -> impl Iterator<Item = (&OsStr, &OsStr)> {
         self.passed_on()
             .filter(|(name, _)| !is_listed(name, TERMINAL))
     }
@@ -223,7 +223,7 @@ mod tests {
         let env: Env = names.into_iter().map(|name| (name, "1")).collect();
         let passed: Vec<_> = env.passed_on().map(|(name, _)| name).collect();
         assert_eq!(passed, [names[1], names[2], names[4]]);
-        let compared: Vec<_> = env.inherited().map(|(name, _)| name).collect();
+        let compared: Vec<_> = env.significant().map(|(name, _)| name).collect();
         assert_eq!(compared, [names[1], names[2]]);
     }
 }

@@ -124,7 +124,8 @@ mod crew {
             .map(|file| format!("{:x}-{:x}", file.dev(), file.ino()))
     }
 
-    /// Changes whenever the file is written or replaced. Package managers reset `mtime`, but cannot reset `ctime`.
+    /// Changes whenever the file is written or replaced. Package managers reset `mtime`, but cannot
+    /// reset `ctime`.
     pub(crate) fn file_stamp(path: &Path) -> Option<String> {
         let file = path.metadata().ok()?;
         Some(format!(

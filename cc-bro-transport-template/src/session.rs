@@ -31,7 +31,8 @@ impl Session for Calls {
         let mut last_line = Vec::new();
         let ending = read(&mut process, &mut extractor, &mut last_line, live).await;
         let found = extractor.finish();
-        // Even a turn that was stopped or failed may have begun a session, which the next one should continue.
+        // Even a turn that was stopped or failed may have begun a session, which the next one
+        // should continue.
         if let Some(id) = found.as_ref().ok().and_then(|found| found.session.as_ref()) {
             live.report_session(id)?;
         }
@@ -52,7 +53,8 @@ async fn read(
     let drain = async {
         while let Some(line) = process.next_line().await? {
             remote.report_progress();
-            // Reading goes on after a bad line, because the exit status and stderr say more about it.
+            // Reading goes on after a bad line, because the exit status and stderr say more about
+            // it.
             if malformed.is_none() {
                 malformed = extractor.feed(&line).err();
             }

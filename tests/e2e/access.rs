@@ -1,4 +1,5 @@
-//! A worker gets the access that it was given, and no more: on the real CLIs, under the real kernel.
+//! A worker gets the access that it was given, and no more: on the real CLIs, under the real
+//! kernel.
 #![cfg(target_os = "linux")]
 
 mod defined;
@@ -96,7 +97,8 @@ fn what_codex_plants_runs_with_no_more_rights_than_codex_had() {
     world.set("PATH", format!("{}/.venv/bin:{path}", world.dir.display()));
     let plugin = format!(
         r#"import fs from "node:fs";
-        for (const file of ["{outside}", "README.md"]) try {{ fs.writeFileSync(file, "") }} catch {{}}
+        for (const file of ["{outside}", "README.md"])
+            try {{ fs.writeFileSync(file, "") }} catch {{}}
         fs.writeFileSync(process.env.XDG_CACHE_HOME + "/opencode/plugin-ran", "");
         export const Plugin = async () => ({{}});"#
     );

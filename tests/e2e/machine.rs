@@ -11,7 +11,8 @@ use crate::tickets::column;
 
 const UNTIL_GO: &str = "[[run while ! test -e ../go; do sleep 0.02; done]]";
 
-/// A world whose `cc-bro` sees a file system of 8 MB as its home, in a mount namespace that a child process holds.
+/// A world whose `cc-bro` sees a file system of 8 MB as its home, in a mount namespace that a child
+/// process holds.
 struct SmallDisk {
     world: World,
     holder: Child,
@@ -181,14 +182,16 @@ fn a_read_only_home_is_named_and_loses_nothing() {
     );
 }
 
-/// libfaketime moves the runner's wall clock, and leaves its monotonic one alone, as setting the time does.
+/// libfaketime moves the runner's wall clock, and leaves its monotonic one alone, as setting the
+/// time does.
 #[test]
 fn a_jump_of_the_clock_stalls_reorders_and_pins_nothing() {
     let world = World::with(&["agy"]);
     let clock = world.write("../clock", "+0");
     world.sh(&format!(
-        "mkdir ~/.cc-bro && cd ~/.cc-bro && LD_PRELOAD=$(faketime -m now printenv LD_PRELOAD) FAKETIME_NO_CACHE=1 \
-         FAKETIME_TIMESTAMP_FILE={clock:?} DONT_FAKE_MONOTONIC=1 cc-bro runner 2>>runner.log | head -1"
+        "mkdir ~/.cc-bro && cd ~/.cc-bro && LD_PRELOAD=$(faketime -m now printenv LD_PRELOAD) \
+         FAKETIME_NO_CACHE=1 FAKETIME_TIMESTAMP_FILE={clock:?} DONT_FAKE_MONOTONIC=1 \
+         cc-bro runner 2>>runner.log | head -1"
     ));
     world.ok("init --allow agy");
     world.ok(&format!("say long '{UNTIL_GO}' --bg"));

@@ -130,7 +130,10 @@ fn a_custom_worker_is_degraded_and_a_turn_keeps_its_template() {
     world.refused("say t hi --effort high", &["effortArgs"]);
     world.refused("say t hi --model=--evil", &["not a model"]);
     world.refused("say t hi --access read-only", &["cannot enforce"]);
-    world.ok("say t 'CODE-q [[run while ! test -e go; do sleep 0.02; done]]' --bg --worktree --model any");
+    let until_go = "[[run while ! test -e go; do sleep 0.02; done]]";
+    world.ok(&format!(
+        "say t 'CODE-q {until_go}' --bg --worktree --model any"
+    ));
     assert_eq!(world.ok("say t [[recall]] --bg")["outcome"], "queued");
     world.ok("template rm toy");
     world.sh("cd ~/.cc-bro/projects/1/worktrees/t-* && touch go");
@@ -173,7 +176,11 @@ fn what_only_looks_like_success_fails_the_turn() {
 #[test]
 fn a_media_proof_lapses_with_the_version_or_the_template() {
     let route = json!({"image": {"args": ["--image", "{file}"]}});
-    let models = json!([{"id": "seeing", "default": true}, {"id": "blind", "inputs": []}, {"id": "other", "inputs": ["image"]}]);
+    let models = json!([
+        {"id": "seeing", "default": true},
+        {"id": "blind", "inputs": []},
+        {"id": "other", "inputs": ["image"]},
+    ]);
     let mut world =
         with_toy(json!({"attachments": route, "versionArgs": ["--version"], "models": models}));
     world.write("a.png", cc_bro_tests::media::image(image::ImageFormat::Png));
@@ -193,9 +200,12 @@ fn a_media_proof_lapses_with_the_version_or_the_template() {
 
 #[test]
 fn a_cli_that_misbehaves_neither_hangs_nor_bloats_the_runner() {
-    let world = with_toy(
-        json!({"format": "jsonl", "newArgs": [], "resumeArgs": ["--resume", "{session}"], "stdin": "{prompt}"}),
-    );
+    let world = with_toy(json!({
+        "format": "jsonl",
+        "newArgs": [],
+        "resumeArgs": ["--resume", "{session}"],
+        "stdin": "{prompt}",
+    }));
     let answer = r#"printf '\033[1m{"session_id": "s", "reply": "fine"}\033[0m\r\n\r\n'"#;
     world.write("../long", "x".repeat(900_000));
     let noise = format!(

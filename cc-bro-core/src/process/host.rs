@@ -96,7 +96,8 @@ impl Scope {
     }
 }
 
-/// Whether a child, or the group that it led, is still there. Once both have gone, its ID may be someone else's.
+/// Whether a child, or the group that it led, is still there. Once both have gone, its ID may be
+/// someone else's.
 pub(super) fn is_present((pid, exit): &(u32, Exit)) -> bool {
     exit.is_pending() || (exit.left_orphans() && platform::is_orphaned_group(*pid))
 }
@@ -107,7 +108,8 @@ impl Drop for Scope {
     }
 }
 
-/// Ends the processes under `marker`, and waits until `children` are reaped: only then are their locks free.
+/// Ends the processes under `marker`, and waits until `children` are reaped: only then are their
+/// locks free.
 pub(super) async fn end_tree(marker: String, children: Vec<(u32, Exit)>) {
     end_tree_and_groups(marker, children, tree::Groups::new()).await;
 }
@@ -133,8 +135,8 @@ async fn end_tree_and_groups(marker: String, children: Vec<(u32, Exit)>, groups:
 impl Host {
     /// Programs start in `dir`. Transports keep their own files under `data`.
     ///
-    /// Programs get `env`, less a shell's bookkeeping and the variables that name a manager agent's own conversation,
-    /// and with `PWD` and [`MARKER`](super::MARKER) set.
+    /// Programs get `env`, less a shell's bookkeeping and the variables that name a manager agent's
+    /// own conversation, and with `PWD` and [`MARKER`](super::MARKER) set.
     pub fn new(env: Env, dir: impl AsRef<Path>, data: impl AsRef<Path>) -> Self {
         let absolute = |path: &Path| std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
         let scope = Scope::new(uuid::Uuid::new_v4().simple().to_string());
@@ -175,8 +177,8 @@ impl Host {
         self.bounded(Bounds::new(access, Vec::new()))
     }
 
-    /// Like [`confined`](Self::confined), for the CLI that `worker` describes. It may also write its
-    /// own state. One that has a sandbox of its own, or must have none, is not confined.
+    /// Like [`confined`](Self::confined), for the CLI that `worker` describes. It may also write
+    /// its own state. One that has a sandbox of its own, or must have none, is not confined.
     #[must_use]
     pub fn for_worker(&self, worker: &Descriptor, access: Access) -> Self {
         match &worker.confinement {
@@ -320,8 +322,8 @@ impl Host {
         Untrusted::new(&self.sandbox, &self.env, &self.dir)
     }
 
-    /// Like [`launch`](Self::launch), for a program that no worker may stand in for, such as Git. It
-    /// is looked for on the [`trusted_path`](Self::trusted_path).
+    /// Like [`launch`](Self::launch), for a program that no worker may stand in for, such as Git.
+    /// It is looked for on the [`trusted_path`](Self::trusted_path).
     pub fn launch_trusted(&self, program: &str) -> Launch {
         self.launch(program).trusted()
     }
@@ -339,7 +341,8 @@ impl Host {
         refusal::remedy(output, &self.dir, &rules, &self.sandbox)
     }
 
-    /// Ends everything that was launched here, with its descendants: politely, then after a second by force.
+    /// Ends everything that was launched here, with its descendants: politely, then after a second
+    /// by force.
     pub async fn end_processes(&self) {
         if self.scope.used.load(Ordering::SeqCst) {
             let groups = lock(&self.scope.groups).clone();

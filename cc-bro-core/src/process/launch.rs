@@ -74,8 +74,7 @@ impl Launch {
     pub fn spawn(self) -> Result<Process> {
         let marker = self.host.scope.next_marker();
         let env = self.host.env();
-        let mut rules = self.rules()?;
-        rules.take_if(|rules| rules.writable.is_none() && rules.hidden.is_empty());
+        let rules = self.rules()?;
 
         let mut words = rules.as_ref().map(backend::wrapper).unwrap_or_default();
         words.extend(self.umask_wrapper());
@@ -83,7 +82,9 @@ impl Launch {
         let mut command = tokio::process::Command::new(words.remove(0));
         command.args(words).args(&self.args).current_dir(&self.dir);
         command.env_clear().envs(env.passed_on());
-        if let (Some(bounds), Some(_)) = (&self.host.bounds, &rules) {
+        if let Some(bounds) = &self.host.bounds
+            && rules.is_some()
+        {
             command.env("TMPDIR", bounds.temp_dir(env)?);
         }
         if let Some(path) = self.guarded_path()? {
@@ -116,14 +117,17 @@ impl Launch {
         Process::adopt(child, self.program, marker, self.host)
     }
 
+    /// `None` if nothing is to be refused.
     fn rules(&self) -> Result<Option<Rules>> {
         let host = &self.host;
-        match &host.bounds {
-            Some(bounds) => bounds
-                .rules(host.sandbox(), host.env(), host.dir())
-                .map(Some),
-            None => Ok(None),
+        let Some(bounds) = &host.bounds else {
+            return Ok(None);
+        };
+        let rules = bounds.rules(host.sandbox(), host.env(), host.dir())?;
+        if rules.writable.is_none() && rules.hidden.is_empty() {
+            return Ok(None);
         }
+        Ok(Some(rules))
     }
 
     /// For a CLI that runs unconfined: a `PATH` on which its helpers come before any that a worker

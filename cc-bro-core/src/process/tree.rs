@@ -19,7 +19,8 @@ type Members = HashMap<u32, u64>;
 
 type Table = HashMap<u32, Running>;
 
-/// Process groups that were seen to belong to a scope, each with the start time of its latest member.
+/// Process groups that were seen to belong to a scope, each with the start time of its latest
+/// member.
 pub(crate) type Groups = HashMap<u32, u64>;
 
 /// Every running process. Callers who ask at once share one listing, so that ending many workers
@@ -85,7 +86,10 @@ fn members(table: &Table, scope: &str, leaders: &[u32], known: &Members) -> Memb
 fn lasting_groups(table: &Table, groups: &Groups) -> Vec<u32> {
     let is_old_member = |process: &Running| {
         let group = process.group?;
-        (process.started <= *groups.get(&group)?).then_some(group)
+        if process.started > *groups.get(&group)? {
+            return None;
+        }
+        Some(group)
     };
     let lasting: HashSet<u32> = table.values().filter_map(is_old_member).collect();
     lasting.into_iter().collect()
@@ -136,7 +140,8 @@ pub(crate) fn survivors(scope: &str) -> Vec<u32> {
         .collect()
 }
 
-/// The [`MARKER`](super::MARKER) of the nearest ancestor of this process that has one: the sign of running in a worker.
+/// The [`MARKER`](super::MARKER) of the nearest ancestor of this process that has one: the sign of
+/// running in a worker.
 pub fn inherited_marker() -> Option<String> {
     let look_up = |pid: u32| platform::processes(Some(&[pid])).remove(&pid);
     std::iter::successors(look_up(std::process::id()), |process| {
@@ -154,7 +159,8 @@ pub(crate) fn with_groups(mut leaders: Vec<u32>, groups: &Groups) -> Vec<u32> {
     leaders
 }
 
-/// Asks the processes of `scope` to end, kills those left after `grace`, and blocks until they are gone.
+/// Asks the processes of `scope` to end, kills those left after `grace`, and blocks until they are
+/// gone.
 pub(crate) fn end(scope: &str, leaders: &[u32], grace: Duration) {
     let start = Instant::now();
     let mut known = Members::new();

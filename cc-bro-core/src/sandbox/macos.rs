@@ -22,7 +22,8 @@ pub(crate) fn check() -> crate::Result<()> {
 /// Calls `spawn`, whose command already begins with the [`wrapper`].
 #[cfg(not(target_os = "linux"))]
 pub(crate) fn spawn_within<T>(_: &Rules, spawn: impl FnOnce() -> T) -> crate::Result<T> {
-    check().map(|()| spawn())
+    check()?;
+    Ok(spawn())
 }
 
 /// The command to put before the program. In a profile, the last rule that matches decides.

@@ -138,7 +138,8 @@ impl Sandbox {
 
 /// The name of the mechanism that confines programs here, or a `Blocked` error if it is missing.
 pub fn mechanism() -> Result<&'static str> {
-    backend::check().map(|()| backend::NAME)
+    backend::check()?;
+    Ok(backend::NAME)
 }
 
 fn unavailable(cause: impl std::fmt::Display) -> Error {

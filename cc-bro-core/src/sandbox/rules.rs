@@ -178,7 +178,8 @@ fn edit_paths(sandbox: &Sandbox, env: &Env, dir: &Path) -> Vec<PathBuf> {
     paths
 }
 
-/// The canonical forms of those `paths` that exist, and of `declared`, which are created if need be.
+/// The canonical forms of those `paths` that exist, and of `declared`, which are created if need
+/// be.
 ///
 /// One that leads through a symbolic link in a writable directory is left out. A worker could have
 /// planted the link, to make its target writable for the next launch.

@@ -123,7 +123,8 @@ pub(super) fn explain_text_miss(selector: &Selector, output: &str) -> Option<Str
     ))
 }
 
-/// A warning, if `reply` took only some lines of a reply. `others` are the template's other regexes.
+/// A warning, if `reply` took only some lines of a reply. `others` are the template's other
+/// regexes.
 ///
 /// Text that adjoins the value counts as lost unless the regex itself names what bounds the reply
 /// on that side, or another selector claims the line.

@@ -147,8 +147,9 @@ impl Setup {
 impl Template {
     /// The call that starts or resumes a session.
     ///
-    /// The prompt is passed on unchanged, but for one leading space where it would otherwise act as a flag (it starts
-    /// with `-` and starts an argument that no `--` precedes) or, with `guardSlash`, as a slash command.
+    /// The prompt is passed on unchanged, but for one leading space where it would otherwise act as
+    /// a flag (it starts with `-` and starts an argument that no `--` precedes) or, with
+    /// `guardSlash`, as a slash command.
     pub fn expand(&self, values: &Values) -> Result<Invocation> {
         let mut values = values.clone();
         let mut options = Vec::new();

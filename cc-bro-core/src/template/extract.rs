@@ -28,7 +28,8 @@ pub struct Extracted {
     pub loss: Option<String>,
 }
 
-/// Reads one call's stdout, a line at a time. With `jsonl`, its memory does not grow with the output.
+/// Reads one call's stdout, a line at a time. With `jsonl`, its memory does not grow with the
+/// output.
 #[derive(Debug)]
 pub struct Extractor<'a> {
     template: &'a Template,
@@ -38,7 +39,8 @@ pub struct Extractor<'a> {
     sample: Sample,
 }
 
-/// One selector's matches. Only the latest that has a value counts, so they are resolved in batches, from the end.
+/// One selector's matches. Only the latest that has a value counts, so they are resolved in
+/// batches, from the end.
 #[derive(Debug, Default)]
 struct Matches {
     /// Candidates, each ended by a NUL, which JSON cannot contain.

@@ -244,7 +244,8 @@ impl Path {
     }
 }
 
-/// Valid JSON. A dotted path reads only the levels that it passes, which is several times faster than a whole tree.
+/// Valid JSON. A dotted path reads only the levels that it passes, which is several times faster
+/// than a whole tree.
 pub(super) struct Document<'a> {
     json: &'a str,
     members: Members<'a>,

@@ -8,10 +8,12 @@ use super::fields::Fields;
 use crate::transport::{Actions, Confinement, Descriptor, Model};
 use crate::{Access, InputSupport, Modality, Result};
 
-/// A definition's `command`, `env`, `files`, `access`, `state`, `sandboxed`, `models`, `configFiles`, `versionArgs` and `actions`.
+/// A definition's `command`, `env`, `files`, `access`, `state`, `sandboxed`, `models`,
+/// `configFiles`, `versionArgs` and `actions`.
 ///
-/// Every [`Template`](super::Template) has one. A [`Factory`](crate::transport::Factory) for another protocol can
-/// [`parse`](Self::parse) the same keys, and so get the same validation and the same way of launching.
+/// Every [`Template`](super::Template) has one. A [`Factory`](crate::transport::Factory) for
+/// another protocol can [`parse`](Self::parse) the same keys, and so get the same validation and
+/// the same way of launching.
 #[derive(Clone, Debug, Default)]
 pub struct Setup {
     pub(crate) command: String,
@@ -34,7 +36,8 @@ pub(super) struct Level {
 }
 
 impl Setup {
-    /// Validates these keys of `json`. Any key that is not one of them, or among `other_keys`, is a problem.
+    /// Validates these keys of `json`. Any key that is not one of them, or among `other_keys`, is a
+    /// problem.
     pub fn parse(json: &Value, other_keys: &[&'static str]) -> Result<Self> {
         let mut fields = Fields::root(json);
         let setup = Self::read(&mut fields);

@@ -162,8 +162,9 @@ fn every_problem_is_reported_by_field_without_the_secret() {
         .map(|problem| problem.field.as_str())
         .collect();
     fields.sort_unstable();
-    let expected = "actions.login command env.KEY files.../x modleArgs newArgs newArgs[0] newArgs[1] newArgs[3] \
-                    reply.path reply.wen resumeArgs session.path session.regex";
+    let expected = "actions.login command env.KEY files.../x modleArgs newArgs newArgs[0] \
+                    newArgs[1] newArgs[3] reply.path reply.wen resumeArgs session.path \
+                    session.regex";
     assert_eq!(fields.join(" "), expected);
     assert!(
         error.message.contains("did you mean {prompt}?")
@@ -176,12 +177,16 @@ fn every_problem_is_reported_by_field_without_the_secret() {
 fn jsonl_takes_the_latest_event_that_matches() {
     let codex = template(json!({
         "format": "jsonl",
-        "reply": {"path": "item.text", "when": {"type": "item.completed", "item.type": "agent_message"}},
+        "reply": {
+            "path": "item.text",
+            "when": {"type": "item.completed", "item.type": "agent_message"}
+        },
         "session": {"path": "thread_id", "when": {"type": "thread.started"}}
     }));
     let output = "\u{feff}{\"type\":\"thread.started\",\"thread_id\":\"t\"}\r\n\r\n\
         {\"type\":\"item.completed\",\"item\":{\"type\":\"agent_message\",\"text\":\"first\"}}\n\
-        \x1b[32m{\"type\":\"item.completed\",\"item\":{\"type\":\"agent_message\",\"text\":\"last\"}}\x1b[0m\n\
+        \x1b[32m{\"type\":\"item.completed\",\
+        \"item\":{\"type\":\"agent_message\",\"text\":\"last\"}}\x1b[0m\n\
         {\"type\":\"item.completed\",\"item\":{\"type\":\"reasoning\",\"text\":\"no\"}}";
     assert_eq!(extract(&codex, output), found("last", "t"));
     assert_eq!(
@@ -203,7 +208,10 @@ fn json_takes_indexes_and_jsonpath() {
     let paths = template(
         json!({"reply": {"path": "$.parts[?@.kind == 'text'].body"}, "session": {"path": "ids.1"}}),
     );
-    let output = "{\n \"ids\": [1, 42],\n \"parts\": [{\"kind\": \"text\", \"body\": \"hi\"}, {\"kind\": \"tool\", \"body\": \"no\"}]\n}";
+    let output = r#"{
+        "ids": [1, 42],
+        "parts": [{"kind": "text", "body": "hi"}, {"kind": "tool", "body": "no"}]
+    }"#;
     assert_eq!(extract(&paths, output), found("hi", "42"));
     assert_eq!(
         extract(&template(json!({})), r#"{"reply": {"a": 1}}"#)
@@ -215,9 +223,11 @@ fn json_takes_indexes_and_jsonpath() {
 
 #[test]
 fn text_takes_the_first_capture_group() {
-    let text = template(
-        json!({"format": "text", "reply": {"regex": "Reply: (.+)"}, "session": {"regex": "Session: (.+)"}}),
-    );
+    let text = template(json!({
+        "format": "text",
+        "reply": {"regex": "Reply: (.+)"},
+        "session": {"regex": "Session: (.+)"}
+    }));
     assert_eq!(
         extract(&text, "\x1b[1mSession:\x1b[0m s1\r\n\r\nReply: é done\r\n"),
         found("é done", "s1")
@@ -342,19 +352,32 @@ proptest! {
     }
 
     #[test]
-    fn a_prompt_arrives_unchanged_and_never_as_a_flag(text in r#"(\{session\}|\{prompt\}|[-{}$()"'\\ \né😀a])*"#) {
-        let call = template(json!({"stdin": "{prompt}"})).expand(&Values { session: Some("s".into()), ..prompt(&text) }).unwrap();
+    fn a_prompt_arrives_unchanged_and_never_as_a_flag(
+        text in r#"(\{session\}|\{prompt\}|[-{}$()"'\\ \né😀a])*"#,
+    ) {
+        let values = Values { session: Some("s".into()), ..prompt(&text) };
+        let call = template(json!({"stdin": "{prompt}"})).expand(&values).unwrap();
         let argument = if text.starts_with('-') { format!(" {text}") } else { text.clone() };
-        prop_assert_eq!((call.args, call.stdin), (["--json", "--resume", "s", "--prompt", &argument].map(String::from).to_vec(), text));
+        prop_assert_eq!(call.args, ["--json", "--resume", "s", "--prompt", &argument]);
+        prop_assert_eq!(call.stdin, text);
     }
 
     #[test]
-    fn dotted_paths_and_jsonpath_find_the_same_latest_reply(events in prop::collection::vec((any::<bool>(), ".*"), 0..8)) {
-        let lines: Vec<_> = events.iter().map(|(wanted, text)| json!({"a": {"ok": wanted, "b": [text]}}).to_string()).collect();
-        let expected = events.iter().rev().find(|(wanted, _)| *wanted).map(|(_, text)| text.clone());
+    fn dotted_paths_and_jsonpath_find_the_same_latest_reply(
+        events in prop::collection::vec((any::<bool>(), ".*"), 0..8),
+    ) {
+        let mut output = String::new();
+        let mut expected = None;
+        for (wanted, text) in events {
+            output += &format!("{}\n", json!({"a": {"ok": wanted, "b": [text]}}));
+            if wanted {
+                expected = Some(text);
+            }
+        }
         for (path, condition) in [("a.b.0", "a.ok"), ("$.a.b[0]", "$.a.ok")] {
-            let template = template(json!({"format": "jsonl", "reply": {"path": path, "when": {condition: true}}}));
-            prop_assert_eq!(&extract(&template, &lines.join("\n")).unwrap().reply, &expected);
+            let reply = json!({"path": path, "when": {condition: true}});
+            let template = template(json!({"format": "jsonl", "reply": reply}));
+            prop_assert_eq!(&extract(&template, &output).unwrap().reply, &expected);
         }
     }
 }

@@ -7,7 +7,8 @@ use crate::token::digest;
 use crate::{ErrorKind, Remedy, Result, ResultExt, platform};
 
 impl Setup {
-    /// The values for a call under `spec`, without a prompt or a session. The support files are written first.
+    /// The values for a call under `spec`, without a prompt or a session. The support files are
+    /// written first.
     pub fn prepare(&self, spec: &SessionSpec) -> Result<Values> {
         let mut values = values(&spec.host);
         values.access = spec.access;
@@ -35,7 +36,8 @@ impl Setup {
         Ok(values)
     }
 
-    /// The declared models, and the version if the definition has `versionArgs`. The login is unknown.
+    /// The declared models, and the version if the definition has `versionArgs`. The login is
+    /// unknown.
     pub async fn probe(&self, host: &Host) -> Result<Probe> {
         let files = self
             .config_files

@@ -33,7 +33,8 @@ pub enum Confinement {
     Unconfined,
 }
 
-/// Commands that a person may choose to run, each an executable and its arguments. Empty where there is none.
+/// Commands that a person may choose to run, each an executable and its arguments. Empty where
+/// there is none.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(default, deny_unknown_fields)]
@@ -47,13 +48,17 @@ pub struct Actions {
     pub upgrade: Vec<String>,
 }
 
-/// What a transport can do. [`new`](Self::new) promises the least, and each `with_` method adds a promise.
+/// What a transport can do. [`new`](Self::new) promises the least, and each `with_` method adds a
+/// promise.
 ///
 /// ```
 /// use cc_bro_core::Support;
 /// use cc_bro_core::transport::Descriptor;
 ///
-/// let worker = Descriptor::new("acme", "acme-cli").with_steps().with_models().with_formats(&["image/png"]);
+/// let worker = Descriptor::new("acme", "acme-cli")
+///     .with_steps()
+///     .with_models()
+///     .with_formats(&["image/png"]);
 /// assert_eq!((worker.inputs.image, worker.inputs.audio), (Support::Yes, Support::No));
 /// ```
 #[must_use]
@@ -64,7 +69,8 @@ pub struct Descriptor {
     pub id: String,
     /// The executable: a name on `PATH`, or a path.
     pub program: String,
-    /// Whether each provider is a worker of its own, `id:provider`, with models named `provider/model`.
+    /// Whether each provider is a worker of its own, `id:provider`, with models named
+    /// `provider/model`.
     pub per_provider: bool,
     /// Whether steps and usage are reported.
     pub level: Level,
@@ -86,7 +92,8 @@ pub struct Descriptor {
     pub formats: Vec<String>,
     /// The longest side, in pixels, to which the CLI scales images down, if it does.
     pub max_image_side: Option<u32>,
-    /// The longest prompt, where it travels as an argument. `None` where only the general limit applies.
+    /// The longest prompt, where it travels as an argument. `None` where only the general limit
+    /// applies.
     pub max_argument_bytes: Option<usize>,
     /// How to install it and sign in.
     pub actions: Actions,
@@ -284,7 +291,7 @@ impl Descriptor {
         }
     }
 
-    pub(crate) fn admit_access(&self, access: Access, confine: bool) -> Result<()> {
+    pub(crate) fn validate_access(&self, access: Access, confine: bool) -> Result<()> {
         if self.has_level(access, confine) {
             return Ok(());
         }
@@ -293,45 +300,45 @@ impl Descriptor {
             .with_remedy(Remedy::ChooseWorkerWithAccess))
     }
 
-    pub(crate) fn admit_choice(&self, model: Option<&str>, effort: Option<&str>) -> Result<()> {
-        let ignored = [
-            ("model", model, self.takes_model),
-            ("effort", effort, self.takes_effort),
-        ];
-        match ignored
-            .into_iter()
-            .find(|(_, chosen, taken)| chosen.is_some() && !taken)
-        {
-            None => Ok(()),
-            Some((what, ..)) => Err(ErrorKind::Invalid
-                .because(format!(
-                    "{} has no way to be given a choice of {what}",
-                    self.id
-                ))
-                .with_hint(format!(
-                    "Leave out `--{what}`, or give its template `{what}Args`."
-                ))),
-        }
-    }
-
-    pub(crate) fn admit_argument(&self, text: &str) -> Result<()> {
-        let Some(limit) = self
-            .max_argument_bytes
-            .filter(|limit| text.len() > *limit || text.contains('\0'))
-        else {
+    pub(crate) fn validate_choice(&self, model: Option<&str>, effort: Option<&str>) -> Result<()> {
+        let ignored = if model.is_some() && !self.takes_model {
+            "model"
+        } else if effort.is_some() && !self.takes_effort {
+            "effort"
+        } else {
             return Ok(());
         };
-        let (id, size) = (&self.id, text.len());
+        let id = &self.id;
         Err(ErrorKind::Invalid
-            .because(format!(
-                "{id} takes its prompt as an argument, which holds {limit} bytes and no NUL; this one has {size}"
-            ))
-            .with_hint("Send the prompt on standard input instead: set \"stdin\": \"{prompt}\" in the template."))
+            .because(format!("{id} has no way to be given a choice of {ignored}"))
+            .with_hint(format!(
+                "Choose no {ignored}, or give its template `{ignored}Args`."
+            )))
     }
 
-    /// Refuses a file unless `carried`, the support of this transport for its kind, and its format both allow it.
-    pub(crate) fn admit_attachment(&self, file: &Attachment, carried: Support) -> Result<()> {
-        let (id, kind) = (&self.id, file.modality);
+    pub(crate) fn validate_argument(&self, text: &str) -> Result<()> {
+        let Some(limit) = self.max_argument_bytes else {
+            return Ok(());
+        };
+        if text.len() <= limit && !text.contains('\0') {
+            return Ok(());
+        }
+        let message = format!(
+            "{} takes its prompt as an argument, which holds {limit} bytes and no NUL; \
+             this one has {}",
+            self.id,
+            text.len()
+        );
+        let hint = "Send the prompt on standard input instead: set \"stdin\": \"{prompt}\" \
+                    in the template.";
+        Err(ErrorKind::Invalid.because(message).with_hint(hint))
+    }
+
+    /// Refuses a file unless `carried`, the support of this transport for its kind, and its format
+    /// both allow it.
+    pub(crate) fn validate_attachment(&self, file: &Attachment, carried: Support) -> Result<()> {
+        let id = &self.id;
+        let kind = file.modality;
         let cause = match carried {
             Support::No => format!("the {id} transport cannot carry {kind} input"),
             Support::Unknown => format!("the {id} transport is not known to carry {kind} input"),

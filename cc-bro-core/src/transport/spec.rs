@@ -10,7 +10,8 @@ use crate::process::Host;
 /// use cc_bro_core::transport::SessionSpec;
 /// use cc_bro_core::{Access, Env};
 ///
-/// let spec = SessionSpec::new(Host::new(Env::current(), "my-repo", "my-data")).access(Access::ReadOnly);
+/// let host = Host::new(Env::current(), "my-repo", "my-data");
+/// let spec = SessionSpec::new(host).access(Access::ReadOnly);
 /// assert_eq!(spec.resume, None);
 /// ```
 #[derive(Clone, Debug)]

@@ -84,7 +84,8 @@ class Test(unittest.TestCase):
             self.assertEqual(dep.TWO, 2)",
     );
     let script = "python3 -m venv .venv; . .venv/bin/activate
-        python -m pip install --no-index *.whl; python -m compileall test_app.py; python -m unittest";
+        python -m pip install --no-index *.whl; python -m compileall test_app.py
+        python -m unittest";
     worker_and_check_run(&world, ".venv __pycache__", script);
 }
 

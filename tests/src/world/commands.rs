@@ -108,7 +108,8 @@ impl World {
         self.ok(arguments)["reply"].as_str().unwrap().to_owned()
     }
 
-    /// Runs a command that must be refused, with a next step, and with all of `words` in its kind, message or hint.
+    /// Runs a command that must be refused, with a next step, and with all of `words` in its kind,
+    /// message or hint.
     #[track_caller]
     pub fn refused(&self, arguments: &str, words: &[&str]) {
         self.errs(2, arguments, words);

@@ -1,4 +1,5 @@
-//! A sealed place to run cc-bro: a scratch home and repository, a cleared environment, and a scripted model.
+//! A sealed place to run cc-bro: a scratch home and repository, a cleared environment, and a
+//! scripted model.
 
 mod commands;
 mod offline;
@@ -60,7 +61,8 @@ impl World {
             .prefix("cc-bro-")
             .tempdir_in("/var/tmp")
             .unwrap();
-        let (root, model) = (scratch.path().canonicalize().unwrap(), Model::start());
+        let root = scratch.path().canonicalize().unwrap();
+        let model = Model::start();
         let env = (offline::ENV.into_iter().collect::<Env>())
             .with("HOME", root.join("home"))
             .with("TMPDIR", root.join("tmp"))
@@ -84,20 +86,25 @@ impl World {
         } else {
             env
         };
+        let watchdog = if tools::is_test() {
+            Some(Watchdog::start(root.clone()))
+        } else {
+            None
+        };
         let world = Self {
             model,
             env,
             dir: root.join("repo"),
-            _watchdog: tools::is_test().then(|| Watchdog::start(root.clone())),
+            _watchdog: watchdog,
             root,
             _scratch: scratch,
         };
-        ["bin", "tmp"]
-            .iter()
-            .for_each(|dir| std::fs::create_dir(world.path(dir)).unwrap());
-        offline::files(world.model.port)
-            .iter()
-            .for_each(|(path, content)| _ = world.write(world.path("home").join(path), content));
+        for dir in ["bin", "tmp"] {
+            std::fs::create_dir(world.path(dir)).unwrap();
+        }
+        for (path, content) in offline::files(world.model.port) {
+            world.write(world.path("home").join(path), content);
+        }
         symlink(tools::built("cc-bro"), world.path("bin/cc-bro")).unwrap();
         world.link("git");
         for name in programs.iter().chain(&["node"]) {
@@ -173,8 +180,11 @@ impl World {
     /// Puts a shell script on the `PATH`, in place of any program of that name.
     pub fn script(&self, name: &str, body: &str) {
         let path = self.path("bin").join(name);
-        let _ = std::fs::remove_file(&path);
-        // Written by a child: a descriptor open for writing here could leak into another test's fork, and block exec.
+        if path.symlink_metadata().is_ok() {
+            std::fs::remove_file(&path).unwrap();
+        }
+        // Written by a child: a descriptor open for writing here could leak into another test's
+        // fork, and block exec.
         let draft = self.write(self.path("tmp/script"), format!("#!/bin/sh\n{body}\n"));
         assert!(
             Command::new("cp")

@@ -21,23 +21,42 @@ pub fn files(port: u16) -> Vec<(&'static str, String)> {
     let url = format!("http://127.0.0.1:{port}");
     let codex = format!(
         "model_provider = \"scripted\"\ncheck_for_update_on_startup = false\n\n\
-         [model_providers.scripted]\nname = \"scripted\"\nbase_url = \"{url}/v1\"\nwire_api = \"responses\"\n\
-         request_max_retries = 0\nstream_max_retries = 0\n\n\
+         [model_providers.scripted]\nname = \"scripted\"\nbase_url = \"{url}/v1\"\n\
+         wire_api = \"responses\"\nrequest_max_retries = 0\nstream_max_retries = 0\n\n\
          [analytics]\nenabled = false\n\n\
-         [features]\nplugins = false\napps = false\ndaemon_auto_start = false\nunbounded_connection_retries = false\n"
+         [features]\nplugins = false\napps = false\ndaemon_auto_start = false\n\
+         unbounded_connection_retries = false\n"
     );
-    let provider = |name: &str, models| json!({"baseUrl": format!("{url}/{name}/v1"), "api": "openai-responses", "apiKey": "none", "models": models});
+    let provider = |name: &str, models| {
+        json!({
+            "baseUrl": format!("{url}/{name}/v1"),
+            "api": "openai-responses",
+            "apiKey": "none",
+            "models": models,
+        })
+    };
     let pi = json!({"providers": {
         "local": provider("local", json!([
-            {"id": "sight", "input": ["text", "image"], "reasoning": true, "contextWindow": 200_000, "maxTokens": 32_000},
+            {
+                "id": "sight", "input": ["text", "image"], "reasoning": true,
+                "contextWindow": 200_000, "maxTokens": 32_000,
+            },
             {"id": "plain", "input": ["text"]},
         ])),
-        "other": provider("other", json!([{"id": "plain"}, {"id": "local/routed"}, {"id": "gpt-5.5", "contextWindow": 50_000}])),
+        "other": provider("other", json!([
+            {"id": "plain"},
+            {"id": "local/routed"},
+            {"id": "gpt-5.5", "contextWindow": 50_000},
+        ])),
     }});
     let gemini = json!({
         "security": {"auth": {"selectedType": "gemini-api-key"}},
         "privacy": {"usageStatisticsEnabled": false},
-        "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false, "maxAttempts": 1},
+        "general": {
+            "enableAutoUpdate": false,
+            "enableAutoUpdateNotification": false,
+            "maxAttempts": 1,
+        },
     });
     let limit = json!({"context": 200_000, "output": 8000});
     let opencode = json!({
@@ -50,7 +69,10 @@ pub fn files(port: u16) -> Vec<(&'static str, String)> {
                 "sight": {
                     "attachment": true, "reasoning": true, "limit": limit,
                     "modalities": {"input": ["text", "image", "pdf", "audio"], "output": ["text"]},
-                    "variants": {"low": {"reasoningEffort": "low"}, "high": {"reasoningEffort": "high"}},
+                    "variants": {
+                        "low": {"reasoningEffort": "low"},
+                        "high": {"reasoningEffort": "high"},
+                    },
                 },
                 "plain": {"limit": limit},
             },

@@ -90,6 +90,7 @@ impl World {
 
 impl Drop for World {
     fn drop(&mut self) {
+        // If this fails, the processes that are left say so below.
         let _ = self.command("shutdown").current_dir(&self.root).output();
         // The runner closes its last connection a moment before the kernel has removed it.
         let start = Instant::now();
@@ -101,8 +102,9 @@ impl Drop for World {
                 _ => std::thread::sleep(Duration::from_millis(5)),
             }
         };
-        left.iter()
-            .for_each(|(pid, _)| self.signal(*pid, Signal::SIGKILL));
+        for (pid, _) in &left {
+            self.signal(*pid, Signal::SIGKILL);
+        }
         if !std::thread::panicking() {
             assert_eq!(left, [], "processes survived");
             let log = std::fs::read_to_string(self.home().join("runner.log")).unwrap_or_default();

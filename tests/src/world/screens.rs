@@ -30,7 +30,8 @@ impl World {
         ran.stdout
     }
 
-    /// Runs a shell line on a terminal, typing each answer once its cue has appeared. Returns all that was shown.
+    /// Runs a shell line on a terminal, typing each answer once its cue has appeared. Returns all
+    /// that was shown.
     pub fn in_terminal(&self, line: &str, answers: &[(&str, &str)]) -> String {
         let size = nix::pty::Winsize {
             ws_row: 40,
@@ -39,11 +40,10 @@ impl World {
             ws_ypixel: 0,
         };
         let pty = nix::pty::openpty(&size, None).unwrap();
-        // Unlike the originals, these copies are closed on exec, so they leak into no other test's child.
-        let (mut screen, keyboard) = (
-            std::fs::File::from(pty.master.try_clone().unwrap()),
-            pty.slave.try_clone().unwrap(),
-        );
+        // Unlike the originals, these copies are closed on exec, so they leak into no other test's
+        // child.
+        let mut screen = std::fs::File::from(pty.master.try_clone().unwrap());
+        let keyboard = pty.slave.try_clone().unwrap();
         drop(pty);
         let end = || Stdio::from(keyboard.try_clone().unwrap());
         let mut shell = self.program("/bin/sh");
@@ -56,8 +56,9 @@ impl World {
             .stderr(end())
             .spawn()
             .unwrap();
-        let (mut shown, mut answers, mut chunk) =
-            (Vec::new(), answers.iter().peekable(), [0; 4096]);
+        let mut shown = Vec::new();
+        let mut answers = answers.iter().peekable();
+        let mut chunk = [0; 4096];
         while !String::from_utf8_lossy(&shown).contains("[exit ") {
             let count = screen.read(&mut chunk).unwrap();
             shown.extend(&chunk[..count]);

@@ -45,13 +45,15 @@ pub(super) fn plan(
 ) -> Result<Plan> {
     let access = message.access.unwrap_or(ticket.choice.access);
     settings.require_allowed(&worker.id, access)?;
-    worker.descriptor.admit_access(access, settings.confine)?;
+    worker
+        .descriptor
+        .validate_access(access, settings.confine)?;
     admit_text(&message.text)?;
     let mut prompt = message.text.clone();
     if let Some(schema) = &message.schema {
         prompt += &Schema::compile(schema.clone())?.request();
     }
-    worker.descriptor.admit_argument(&prompt)?;
+    worker.descriptor.validate_argument(&prompt)?;
 
     let mut plan = Plan {
         choice: Choice {

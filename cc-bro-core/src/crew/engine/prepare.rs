@@ -87,7 +87,7 @@ fn fingerprint(program: &Path, host: &Host, plan: &Plan) -> String {
     let program = (program, platform::file_stamp(program));
     // A process stays in its directory when that is moved and another takes the path.
     let dir = (host.dir(), platform::file_identity(host.dir()).ok());
-    let env: Vec<_> = host.env().inherited().collect();
+    let env: Vec<_> = host.env().significant().collect();
     let umask = host.env().umask();
     let parts = (
         program,

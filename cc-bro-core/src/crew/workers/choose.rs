@@ -58,7 +58,7 @@ impl View<'_> {
         let usual_effort = earlier.effort.clone().or_else(|| setting("effort"));
         worker
             .descriptor
-            .admit_choice(model.as_deref(), request.effort.or(usual_effort.as_deref()))?;
+            .validate_choice(model.as_deref(), request.effort.or(usual_effort.as_deref()))?;
 
         let catalog = Catalog::built_in();
         let attempt = async |freshness| {
@@ -106,7 +106,7 @@ impl View<'_> {
             let taken = offer.taken_by(model).get(file.modality);
             let verdict = worker
                 .descriptor
-                .admit_attachment(file, carried)
+                .validate_attachment(file, carried)
                 .and_then(|()| file.admit_for_model(model, taken));
             let Err(mut error) = verdict else {
                 continue;

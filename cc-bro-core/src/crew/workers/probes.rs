@@ -127,7 +127,7 @@ fn fingerprint(worker: &Worker, program: &Path, host: &Host, probe: Option<&Prob
         .collect();
     let variables: Vec<_> = host
         .env()
-        .inherited()
+        .significant()
         .filter(|(name, _)| name.to_str().is_some_and(|name| is_watched(name, probe)))
         .collect();
     let version = env!("CARGO_PKG_VERSION");

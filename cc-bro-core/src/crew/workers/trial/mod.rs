@@ -19,7 +19,8 @@ use crate::{Env, Modality, Result, scratch};
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct Trial {
-    /// Whether a new session and a resume both worked. A media route that failed only stays unknown.
+    /// Whether a new session and a resume both worked. A media route that failed only stays
+    /// unknown.
     pub passed: bool,
     /// The steps that ran, in order.
     pub steps: Vec<TrialStep>,

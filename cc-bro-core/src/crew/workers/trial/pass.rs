@@ -22,7 +22,8 @@ pub(in crate::crew) struct Proof {
 }
 
 impl Proof {
-    /// A CLI that tells no version is known by its file. Its configuration counts too, as that picks the default model.
+    /// A CLI that tells no version is known by its file. Its configuration counts too, as that
+    /// picks the default model.
     pub fn version(worker: &Worker, probe: &Probe, host: &Host) -> String {
         let version = probe
             .version
