@@ -82,8 +82,10 @@ impl Bounds {
     /// A private directory within the usual temporary one, which may also hold others' checkouts.
     pub fn temp_dir(&self, env: &Env) -> Result<PathBuf> {
         let mut slot = lock(&self.temp_dir);
-        // A program may have removed it, or a cleaner of old files may have.
-        if let Some(dir) = slot.as_ref().filter(|dir| dir.path().is_dir()) {
+        // A cleaner of old files may have removed it, or another worker put a link in its place.
+        if let Some(dir) = &*slot
+            && dir.path().symlink_metadata().is_ok_and(|it| it.is_dir())
+        {
             return Ok(dir.path().to_owned());
         }
         let parent = env.temp_dir();
@@ -124,7 +126,7 @@ impl Bounds {
                 paths.extend(edit_paths(sandbox, env, &dir));
                 declared.extend(sandbox.writable_paths(env, &dir));
             }
-            rules.writable = Some(resolve(paths, declared));
+            rules.writable = Some(resolve(paths, declared, &sandbox.distrusted));
         }
         rules.hidden = existing(&sandbox.hidden);
         if !rules.hidden.is_empty() {
@@ -146,10 +148,12 @@ impl Sandbox {
     /// The directories outside the checkout `dir` that `Edit` may write, Git's aside.
     pub(crate) fn paths_beyond(&self, env: &Env, dir: &Path) -> Vec<PathBuf> {
         let dir = dir.canonicalize().unwrap_or_else(|_| dir.to_owned());
-        let mut paths = cache_paths(env);
-        // Not for the answer, but so that a link in the checkout is known as one.
-        paths.push(dir.clone());
-        let mut paths = resolve(paths, self.writable_paths(env, &dir));
+        let distrusted = [&self.distrusted[..], std::slice::from_ref(&dir)].concat();
+        let mut paths = resolve(
+            cache_paths(env),
+            self.writable_paths(env, &dir),
+            &distrusted,
+        );
         paths.retain(|path| path.is_dir() && !path.starts_with(&dir));
         paths
     }
@@ -181,11 +185,15 @@ fn edit_paths(sandbox: &Sandbox, env: &Env, dir: &Path) -> Vec<PathBuf> {
 /// The canonical forms of those `paths` that exist, and of `declared`, which are created if need
 /// be.
 ///
-/// One that leads through a symbolic link in a writable directory is left out. A worker could have
-/// planted the link, to make its target writable for the next launch.
-fn resolve(mut paths: Vec<PathBuf>, declared: Vec<PathBuf>) -> Vec<PathBuf> {
+/// One that leads through a symbolic link in a writable or `distrusted` directory is left out.
+/// A worker could have planted the link, to make its target writable for the next launch.
+fn resolve(
+    mut paths: Vec<PathBuf>,
+    declared: Vec<PathBuf>,
+    distrusted: &[PathBuf],
+) -> Vec<PathBuf> {
     paths.retain(|path| path.exists());
-    let roots = existing(paths.iter().chain(&declared));
+    let roots = existing(paths.iter().chain(&declared).chain(distrusted));
     let is_planted = |path: &Path| {
         let links = path.ancestors().filter(|step| step.is_symlink());
         let mut holders = links.filter_map(|link| link.parent()?.canonicalize().ok());

@@ -121,6 +121,14 @@ async fn what_a_worker_plants_widens_no_later_launch() {
     let refused = ["echo > ../outside/a", "echo > ../main/.git/hooks/a"];
     assert_bounds(&host, &[plant], &refused).await;
     assert!(!place.path("outside/new").exists());
+
+    // A worker with wider rights links a path of the user's checkout, and this one's TMPDIR.
+    let plant = "ln -s ../outside main/out; dir=$(echo tmp/*); rm -r $dir; ln -s ../outside $dir";
+    assert!(succeeds(&place.host(""), plant).await);
+    assert!(!succeeds(&host, refused[0]).await);
+    let sandbox = Sandbox::default().writable("../main/out");
+    let host = host.with_sandbox(sandbox.distrust(place.path("main")));
+    assert!(!succeeds(&host.confined(Access::Edit), refused[0]).await);
 }
 
 #[tokio::test]
