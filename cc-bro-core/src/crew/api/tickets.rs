@@ -17,7 +17,7 @@ impl Project {
         let limit = query.limit.unwrap_or(usize::MAX);
         // One transaction spares taking SQLite's lock for each ticket.
         reader.store.transaction(|store| {
-            let mut records = store.tickets(self.id, query.done, limit.checked_add(1))?;
+            let mut records = store.list_tickets(self.id, query.limit(limit.saturating_add(1)))?;
             let more = records.len() > limit;
             records.truncate(limit);
             let tickets = records

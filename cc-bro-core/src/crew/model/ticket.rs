@@ -174,6 +174,9 @@ pub struct Ticket {
 pub struct ListQuery {
     /// Only tickets that are, or are not, done. `None` for both.
     pub done: Option<bool>,
+    /// Only tickets that have, or have not, a queued or running turn. `None` for both.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub busy: Option<bool>,
     /// The most to return. `None` for no limit.
     pub limit: Option<usize>,
 }
@@ -182,6 +185,7 @@ impl Default for ListQuery {
     fn default() -> Self {
         Self {
             done: Some(false),
+            busy: None,
             limit: Some(250),
         }
     }
@@ -191,6 +195,7 @@ impl ListQuery {
     /// Every ticket.
     pub const ALL: Self = Self {
         done: None,
+        busy: None,
         limit: None,
     };
 
@@ -198,6 +203,14 @@ impl ListQuery {
     pub fn done(self, done: bool) -> Self {
         Self {
             done: Some(done),
+            ..self
+        }
+    }
+
+    /// Only tickets that have, or have not, a queued or running turn.
+    pub fn busy(self, busy: bool) -> Self {
+        Self {
+            busy: Some(busy),
             ..self
         }
     }

@@ -6,7 +6,7 @@ use rusqlite::Params;
 
 use super::{Store, TicketRecord, json};
 use crate::Result;
-use crate::crew::model::{ProjectId, TicketId};
+use crate::crew::model::{ListQuery, ProjectId, TicketId};
 
 impl Store {
     pub fn projects(&self) -> Result<Vec<(ProjectId, PathBuf)>> {
@@ -50,19 +50,32 @@ impl Store {
         done: Option<bool>,
         limit: Option<usize>,
     ) -> Result<Vec<TicketRecord>> {
-        let limit = limit
-            .and_then(|limit| i64::try_from(limit).ok())
-            .unwrap_or(-1);
-        match done {
-            Some(done) => self.select_tickets(
-                "WHERE project = ? AND done = ? ORDER BY recency DESC LIMIT ?",
-                (project, done, limit),
-            ),
-            None => self.select_tickets(
-                "WHERE project = ? ORDER BY recency DESC LIMIT ?",
-                (project, limit),
-            ),
-        }
+        let query = ListQuery {
+            done,
+            busy: None,
+            limit,
+        };
+        self.list_tickets(project, query)
+    }
+
+    /// Like [`tickets`](Self::tickets), with every filter of a query.
+    pub fn list_tickets(&self, project: ProjectId, query: ListQuery) -> Result<Vec<TicketRecord>> {
+        // A plus keeps SQLite from the project's index: there are few unfinished turns to look up.
+        let busy = match query.busy {
+            None => "project = ?",
+            Some(true) => "+project = ? AND id IN (SELECT ticket FROM turns WHERE status IS NULL)",
+            Some(false) => {
+                "project = ? AND id NOT IN (SELECT ticket FROM turns WHERE status IS NULL)"
+            }
+        };
+        let done = match query.done {
+            None => "",
+            Some(true) => "AND done = 1",
+            Some(false) => "AND done = 0",
+        };
+        let limit = query.limit.and_then(|limit| i64::try_from(limit).ok());
+        let filter = format!("WHERE {busy} {done} ORDER BY recency DESC LIMIT ?");
+        self.select_tickets(&filter, (project, limit.unwrap_or(-1)))
     }
 
     fn select_tickets(&self, filter: &str, params: impl Params) -> Result<Vec<TicketRecord>> {
