@@ -267,3 +267,49 @@ fn a_note_counts_only_once_a_person_has_accepted_it() {
         (json!("Good at SQL."), json!("Small diffs."))
     );
 }
+
+#[test]
+fn a_projects_hidden_models_add_to_the_global_ones() {
+    let world = World::allowing("codex");
+    world.ok("config set workers.codex.hidden gpt-6-luna --global");
+    world.ok("config set workers.codex.hidden gpt-6-sol");
+    for model in ["gpt-6-luna", "gpt-6-sol"] {
+        world.refused(&format!("say t hi --model {model}"), &["hidden"]);
+    }
+}
+
+#[test]
+fn a_default_that_would_never_be_used_is_refused() {
+    let world = World::with(&["codex", "toy"]);
+    world.allow_toy(json!({"modelArgs": []}));
+    world.refused("config set workers.custom:toy.model big", &["modelArgs"]);
+    world.refused("config set workers.custom:toy.effort low", &["effortArgs"]);
+    world.refused(
+        "config set default_worker codex",
+        &["not allowed", "--allow"],
+    );
+    world.refused(
+        "config set workers.codex.effort hihg --global",
+        &["low, medium, high"],
+    );
+    world.ok("config set workers.codex.effort ultra");
+    world.refused(
+        "config set workers.codex.model gpt-6-luna",
+        &["no effort \"ultra\""],
+    );
+
+    world.sh("cc-bro config set allow codex,custom:toy; cc-bro config set default_worker codex");
+    world.ok("config set allow custom:toy");
+    assert_eq!(world.ok("config get default_worker")["value"], json!(null));
+}
+
+#[test]
+fn a_removed_worker_leaves_every_setting() {
+    let world = World::with(&["agy", "toy"]);
+    world.allow_toy(json!({}));
+    world.ok("init --allow agy,custom:toy --default-worker custom:toy");
+    world.ok("config set workers.custom:toy.note Quick. --global");
+    world.ok("template rm toy");
+    assert!(!world.ok("config get").to_string().contains("toy"));
+    assert_eq!(world.ok("say t hi")["worker"], "agy");
+}

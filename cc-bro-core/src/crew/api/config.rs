@@ -4,8 +4,8 @@ use serde_json::Value;
 
 use super::{Crew, Project};
 use crate::crew::model::settings::{Shape, worker_key};
-use crate::crew::model::{GLOBAL, ProjectId, Setting};
-use crate::{ErrorKind, Remedy, Result};
+use crate::crew::model::{GLOBAL, ProjectId, Setting, Settings};
+use crate::{Access, ErrorKind, Remedy, Result};
 
 /// Reads and changes the global settings ([`Crew::config`]) or a project's ([`Project::config`]).
 ///
@@ -86,12 +86,16 @@ impl Config {
     }
 
     /// Makes all of the changes or none; `null` unsets a key. With a `revision` that is out of date, it makes none.
+    ///
+    /// A default that would never be used is refused: a worker that the project does not allow, a
+    /// model for a worker that takes none, or an effort that the default model is known to lack.
     pub fn apply(
         &self,
         changes: impl IntoIterator<Item = (String, Value)>,
         revision: Option<&str>,
     ) -> Result<()> {
-        let changes = self.validate(changes)?;
+        let mut changes = self.validate(changes)?;
+        self.validate_together(&mut changes)?;
         self.crew.engine.store.write_blocking(|store| {
             if let Some(revision) = revision
                 && revision != store.settings(self.owner)?.layers.revision()
@@ -120,6 +124,64 @@ impl Config {
         Ok(valid)
     }
 
+    /// Refuses defaults that the settings, as these changes leave them, would never use.
+    fn validate_together(&self, changes: &mut Vec<(String, Value)>) -> Result<()> {
+        let engine = &self.crew.engine;
+        let mut layers = engine.settings(self.owner)?.layers.clone();
+        let layer = if self.owner == GLOBAL {
+            &mut layers.global
+        } else {
+            &mut layers.project
+        };
+        layer.change(changes.clone());
+        let own = layer.0.clone();
+        let settings = Settings::new(layers)?;
+        let is_changed = |wanted: &str| changes.iter().any(|(key, _)| key == wanted);
+
+        // A global default applies in whichever projects allow it.
+        if self.owner != GLOBAL
+            && own.contains_key("default_worker")
+            && let Some(id) = &settings.default_worker
+            && let Err(error) = settings.require_allowed(id, Access::ReadOnly)
+        {
+            if is_changed("default_worker") {
+                return Err(error);
+            }
+            if is_changed("allow") {
+                changes.push(("default_worker".to_owned(), Value::Null));
+            }
+        }
+
+        let view = engine
+            .workers
+            .view(self.owner, &self.crew.env, self.crew.home())?;
+        let view = view.with_settings(settings);
+        let text = |key: String| {
+            own.get(&key)?
+                .as_str()
+                .filter(|text| !text.trim().is_empty())
+        };
+        for (key, value) in changes {
+            let Some((id, field @ ("model" | "effort"))) = worker_key(key) else {
+                continue;
+            };
+            if value.is_null() {
+                continue;
+            }
+            let worker = engine.workers.get(id)?;
+            let effort = text(format!("workers.{id}.effort"));
+            if field == "model" {
+                worker.descriptor.validate_choice(text(key.clone()), None)?;
+            } else {
+                worker.descriptor.validate_choice(None, effort)?;
+            }
+            if let Some(effort) = effort {
+                view.validate_default_effort(&worker, effort)?;
+            }
+        }
+        Ok(())
+    }
+
     fn validate_one(&self, key: &str, value: Value) -> Result<Value> {
         let shape = Shape::of(key)?;
         if value.is_null() {
@@ -131,7 +193,12 @@ impl Config {
                 .with_remedy(Remedy::SetGlobally));
         }
         let value = shape.validate(key, value)?;
+        let settings = self.crew.engine.settings(self.owner)?;
         for id in named_workers(key, &value) {
+            // A worker that has gone since it was allowed holds up no other change to the list.
+            if key == "allow" && settings.allow.iter().any(|allowed| allowed == id) {
+                continue;
+            }
             self.crew.engine.workers.get(id)?;
         }
         Ok(value)

@@ -74,7 +74,9 @@ impl Crew {
         self.engine.workers.definition(id)
     }
 
-    /// Removes a saved worker. Its tickets stay, and turns that were accepted still run.
+    /// Removes a saved worker, and takes it out of the settings.
+    ///
+    /// Its tickets stay. Turns that were accepted still run, so it stays in their allowlists.
     pub fn remove_worker(&self, id: &str) -> Result<()> {
         self.refuse_worker("define workers")?;
         self.engine.workers.remove(id)

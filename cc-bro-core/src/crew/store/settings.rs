@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::{Document, Store};
 use crate::Result;
 use crate::crew::model::settings::{Layer, Layers};
-use crate::crew::model::{GLOBAL, ProjectId, Settings};
+use crate::crew::model::{GLOBAL, ListQuery, ProjectId, Settings};
 
 impl Document for Layer {
     const KIND: &'static str = "settings";
@@ -35,12 +35,36 @@ impl Store {
         Ok(settings)
     }
 
+    /// Takes a worker out of the global settings and every project's.
+    ///
+    /// It stays in an allowlist that an accepted turn of its own still needs in order to start.
+    pub fn forget_worker(&self, id: &str) -> Result<()> {
+        let mut still_needed = Vec::new();
+        for (project, _) in self.projects()? {
+            let busy = self.list_tickets(project, ListQuery::ALL.busy(true))?;
+            if busy.iter().any(|ticket| ticket.worker == id) {
+                still_needed.extend([project.to_string(), GLOBAL.to_string()]);
+            }
+        }
+        self.settings.borrow_mut().clear();
+        for owner in self.document_keys::<Layer>()? {
+            self.edit_document(&owner, |layer: &mut Layer| {
+                let mut changes = layer.changes_to_forget(id);
+                if still_needed.contains(&owner) {
+                    changes.retain(|(key, _)| key != "allow");
+                }
+                layer.change(changes);
+                Ok(())
+            })?;
+        }
+        Ok(())
+    }
+
     /// Stores changes that were validated. `null` unsets a key. Do this last in a transaction.
     pub fn change_settings(&self, owner: ProjectId, changes: Vec<(String, Value)>) -> Result<()> {
         self.settings.borrow_mut().clear();
         self.edit_document(&owner.to_string(), |layer: &mut Layer| {
-            layer.0.extend(changes);
-            layer.0.retain(|_, value| !value.is_null());
+            layer.change(changes);
             Ok(())
         })
     }

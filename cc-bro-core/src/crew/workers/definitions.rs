@@ -84,8 +84,10 @@ impl Workers {
     /// Blocks until the removal is on the disk.
     pub fn remove(&self, id: &str) -> Result<()> {
         self.definition(id)?;
-        self.store
-            .write_blocking(|store| store.remove_document::<Saved>(id))
+        self.store.write_blocking(|store| {
+            store.remove_document::<Saved>(id)?;
+            store.forget_worker(id)
+        })
     }
 
     pub fn saved_ids(&self) -> Result<Vec<String>> {

@@ -3,6 +3,7 @@
 mod allowance;
 mod catalog;
 mod choose;
+mod defaults;
 mod definitions;
 pub(super) mod notes;
 mod offer;

@@ -112,6 +112,11 @@ impl<'a> Offer<'a> {
 
     /// A model is hidden by its ID, its family, or its ID without the provider.
     pub fn is_hidden(&self, model: &Model) -> bool {
+        !self.hidden_by(model).is_empty()
+    }
+
+    /// The names in the `hidden` setting that stand for this model.
+    pub fn hidden_by(&self, model: &Model) -> Vec<String> {
         let mut names = vec![family(model)];
         if self.worker.provider().is_some()
             && let Some((_, bare)) = model.id.split_once('/')
@@ -120,7 +125,9 @@ impl<'a> Offer<'a> {
         }
         self.hidden
             .iter()
-            .any(|name| model.is_named(name) || names.contains(&name.as_str()))
+            .filter(|name| model.is_named(name) || names.contains(&name.as_str()))
+            .cloned()
+            .collect()
     }
 
     /// What the transport carries.

@@ -82,7 +82,7 @@ impl View<'_> {
         let fingerprint = |answer: &Result<Arc<Probe>>| {
             fingerprint(worker, &program, &self.host, answer.as_deref().ok())
         };
-        let key = format!("{} {}", self.owner, worker.descriptor.id);
+        let key = self.probe_key(worker);
         let _guard = cache.locks.hold(&key).await;
         if let Some(cached) = self.cached(&key)
             && cached.is_fresh(freshness, asked)
@@ -103,6 +103,21 @@ impl View<'_> {
         }
         lock(&cache.answers).insert(key, fresh);
         answer
+    }
+
+    /// What the CLI last said, if that still holds.
+    pub(super) fn known_probe(&self, worker: &Worker) -> Option<Arc<Probe>> {
+        let program = worker.find(&self.host).ok()?;
+        let cached = self.cached(&self.probe_key(worker))?;
+        let probe = cached.answer.ok()?;
+        if cached.fingerprint != fingerprint(worker, &program, &self.host, Some(&probe)) {
+            return None;
+        }
+        Some(probe)
+    }
+
+    fn probe_key(&self, worker: &Worker) -> String {
+        format!("{} {}", self.owner, worker.descriptor.id)
     }
 
     /// A stored answer that cannot be read counts as none.

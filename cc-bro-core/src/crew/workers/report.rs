@@ -91,6 +91,7 @@ pub struct WorkerRow {
     pub allowed: bool,
     /// The rest. The compact view leaves it out for a worker that is not allowed.
     #[serde(flatten)]
+    #[cfg_attr(feature = "typescript", ts(skip))]
     pub details: Option<WorkerDetails>,
 }
 
@@ -137,6 +138,7 @@ pub struct WorkerDetails {
     pub superseded: Option<usize>,
     /// Its installation, in the full view.
     #[serde(flatten)]
+    #[cfg_attr(feature = "typescript", ts(skip))]
     pub installation: Option<Installation>,
 }
 
@@ -188,6 +190,9 @@ pub struct ModelRow {
     /// Whether the user has hidden it. Such rows appear only on request.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub hidden: bool,
+    /// The names under which it was hidden, in the full view: its own, a short one or its family's.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hidden_by: Vec<String>,
     /// The newer model that this worker offers in its place.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub superseded_by: Option<String>,
@@ -209,6 +214,7 @@ pub struct Capabilities {
     pub input: InputSupport,
     /// Its limits, in the full view.
     #[serde(flatten)]
+    #[cfg_attr(feature = "typescript", ts(skip))]
     pub limits: Option<Limits>,
 }
 

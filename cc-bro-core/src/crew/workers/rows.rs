@@ -112,11 +112,17 @@ impl Group<'_> {
             grades: entry.grades,
             record: records.total(|id| self.has(id)),
             hidden: self.members.iter().all(|model| offer.is_hidden(model)),
+            hidden_by: Vec::new(),
             superseded_by: None,
             as_of: None,
             catalog_source: None,
         };
         if full {
+            row.hidden_by = self
+                .members
+                .iter()
+                .flat_map(|model| offer.hidden_by(model))
+                .collect();
             row.as_of = entry.as_of;
             row.catalog_source = entry.source;
         }

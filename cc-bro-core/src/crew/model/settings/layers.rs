@@ -39,7 +39,30 @@ pub struct Setting {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(in crate::crew) struct Layer(pub BTreeMap<String, Value>);
 
-#[derive(Debug, Default)]
+impl Layer {
+    /// `null` unsets a key.
+    pub fn change(&mut self, changes: impl IntoIterator<Item = (String, Value)>) {
+        self.0.extend(changes);
+        self.0.retain(|_, value| !value.is_null());
+    }
+
+    /// The changes that leave no setting here naming this worker.
+    pub fn changes_to_forget(&self, worker: &str) -> Vec<(String, Value)> {
+        let mut changes = Vec::new();
+        for (key, value) in &self.0 {
+            let is_its_own = worker_key(key).is_some_and(|(id, _)| id == worker);
+            if is_its_own || (key == "default_worker" && value == worker) {
+                changes.push((key.clone(), Value::Null));
+            } else if let ("allow", Value::Array(ids)) = (key.as_str(), value) {
+                let others = ids.iter().filter(|id| *id != worker).cloned();
+                changes.push((key.clone(), others.collect()));
+            }
+        }
+        changes
+    }
+}
+
+#[derive(Clone, Debug, Default)]
 pub(in crate::crew) struct Layers {
     pub global: Layer,
     pub project: Layer,

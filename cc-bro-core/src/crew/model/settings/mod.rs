@@ -67,8 +67,14 @@ impl Settings {
         value.as_str().map(str::to_owned)
     }
 
+    /// A project's hidden models add to the global ones, so hiding one never shows another.
     pub fn hidden(&self, worker: &str) -> Vec<String> {
-        Vec::deserialize(self.layers.value(&format!("workers.{worker}.hidden"))).unwrap_or_default()
+        let key = format!("workers.{worker}.hidden");
+        let lists = [&self.layers.global, &self.layers.project].map(|layer| layer.0.get(&key));
+        let lists = lists.into_iter().flatten();
+        lists
+            .flat_map(|list| Vec::deserialize(list).unwrap_or_default())
+            .collect()
     }
 
     /// What confines the programs of the project at `root`, in any of its checkouts.
