@@ -1,144 +1,89 @@
 // The four columns.
 
-import { call, href } from "./api.js";
-import { newTicket } from "./compose.js";
-import { badge, button, clock, coalesced, duration, fill, h, lines, patch, problem, prose } from "./dom.js";
+/** @import { Column, Columns, TicketSummary } from "./types.js" */
 
-/** @type {[Summary["state"], string, string][]} */
-const COLUMNS = [
-  ["queued", "Queued", "Turns wait here when every place is taken."],
-  ["working", "Working", 'Start one: `cc-bro say fix "Make the tests pass."`'],
-  ["review", "Review", "Finished turns wait here for your decision."],
-  ["done", "Done", "Accept a ticket with `cc-bro done NAME`."],
-];
+import { useLayoutEffect, useRef } from "preact/hooks";
+import { NewTicket, useNewTicketDraft } from "./new-ticket.js";
+import { bind, useDraft } from "./state/drafts.js";
+import { href, keepFocus } from "./state/place.js";
+import { useQuery } from "./state/query.js";
+import { listed } from "./ui/format.js";
+import { checkbox, html, lineCounts, options, pending, prose } from "./ui/parts.js";
+import { badges, hasFailed, timing } from "./ui/summary.js";
 
-const PAGE = 100;
+const COLUMNS = /** @type {const} */ ([
+  { state: "queued", title: "Queued", advice: "Turns wait here when every place is taken." },
+  { state: "working", title: "Working", advice: 'Start one: `cc-bro say fix "Make the tests pass."`' },
+  { state: "review", title: "Review", advice: "Finished turns wait here for your decision." },
+  { state: "done", title: "Done", advice: "Accept a ticket with `cc-bro done NAME`." },
+]);
 
-/** @param {Summary} ticket */
-export const hasFailed = (ticket) => ticket.error !== undefined || ticket.check_passed === false;
+export const NO_FILTER = { search: "", worker: "", only_failed: false, limit: 100 };
 
-/** @param {ReviewLink} review */
-export function reviewBadge({ verdict, status, outdated }) {
-  const words = new Map([
-    ["approve", "approved"],
-    ["changes", "changes asked"],
-    ["unknown", "no clear verdict"],
-  ]);
-  const text = words.get(verdict ?? "") ?? (status ? `review ${status}` : "in review");
-  if (outdated) return badge(`${text}, out of date`);
-  return badge(text, verdict === "approve" ? "good" : verdict ? "warn" : status ? "bad" : "busy");
+/** @param {TicketSummary} ticket */
+const card = (ticket) => html`
+  <a key=${ticket.name} data-key="card ${ticket.name}" href=${href({ ticket: ticket.name })}
+    class="card ${ticket.state} ${hasFailed(ticket) ? "failed" : ""}">
+    <div class="row"><strong class="name">${ticket.name}</strong>${ticket.lines && lineCounts(...ticket.lines)}</div>
+    <p class="title">${ticket.title}</p>
+    ${ticket.step && html`<p class="now">${ticket.step}</p>`}
+    ${ticket.error && html`<p class="why">${ticket.error}</p>`}
+    <div class="badges">${badges(ticket)}</div>
+    <p class="meta">${listed([ticket.worker, ticket.model])}</p>
+    <p class="meta">${timing(ticket)}</p>
+  </a>`;
+
+/** @param {Column} column */
+const total = ({ tickets, more }) => `${tickets.length}${more ? "+" : ""}`;
+
+/** @param {Columns} columns */
+function headline({ working, review }) {
+  const failed = review.tickets.filter(hasFailed).length;
+  const alarm = failed > 0 && html`<span class="alarm">, ${failed} failed</span>`;
+  return html`${total(working)} working, ${total(review)} to decide${alarm}`;
 }
 
-/** @param {Summary} ticket */
-export const badges = (ticket) => [
-  ticket.error !== undefined && badge(ticket.status, "bad"),
-  ticket.check_passed !== undefined &&
-    (ticket.check_passed ? badge("check passed", "good") : badge("check failed", "bad")),
-  ticket.review && reviewBadge(ticket.review),
-  ticket.merged && badge("merged", "good"),
-];
+export function Board() {
+  const filter = useDraft("filter", NO_FILTER);
+  const newTicket = useNewTicketDraft();
+  const query = useQuery("columns", filter.value);
+  const settings = useQuery("settings", { global: false });
+  // The last result stays while the next search is under way.
+  const shown = useRef(query.data);
+  if (query.data || query.error) shown.current = query.data;
+  useLayoutEffect(keepFocus);
 
-/** @param {Summary} ticket */
-export function timing({ state, elapsed_ms = 0, quiet_ms = 0, updated_at }) {
-  if (state === "working") return [clock(elapsed_ms), " · active ", clock(quiet_ms), " ago"];
-  const age = clock(Date.now() - Date.parse(updated_at));
-  return state === "queued" ? ["waiting ", age] : [`took ${duration(elapsed_ms)} · `, age, " ago"];
-}
+  const columns = shown.current;
+  const { search, worker, only_failed, limit } = filter.value;
+  const isFiltered = Boolean(search || worker || only_failed);
+  const allowed = /** @type {string[]} */ (settings.data?.settings.allow ?? []);
+  const onCards = COLUMNS.flatMap(({ state }) => columns?.[state].tickets ?? []).map((ticket) => ticket.worker);
+  const workers = [...new Set([...allowed, ...onCards, worker])].filter(Boolean).sort();
 
-/** @param {Summary} ticket */
-const card = (ticket) => [
-  h("div", "row", h("strong", "name", ticket.name), ticket.lines && lines(...ticket.lines)),
-  h("p", "title", ticket.title),
-  ticket.step && h("p", "now", ticket.step),
-  ticket.error && h("p", "why", ticket.error),
-  h("div", "badges", badges(ticket)),
-  h("p", "meta", [ticket.worker, ticket.model].filter(Boolean).join(" · ")),
-  h("p", "meta", timing(ticket)),
-];
+  /** @param {(typeof COLUMNS)[number]} kind @param {Column} column */
+  const drawColumn = ({ state, title, advice }, column) => html`
+    <section class="column ${state}" aria-label=${title}>
+      <h2>${title}<span class="total">${total(column)}</span></h2>
+      <div class="cards">
+        ${column.tickets.map(card)}
+        ${column.tickets.length === 0 && html`<p class="empty">${isFiltered ? "No ticket matches." : prose(advice)}</p>`}
+        ${column.more && html`<button type="button" onClick=${() => filter.update({ limit: limit * 4 })}>Show older tickets</button>`}
+      </div>
+    </section>`;
 
-/** @returns {View} */
-export function boardView() {
-  const [outlet, more, summary] = [h("div"), h("div", "more"), h("p", "dim")];
-  const columns = COLUMNS.map(([state, title, advice]) => ({
-    state,
-    title,
-    advice,
-    total: h("span", "total"),
-    list: h("div", "cards"),
-  }));
-  /** @type {Map<string, HTMLElement>} */
-  let cards = new Map();
-  let limit = PAGE;
-
-  /** @param {Summary[]} tickets @param {boolean[]} cut Whether the open and the done tickets were cut short. */
-  function draw(tickets, cut) {
-    const focused = document.activeElement;
-    cards = new Map(tickets.map(({ name }) => [name, cards.get(name) ?? h("a", { href: href({ ticket: name }) })]));
-    for (const { state, advice, total, list } of columns) {
-      const here = tickets.filter((ticket) => ticket.state === state);
-      const nodes = here.map((ticket) => {
-        const node = /** @type {HTMLElement} */ (cards.get(ticket.name));
-        node.className = `card ${state} ${hasFailed(ticket) ? "failed" : ""}`;
-        patch(node, ticket, () => card(ticket));
-        return node;
-      });
-      fill(total, `${here.length}${(state === "review" && cut[0]) || (state === "done" && cut[1]) ? "+" : ""}`);
-      patch(
-        list,
-        here.map(({ name }) => name),
-        () => [nodes.length ? nodes : h("p", "empty", prose(advice))],
-      );
-    }
-    if (focused instanceof HTMLElement && focused !== document.activeElement) focused.focus({ preventScroll: true });
-    const waiting = tickets.filter((ticket) => ticket.state === "review");
-    const failed = waiting.filter(hasFailed).length;
-    fill(
-      summary,
-      `${tickets.filter((it) => it.state === "working").length} working, ${waiting.length}${cut[0] ? "+" : ""} to decide`,
-      failed > 0 && h("span", "alarm", `, ${failed} failed`),
-    );
-    const extend = () => {
-      limit *= 4;
-      return refresh();
-    };
-    patch(more, cut, () => [cut.includes(true) && button("Show older tickets", outlet, extend)]);
-  }
-
-  const refresh = coalesced(async () => {
-    try {
-      /** @type {{tickets: Summary[], more?: boolean}[]} */
-      const lists = await Promise.all([
-        call({ list: { done: false, limit } }),
-        call({ list: { done: true, limit: limit / 5 } }),
-      ]);
-      draw(
-        lists.flatMap((list) => list.tickets),
-        lists.map((list) => list.more ?? false),
-      );
-      fill(outlet);
-    } catch (error) {
-      fill(outlet, problem(error));
-    }
-  });
-
-  const node = h(
-    "div",
-    "board",
-    h(
-      "div",
-      "heading",
-      h("div", {}, h("h1", {}, "Tickets"), summary),
-      button("New ticket", outlet, newTicket, "primary"),
-    ),
-    outlet,
-    h(
-      "div",
-      "columns",
-      columns.map(({ state, title, total, list }) =>
-        h("section", { className: `column ${state}`, ariaLabel: title }, h("h2", {}, title, total), list),
-      ),
-    ),
-    more,
-  );
-  return { node, refresh };
+  return html`
+    <div class="heading">
+      <div>
+        <h1>Tickets</h1>
+        <p class="dim">${columns && headline(columns)}</p>
+      </div>
+      <div class="tools filters">
+        <input type="search" aria-label="Search tickets" placeholder="Search" ...${bind(filter, "search")} />
+        <select aria-label="Only this worker" ...${bind(filter, "worker")}>${options(workers, "All workers")}</select>
+        ${checkbox("Only failed", bind(filter, "only_failed"))}
+        <button type="button" class="primary" onClick=${() => newTicket.update({ isOpen: true })}>New ticket</button>
+      </div>
+    </div>
+    ${columns ? html`<div class="columns">${COLUMNS.map((kind) => drawColumn(kind, columns[kind.state]))}</div>` : pending(query)}
+    ${newTicket.value.isOpen && html`<${NewTicket} />`}`;
 }

@@ -1,100 +1,88 @@
-// The frame: the project picker, the choice of page, and the live connection.
+// The frame: the project picker, the choice of page, and the state of the connection.
 
-import { call, hasToken, href, place, reconnect } from "./api.js";
-import { boardView } from "./board.js";
-import { fill, h, options, problem, prose } from "./dom.js";
+import { render } from "preact";
+import { useEffect, useLayoutEffect, useState } from "preact/hooks";
+import { Attention } from "./attention.js";
+import { Board } from "./board.js";
+import { Settings } from "./settings/page.js";
+import { link, token } from "./state/api.js";
+import { useCell } from "./state/cell.js";
+import { connect } from "./state/live.js";
+import { currentProject, href, place, redirect, restoreView } from "./state/place.js";
+import { useQuery } from "./state/query.js";
+import { TicketPage } from "./ticket/page.js";
+import { html, pending, prose } from "./ui/parts.js";
 
-const part = (/** @type {string} */ selector) => /** @type {HTMLElement} */ (document.querySelector(selector));
-const picker = /** @type {HTMLSelectElement} */ (part("#project"));
-
-/** Pages stay alive behind each other, with whatever was typed in them. @type {Map<string, View>} */
-const views = new Map();
-/** @type {View | undefined} */
-let current;
-let watching = { project: "", controller: new AbortController() };
+const LINK_TEXT = {
+  connecting: "Connecting…",
+  live: "Live",
+  offline: "Offline: run `cc-bro ui`",
+  refused: "Out of date: open the address from `cc-bro ui`",
+};
 
 /** @param {string} title @param {string} advice */
-const welcome = (title, advice) => h("section", "welcome", h("h1", {}, title), h("p", {}, prose(advice)));
+const welcome = (title, advice) => html`<section class="welcome"><h1>${title}</h1><p>${prose(advice)}</p></section>`;
 
-/** @param {URLSearchParams} page @returns {Promise<View>} */
-async function open(page) {
-  const ticket = page.get("ticket");
-  if (ticket) return (await import("./ticket.js")).ticketView(ticket);
-  if (page.has("settings"))
-    return (await import("./settings.js")).settingsView(!page.get("project") || page.get("settings") === "global");
-  if (page.get("project")) return boardView();
-  return { node: welcome("No project yet", "Run `cc-bro init` in a repository, then reload this page."), refresh() {} };
+/** Another tab usually hands the key over within a moment. */
+function NoKey() {
+  const [hasWaited, setWaited] = useState(false);
+  useEffect(() => void setTimeout(() => setWaited(true), 1000), []);
+  return hasWaited && welcome("This page needs its key", "Run `cc-bro ui`, and open the address that it prints.");
 }
 
-async function route() {
-  const [address, page] = [location.hash, place()];
-  const project = page.get("project") ?? "";
-  picker.value = project;
-  const link = (/** @type {string} */ label, /** @type {string} */ target, /** @type {boolean} */ here) =>
-    h("a", { href: target, ariaCurrent: here ? "page" : null }, label);
-  fill(
-    part("nav"),
-    link("Board", href(), !page.has("settings")),
-    link("Settings", href({ settings: "project" }), page.has("settings")),
-  );
-  document.title = [page.get("ticket"), "cc-bro"].filter(Boolean).join(" · ");
-  const view = views.get(address) ?? (await open(page));
-  if (address !== location.hash) return;
-  views.set(address, view);
-  current = view;
-  fill(part("main"), view.node);
-  view.refresh();
-  if (project !== watching.project) {
-    watching.controller.abort();
-    watching = { project, controller: new AbortController() };
-    if (project) watch(watching.controller.signal);
+/** @param {string[]} projects */
+function projectPicker(projects) {
+  /** @param {string} path */
+  const lastPart = (path) => path.split("/").pop() || path;
+  /** @param {string} path */
+  const isAmbiguous = (path) => projects.some((other) => other !== path && lastPart(other) === lastPart(path));
+  /** @param {{currentTarget: HTMLSelectElement}} event */
+  const onInput = (event) => location.assign(href({ project: event.currentTarget.value }));
+  return html`
+    <select id="project" aria-label="Project" value=${currentProject()} onInput=${onInput}>
+      ${projects.map((path) => html`<option key=${path} value=${path}>${isAmbiguous(path) ? path : lastPart(path)}</option>`)}
+    </select>`;
+}
+
+function App() {
+  const here = useCell(place);
+  const { state } = useCell(link);
+  const hasKey = useCell(token) !== "";
+  const query = useQuery("projects", hasKey ? null : undefined);
+  const projects = query.data?.projects;
+  const project = currentProject();
+  const ticket = here.get("ticket");
+  const inSettings = here.has("settings");
+
+  useLayoutEffect(restoreView, [here]);
+  useEffect(() => {
+    if (projects?.[0] && !project) redirect(href({ ...Object.fromEntries(here), project: projects[0] }));
+  });
+
+  function page() {
+    if (!hasKey) return html`<${NoKey} />`;
+    if (inSettings)
+      return html`<${Settings} key=${String(here)} global=${!project || here.get("settings") === "global"} />`;
+    if (project && ticket) return html`<${TicketPage} key=${String(here)} name=${ticket} />`;
+    if (project) return html`<${Board} key=${project} />`;
+    return projects ? welcome("No project yet", "Run `cc-bro init` in a repository.") : pending(query);
   }
+
+  return html`
+    <header class="top">
+      <span class="brand"><img src="/icon.svg" alt="" width="22" height="22" /> cc-bro</span>
+      ${projects?.[0] && projectPicker(projects)}
+      <nav aria-label="Pages">
+        <a href=${href()} aria-current=${inSettings ? undefined : "page"}>Board</a>
+        <a href=${href({ settings: "project" })} aria-current=${inSettings ? "page" : undefined}>Settings</a>
+      </nav>
+      <div class="tools status">
+        ${hasKey && html`<${Attention} key=${project} pageName=${ticket} />`}
+        <span id="link" class=${state} role="status">${hasKey && prose(LINK_TEXT[state])}</span>
+      </div>
+    </header>
+    <main tabindex="-1">${page()}</main>`;
 }
 
-/** @param {string} state @param {string} text */
-function showLink(state, text) {
-  part("#link").className = state;
-  fill(part("#link"), prose(text));
-}
-
-/** Follows the project for as long as it is shown. The first update is empty, and says that the watch has begun. @param {AbortSignal} signal */
-async function watch(signal) {
-  const onUpdate = (/** @type {string} */ json) => {
-    if (json === "null") showLink("live", "Live");
-    current?.refresh(JSON.parse(json)?.name);
-  };
-  while (!signal.aborted) {
-    await call({ watch: { name: null } }, { onUpdate, signal }).catch(() => {});
-    while (!signal.aborted) {
-      showLink("lost", "Offline: run `cc-bro ui`");
-      const back = await reconnect().then(
-        () => true,
-        () => false,
-      );
-      await new Promise((resolve) => setTimeout(resolve, back ? 100 : 1000));
-      if (back) break;
-    }
-  }
-}
-
-async function start() {
-  if (!hasToken)
-    return fill(
-      part("main"),
-      welcome("This page needs its key", "Run `cc-bro ui`, and open the address that it prints."),
-    );
-  /** @type {{projects: string[]}} */
-  const { projects } = await call("projects");
-  const short = (/** @type {string} */ path) => path.split("/").pop() || path;
-  const label = (/** @type {string} */ path) =>
-    projects.filter((it) => short(it) === short(path)).length > 1 ? path : short(path);
-  fill(picker, options(projects.map((path) => [path, label(path)])));
-  picker.hidden = projects.length === 0;
-  picker.onchange = () => location.assign(href({ project: picker.value }));
-  if (!projects.includes(place().get("project") ?? ""))
-    history.replaceState(null, "", href({ project: projects[0] ?? "" }));
-  addEventListener("hashchange", route);
-  await route();
-}
-
-start().catch((error) => fill(part("main"), problem(error)));
+connect();
+render(html`<${App} />`, document.body);

@@ -1,155 +1,195 @@
-// The JSON that the runner sends, as far as the page reads it.
+// Generated from the Rust types. To renew it, run
+// INSTA_UPDATE=always cargo test --workspace --lib -- page_types
 
-type Support = boolean | "unknown";
-type Status = "queued" | "running" | "completed" | "failed" | "stopped" | "interrupted";
-type Child = Node | string | false | null | undefined;
-
-interface Failure {
-  kind: string;
-  message: string;
-  hint?: string | null;
-  problems?: { field: string; message: string }[];
+export interface Requests {
+  columns: { arguments: GetColumns; answer: Columns };
+  send: { arguments: SendFromPage; answer: Receipt | null };
+  configure: { arguments: Configure; answer: Settings };
+  settings: { arguments: GetSettings; answer: Settings };
+  diff: { arguments: ShowDiff; answer: Diff };
+  done: { arguments: Done; answer: TicketSummary };
+  merge: { arguments: Merge; answer: Merged };
+  decide_note: { arguments: DecideNote; answer: Note };
+  notes: { arguments: ListNotes; answer: NoteList };
+  retry: { arguments: RetryTurns; answer: Receipt };
+  review: { arguments: StartReview; answer: Receipt };
+  roster: { arguments: GetRoster; answer: Roster };
+  show: { arguments: Show; answer: Ticket };
+  stop: { arguments: Stop; answer: Stopped };
+  trial: { arguments: RunTrial; answer: Trial };
+  validate: { arguments: Validate; answer: null };
+  projects: { arguments: ListProjects; answer: ProjectList };
+  definition: { arguments: GetDefinition; answer: JsonValue };
+  presets: { arguments: ListPresets; answer: { [key in string]: JsonValue } };
+  saved_workers: { arguments: ListSavedWorkers; answer: Array<string> };
+  remove_worker: { arguments: RemoveWorker; answer: RemovedWorker };
+  save_worker: { arguments: SaveWorker; answer: SavedWorker };
 }
 
-interface ReviewLink {
-  name: string;
-  worker: string;
-  status: Status | null;
-  verdict: string | null;
-  outdated: boolean;
-}
+export type Access = "read-only" | "edit" | "full";
 
-interface Summary {
-  name: string;
-  worker: string;
-  state: "queued" | "working" | "review" | "done";
-  turn: number;
-  status: Status;
-  title: string;
-  model: string | null;
-  updated_at: string;
-  elapsed_ms?: number;
-  quiet_ms?: number;
-  step?: string;
-  lines?: [number, number];
-  error?: string;
-  check_passed?: boolean;
-  review_of?: string;
-  review?: ReviewLink;
-  merged?: string;
-}
+export type Actions = { login: Array<string>, install: Array<string>, upgrade: Array<string>, };
 
-interface Ticket extends Summary {
-  effort: string | null;
-  access: string;
-  worktree?: { path: string; branch: string };
-  reviews?: ReviewLink[];
-  turns: Turn[];
-}
+export type Attachment = { name: string, path: string, mime: string, modality: Modality, bytes: number, };
 
-interface Attachment {
-  name: string;
-  path: string;
-  mime: string;
-}
+export type Capabilities = { input: InputSupport, };
 
-interface Sent {
-  text: string;
-  outcome: "started" | "injected" | "queued";
-  delivered?: boolean;
-  attachments?: Attachment[];
-}
+export type Change = { path: string, added: number | null, removed: number | null, kind: ChangeKind, from?: string | null, };
 
-type Entry =
-  | { type: "step"; tool: string; detail: string; state: string; output?: string }
-  | { type: "text"; text: string }
-  | { type: "retry"; reason: string }
-  | { type: "warning"; message: string }
-  | { type: "delivered"; steer: number }
-  | { type: "file_change"; path: string };
+export type ChangeKind = "added" | "edited" | "deleted" | "renamed";
 
-interface Change {
-  path: string;
-  kind: string;
-  from?: string;
-  added: number | null;
-  removed: number | null;
-}
+export type CheckResult = { passed: boolean, exit_code: number | null, output: string, attempts: number, };
 
-interface Turn {
-  turn: number;
-  status: Status;
-  reply: string | null;
-  duration_ms: number | null;
-  usage: { input: number; cached: number | null; output: number } | null;
-  error: Failure | null;
-  denied?: string[];
-  warnings?: string[];
-  overlap?: string[];
-  check?: { passed: boolean; output: string; attempts: number };
-  verdict?: string;
-  retried_as?: number;
-  messages: Sent[];
-  steps: Entry[];
-  steps_dropped?: number;
-}
+export type Column = { tickets: Array<TicketSummary>, more: boolean, };
 
-interface Diff {
-  changes: Change[];
-  patch: string;
-  truncated: boolean;
-}
+export type Columns = { queued: Column, working: Column, review: Column, done: Column, };
 
-interface TrackRecord {
-  turns: number;
-  completed: number;
-  accepted_first_try: number | null;
-  median_ms: number | null;
-}
+export type Configure = { changes: Array<[string, JsonValue]>, revision: string | null, global: boolean, };
 
-interface Model {
-  id: string;
-  efforts: string[];
-  summary: string | null;
-  capabilities: { input: Record<string, Support>; context_tokens?: number | "unknown" };
-  record?: TrackRecord;
-  hidden?: boolean;
-}
+export type DecideNote = { id: number, accept: boolean, };
 
-interface WorkerRow {
-  id: string;
-  allowed: boolean;
-  login?: Support;
-  confined?: boolean;
-  default_model?: string | null;
-  error?: Failure;
-  models?: Model[];
-  path?: string | null;
-  version?: string | null;
-  actions?: Record<"login" | "install" | "upgrade", string[]>;
-}
+export type Delivery = "started" | "injected" | "queued";
 
-interface Roster {
-  default_worker?: string;
-  workers: WorkerRow[];
-}
+export type Diff = { name: string, turn: number | null, changes: Array<Change>, patch: string, truncated: boolean, };
 
-type Value = string | number | boolean | string[] | null;
+export type Done = { name: string, };
 
-interface Settings {
-  settings: Record<string, Value>;
-  sources: Record<string, "default" | "global" | "project">;
-  revision: string;
-}
+export type Entry = { at: string, } & ({ "type": "session", id: string, } | { "type": "text", text: string, } | { "type": "step" } & Step | { "type": "file_change", path: string, } | { "type": "usage" } & Usage | { "type": "retry", reason: string, } | { "type": "warning", message: string, } | { "type": "delivered", steer: number, });
 
-interface TrialStep {
-  step: string;
-  passed: boolean;
-  output: string;
-}
+export type Error = { kind: ErrorKind, message: string, hint: string | null, resets_at?: string | null, problems?: Array<Problem>, remedy?: Remedy | null, permanent?: boolean, };
 
-/** A page: its element, and what to do when a ticket, or anything at all, may have changed. */
-interface View {
-  node: HTMLElement;
-  refresh(name?: string): void;
-}
+export type ErrorKind = "not_installed" | "not_logged_in" | "quota" | "session_lost" | "blocked" | "stalled" | "protocol" | "worker_failed" | "check_failed" | "not_allowed" | "unsupported_input" | "invalid" | "not_found" | "busy" | "conflict" | "stopped" | "interrupted" | "closed" | "store" | "internal";
+
+export type GetColumns = { search: string, worker: string, only_failed: boolean, limit: number, };
+
+export type GetDefinition = { id: string, };
+
+export type GetRoster = { query: Partial<RosterQuery>, global: boolean, };
+
+export type GetSettings = { global: boolean, };
+
+export type InputSupport = { text: Support, image: Support, audio: Support, video: Support, pdf: Support, };
+
+export type Installation = { path: string | null, version: string | null, tested_version: string | null, access: Array<Access>, actions: Actions, };
+
+export type JsonValue = number | string | boolean | Array<JsonValue> | { [key in string]: JsonValue } | null;
+
+export type Level = "native" | "degraded";
+
+export type Limit = number | "unknown";
+
+export type Limits = { context_tokens: Limit, max_output_tokens: Limit, sources: Sources, };
+
+export type Lines = [number, number];
+
+export type ListNotes = null;
+
+export type ListPresets = { prefix: string, };
+
+export type ListProjects = null;
+
+export type ListSavedWorkers = null;
+
+export type Merge = { name: string, };
+
+export type Merged = { name: string, into: string, commit: string, files: Array<string>, warnings?: Array<string>, };
+
+export type Message = { text: string, worker: string | null, model: string | null, effort: string | null, access: Access | null, title: string | null, attach: Array<string>, worktree: boolean, queue: boolean, check: string | null, fix: number, schema: JsonValue | null, };
+
+export type Modality = "text" | "image" | "audio" | "video" | "pdf";
+
+export type ModelRow = { id: string, efforts: Array<string>, summary: string | null, capabilities: Capabilities, price_tier: string | null, picks?: Array<string>, grades?: { [key in string]: JsonValue }, record: TrackRecord | null, stale?: boolean, hidden?: boolean, hidden_by?: Array<string>, superseded_by: string | null, as_of: string | null, catalog_source: string | null, };
+
+export type Note = { id: number, worker: string, text: string, };
+
+export type NoteList = { notes: Array<Note>, };
+
+export type Problem = { field: string, message: string, };
+
+export type ProjectList = { projects: Array<string>, };
+
+export type Receipt = { name: string, turn: number, outcome: Delivery, reason: string | null, worker: string, model: string | null, effort: string | null, note: string | null, rules: string | null, worktree: Worktree | null, warnings?: Array<string>, };
+
+export type Remedy = { "action": "retry", ticket: string, } | { "action": "follow_up", ticket: string, } | { "action": "wait_or_stop", ticket: string, } | { "action": "start_over", ticket: string, } | { "action": "widen_access", ticket: string, } | { "action": "attach_again" } | { "action": "add_check" } | { "action": "start_ticket" } | { "action": "list_tickets" } | { "action": "list_turns", ticket: string, } | { "action": "list_notes" } | { "action": "see_diff", ticket: string, } | { "action": "apply_diff", ticket: string, branch: string, } | { "action": "commit_or_share_checkout" } | { "action": "name_worker" } | { "action": "list_workers" } | { "action": "list_providers", worker: string, } | { "action": "choose_model", worker: string, } | { "action": "refresh_models", worker: string, } | { "action": "use_model", model: string, } | { "action": "choose_worker_with_access" } | { "action": "choose_taker", takers: Array<[string, string | null]>, } | { "action": "convert_file", mime: string, } | { "action": "install", worker: string, command: string, } | { "action": "upgrade", worker: string, } | { "action": "upgrade_program", program: string, } | { "action": "sign_in", worker: string, } | { "action": "sign_in_and_retry", worker: string, ticket: string, } | { "action": "run_trial" } | { "action": "correct_fields" } | { "action": "init" } | { "action": "init_or_relocate", from: string, } | { "action": "allow", allow: string, } | { "action": "permit", setting: string, } | { "action": "make_writable", path: string, writable: Array<string>, } | { "action": "keep_to_worktree", path: string, } | { "action": "do_not_confine" } | { "action": "do_it_yourself" } | { "action": "raise_stall_limit", ticket: string, } | { "action": "list_settings" } | { "action": "set_value", setting: string, } | { "action": "set_globally" } | { "action": "move_home" } | { "action": "make_home_writable" } | { "action": "free_home" } | { "action": "put_store_back" } | { "action": "replace_store" };
+
+export type RemoveWorker = { id: string, };
+
+export type RemovedWorker = { removed: string, };
+
+export type RetryTurns = { name: string, };
+
+export type ReviewLink = { name: string, worker: string, status: TurnStatus | null, verdict: Verdict | null, outdated: boolean, };
+
+export type Roster = { mode: RosterMode, rules: string | null, default_worker: string | null, workers: Array<WorkerRow>, };
+
+export type RosterMode = "compact" | "full";
+
+export type RosterQuery = { worker: string | null, full: boolean, refresh: boolean, hidden: boolean, };
+
+export type RunTrial = { id: string, definition: JsonValue, model: string | null, };
+
+export type SaveWorker = { id: string, definition: JsonValue, };
+
+export type SavedWorker = { saved: string, };
+
+export type SendFromPage = { name: string, message: Partial<Message>, files: Array<[string, string]>, is_new: boolean, copies_before: number | null, };
+
+export type SentMessage = { text: string, at: string, outcome: Delivery, delivered: boolean | null, attachments?: Array<Attachment>, };
+
+export type SettingSource = "default" | "global" | "project";
+
+export type Settings = { settings: { [key in string]: JsonValue }, sources: { [key in string]: SettingSource }, revision: string, };
+
+export type Show = { name: string, all: boolean, };
+
+export type ShowDiff = { name: string, turn: number | null, };
+
+export type Source = "cli" | "catalog" | "catalog-api-limit" | "unknown";
+
+export type Sources = { input: Source, context_tokens: Source, max_output_tokens: Source, };
+
+export type Staleness = { "scope": "everything" } | { "scope": "ticket", project: string, name: string, } | { "scope": "steps", project: string, name: string, };
+
+export type StartReview = { name: string, request: Partial<Message>, };
+
+export type Step = { id: string, tool: string, detail: string, state: StepState, output?: string, };
+
+export type StepState = "running" | "done" | "failed" | "denied";
+
+export type Stop = { name: string, };
+
+export type Stopped = { name: string, stopped: Array<number>, };
+
+export type Support = boolean | "unknown";
+
+export type TerminalAnswer = { command: string, has_terminal: boolean, opened: boolean, };
+
+export type Ticket = { session: string | null, effort: string | null, access: Access, worktree: Worktree | null, reviews?: Array<ReviewLink>, turns: Array<TurnResult>, name: string, worker: string, state: TicketState, turn: number, status: TurnStatus, title: string, model: string | null, updated_at: string, elapsed_ms: number | null, quiet_ms: number | null, step: string | null, lines: Lines | null, error: string | null, check_passed: boolean | null, review_of: string | null, review: ReviewLink | null, merged: string | null, };
+
+export type TicketState = "queued" | "working" | "review" | "done";
+
+export type TicketSummary = { name: string, worker: string, state: TicketState, turn: number, status: TurnStatus, title: string, model: string | null, updated_at: string, elapsed_ms: number | null, quiet_ms: number | null, step: string | null, lines: Lines | null, error: string | null, check_passed: boolean | null, review_of: string | null, review: ReviewLink | null, merged: string | null, };
+
+export type TrackRecord = { turns: number, completed: number, accepted_first_try: number | null, median_ms: number | null, };
+
+export type Trial = { passed: boolean, steps: Array<TrialStep>, verified: Array<Modality>, valid_until: string | null, };
+
+export type TrialStep = { step: string, passed: boolean, output: string, };
+
+export type TurnResult = { name: string, turn: number, status: TurnStatus, reply: string | null, worker: string, model: string | null, session: string | null, started_at: string | null, duration_ms: number | null, usage: Usage | null, changes: Array<Change> | null, error: Error | null, denied: Array<string>, undelivered: Array<string>, warnings: Array<string>, overlap: Array<string>, check: CheckResult | null, answer: JsonValue | null, verdict: Verdict | null, worktree: Worktree | null, retried_as: number | null, messages: Array<SentMessage> | null, steps: Array<Entry> | null, steps_dropped: number | null, };
+
+export type TurnStatus = "queued" | "running" | "completed" | "failed" | "stopped" | "interrupted";
+
+export type Usage = { input: number, cached: number | null, output: number, };
+
+export type Validate = { id: string, definition: JsonValue, };
+
+export type Verdict = "approve" | "changes" | "unknown";
+
+export type WorkerDetails = { login: Support, level: Level, steering: boolean, confined: boolean, default_model: string | null, default_effort: string | null, note: string | null, error: Error | null, record: TrackRecord | null, capabilities: Capabilities | null, models: Array<ModelRow>, superseded: number | null, };
+
+export type WorkerRow = { id: string, allowed: boolean, };
+
+export type Worktree = { path: string, branch: string, };
+
+export type WorkerInfo = WorkerRow & Partial<WorkerDetails & Installation>;

@@ -27,11 +27,9 @@ impl Site {
 
     /// The response to a request that has the page's own headers, but for `change`.
     fn send(&self, request: &str, change: Option<(&str, &str)>, body: &str) -> String {
-        let (origin, bearer, length) = (
-            format!("http://{}", self.host),
-            format!("Bearer {}", self.token),
-            body.len().to_string(),
-        );
+        let origin = format!("http://{}", self.host);
+        let bearer = format!("Bearer {}", self.token);
+        let length = body.len().to_string();
         let usual = [
             ("Host", &*self.host),
             ("Origin", &origin),
@@ -39,21 +37,19 @@ impl Site {
             ("Content-Length", &length),
             ("Content-Type", "application/json"),
         ];
-        let headers = usual.map(|(name, value)| {
-            format!(
-                "{name}: {}\r\n",
-                change.filter(|it| it.0 == name).map_or(value, |it| it.1)
-            )
-        });
-        let (mut stream, mut response) = (TcpStream::connect(&self.host).unwrap(), Vec::new());
+        let mut text = format!("{request} HTTP/1.1\r\nConnection: close\r\n");
+        for (name, value) in usual {
+            match change {
+                Some((changed, other)) if changed == name => {
+                    text += &format!("{name}: {other}\r\n")
+                }
+                _ => text += &format!("{name}: {value}\r\n"),
+            }
+        }
+        let mut stream = TcpStream::connect(&self.host).unwrap();
+        let mut response = Vec::new();
         // A refusal may close the connection before the body is sent.
-        let _ = stream.write_all(
-            format!(
-                "{request} HTTP/1.1\r\nConnection: close\r\n{}\r\n{body}",
-                headers.concat()
-            )
-            .as_bytes(),
-        );
+        let _ = stream.write_all(format!("{text}\r\n{body}").as_bytes());
         let _ = stream.read_to_end(&mut response);
         String::from_utf8_lossy(&response).into_owned()
     }
@@ -78,7 +74,14 @@ fn only_the_page_with_its_token_learns_or_changes_anything() {
         ("Origin", "http://example.test", "403"),
         ("Origin", "", "403"),
     ];
-    for route in ["call", "send", "markdown", "attachment", "terminal"] {
+    for route in [
+        "call",
+        "send",
+        "changes",
+        "markdown",
+        "attachment",
+        "terminal",
+    ] {
         for (name, value, status) in wrong {
             let response = site.send(&format!("POST /api/{route}"), Some((name, value)), &list);
             assert!(
@@ -90,7 +93,7 @@ fn only_the_page_with_its_token_learns_or_changes_anything() {
     }
     let page = site.send("GET /", Some(("Authorization", "")), "");
     assert!(
-        page.contains("content-security-policy: default-src 'none'; script-src 'self';")
+        page.contains("content-security-policy: default-src 'none'; script-src 'self' 'sha256-")
             && !page.contains(&site.token)
     );
     assert!(
@@ -110,14 +113,29 @@ fn only_the_page_with_its_token_learns_or_changes_anything() {
 }
 
 #[test]
-fn the_assets_are_small() {
-    let files = std::fs::read_dir(tools::workspace().join("cc-bro-cli/assets")).unwrap();
-    assert!(
-        files
-            .map(|file| file.unwrap().metadata().unwrap().len())
-            .sum::<u64>()
-            < 150_000
-    );
+fn the_page_is_small_and_its_libraries_are_as_published() {
+    let assets = tools::workspace().join("cc-bro-cli/assets");
+    let files = walkdir::WalkDir::new(&assets)
+        .into_iter()
+        .map(Result::unwrap);
+    let files = files.filter(|file| file.file_type().is_file());
+    let bytes: u64 = files.map(|file| file.metadata().unwrap().len()).sum();
+    assert!(bytes < 250_000, "{bytes}");
+    let published = tools::workspace().join("tests/web/node_modules");
+    for (name, dir) in [
+        ("preact.mjs", "preact/dist"),
+        ("hooks.mjs", "preact/hooks/dist"),
+        ("htm.mjs", "htm/dist"),
+    ] {
+        let ours = std::fs::read(assets.join("vendor").join(name)).unwrap();
+        let theirs = std::fs::read(published.join(dir).join(name)).unwrap();
+        assert!(ours == theirs, "copy {dir}/{name} to assets/vendor");
+    }
+}
+
+#[test]
+fn the_board_stays_true_and_loses_no_input() {
+    World::allowing("agy").node("board.js");
 }
 
 #[test]
@@ -138,7 +156,8 @@ fn a_tickets_whole_life_in_the_browser() {
 /// The terminal emulator is a stand-in, which records what it was asked to run.
 #[test]
 fn settings_and_templates_in_the_browser() {
-    let world = World::allowing("codex,pi:local");
+    let world = World::with(&["codex", "pi", "toy"]);
+    world.ok("init --allow codex,pi:local");
     world.script(
         "x-terminal-emulator",
         &format!("echo \"$@\" > {}", world.path("terminal").display()),

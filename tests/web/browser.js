@@ -2,6 +2,7 @@
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
+import axe from "axe-core";
 import { chromium } from "playwright-core";
 
 /** @param {string[]} words */
@@ -39,7 +40,12 @@ export async function onBoard(test) {
     await page.getByText("Live", { exact: true }).waitFor();
     await test(page, (now) => {
       outage = now;
-    }).finally(() => assert.deepEqual(errors, []));
+    })
+      .catch(async (error) => {
+        console.error(await page.locator("body").innerText());
+        throw error;
+      })
+      .finally(() => assert.deepEqual(errors, []));
   } finally {
     await browser.close();
   }
@@ -50,3 +56,32 @@ export const click = (scope, name) => scope.getByRole("button", { name, exact: t
 
 /** @param {import("playwright-core").Page | import("playwright-core").Locator} scope @param {string | RegExp} text */
 export const see = (scope, text) => scope.getByText(text).filter({ visible: true }).first().waitFor();
+
+/** @param {import("playwright-core").Page | import("playwright-core").Locator} scope @param {string | RegExp} text */
+export const gone = (scope, text) => scope.getByText(text).first().waitFor({ state: "hidden" });
+
+/** @param {import("playwright-core").Page} page @param {string} name */
+export const goTo = (page, name) => page.getByRole("link", { name, exact: true }).click();
+
+/** @param {import("playwright-core").Page} page */
+export const live = (page) => page.getByText("Live", { exact: true }).waitFor();
+
+/** @param {import("playwright-core").Page} page @param {string} name */
+export async function openTicket(page, name) {
+  await page.evaluate((name) => location.assign(`${location.hash.split("&")[0]}&ticket=${name}`), name);
+  await page.getByRole("heading", { name, exact: true }).waitFor();
+}
+
+/** Fails on whatever axe finds, in either theme. @param {import("playwright-core").Page} page */
+export async function assertAccessible(page) {
+  await page.evaluate(axe.source);
+  for (const colorScheme of /** @type {const} */ (["dark", "light"])) {
+    await page.emulateMedia({ colorScheme });
+    /** @type {import("axe-core").AxeResults} */
+    const { violations } = await page.evaluate("axe.run({ preload: false })");
+    const found = violations.flatMap(({ id, nodes }) =>
+      nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`),
+    );
+    assert.deepEqual(found, []);
+  }
+}

@@ -1,7 +1,7 @@
 // A ticket's whole life on the board.
 
 import assert from "node:assert/strict";
-import { ccBro, click, onBoard, see, sh } from "./browser.js";
+import { assertAccessible, ccBro, click, onBoard, see, sh } from "./browser.js";
 
 const HOSTILE = '<img src=x onerror="alert(1)"><script>alert(2)</script>';
 
@@ -19,6 +19,7 @@ await onBoard(async (page, expectOutage) => {
   await dialog.getByRole("textbox", { name: "What should" }).fill("[[write a.txt hello]] [[run sleep 4901]]");
   await click(dialog, "Send");
   await see(dialog, "not a valid ticket name");
+  await assertAccessible(page);
   await dialog.getByLabel("Name").fill("fix");
   await click(dialog, "Send");
   await page.locator(".timeline li.running", { hasText: "sleep 4901" }).waitFor();
@@ -50,9 +51,18 @@ await onBoard(async (page, expectOutage) => {
   assert.equal(await draft.inputValue(), "half a thought");
 
   await page.locator("input[type=file]").setInputFiles("../shot é.png");
+  await page.context().grantPermissions(["clipboard-read", "clipboard-write"]);
+  await page.evaluate(async () => {
+    const canvas = new OffscreenCanvas(8, 8);
+    canvas.getContext("2d")?.fillRect(0, 0, 4, 4);
+    await navigator.clipboard.write([new ClipboardItem({ "image/png": canvas.convertToBlob() })]);
+  });
+  await draft.press("Control+V");
+  await see(page, "image.png");
   await click(page, "Send");
   await see(page, "echo: half a thought");
-  await page.waitForFunction(() => document.querySelector("img.thumb")?.clientWidth);
+  await page.waitForFunction(() => document.querySelectorAll("img.thumb")[1]?.clientWidth);
+  await assertAccessible(page);
 
   await click(page, "Review…");
   await dialog.getByLabel("What to look at").fill("[[say Fine.\\nVERDICT: approve]]");
@@ -77,6 +87,10 @@ await onBoard(async (page, expectOutage) => {
   assert.equal(await page.locator("main :is(img, script, .reply a)").count(), 0);
 
   ccBro("say", "broken", "[[fail 401]]", "--bg", "--worker", "codex");
+  await page.getByRole("link", { name: "Board", exact: true }).click();
+  await page.locator(".card.failed").waitFor();
+  await assertAccessible(page);
+  await page.goBack();
   await page.setViewportSize({ width: 360, height: 700 });
   for (const next of ["Board", "Settings"]) {
     assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth));

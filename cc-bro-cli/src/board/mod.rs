@@ -1,10 +1,14 @@
 //! The board: a page on loopback that is one more view of the crew.
 
+mod changes;
+mod columns;
 mod guard;
 mod markdown;
 mod page;
 mod routes;
 mod send;
+#[cfg(test)]
+mod types;
 
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::Path;
@@ -14,6 +18,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use axum::serve::ListenerExt;
 use cc_bro_core::{Crew, Env, ErrorKind, Result, ResultExt, text_file};
 use serde::{Deserialize, Serialize};
+use tokio::sync::watch;
 
 use crate::platform;
 use crate::request::to_json;
@@ -37,8 +42,10 @@ pub struct Board {
     service: Arc<Service>,
     /// That of the latest `ui`. Turns sent from the page run in it.
     env: Mutex<Env>,
-    /// Calls in progress. An open page always has one, its watch.
+    /// Calls in progress. A browser with a page open always has one, for changes.
     calls: AtomicUsize,
+    /// Whether the runner is ending.
+    released: watch::Sender<bool>,
 }
 
 /// The runner's board, if it has one.
@@ -77,7 +84,9 @@ impl Slot {
         let Some(board) = &*lock(&self.0) else {
             return;
         };
-        if board.calls.load(Ordering::SeqCst) > 0 {
+        let is_in_use = board.calls.load(Ordering::SeqCst) > 0;
+        board.released.send_replace(true);
+        if is_in_use {
             return;
         }
         if let Err(error) = std::fs::remove_file(IN_USE) {
@@ -101,6 +110,7 @@ impl Board {
             service: Arc::clone(service),
             env: Mutex::default(),
             calls: AtomicUsize::new(0),
+            released: watch::Sender::default(),
         });
         tokio::spawn(axum::serve(listener, routes::router(Arc::clone(&board))).into_future());
         Ok(board)

@@ -16,6 +16,8 @@ use cc_bro_core::{ErrorKind, Result, ResultExt};
 use serde::{Deserialize, Serialize};
 use tokio::io::AsyncReadExt;
 
+use super::changes::FollowChanges;
+use super::columns::GetColumns;
 use super::send::SendFromPage;
 use super::{Board, guard, markdown, page};
 use crate::commands::parse_request;
@@ -44,6 +46,7 @@ pub(super) fn router(board: Arc<Board>) -> Router {
             "/api/markdown",
             post(async |text: String| markdown::render(&text)),
         )
+        .route("/api/changes", post(changes))
         .route("/api/attachment", post(attachment))
         .route("/api/terminal", post(terminal))
         .route_layer(from_fn_with_state(Arc::clone(&board), guard::has_token))
@@ -62,15 +65,24 @@ struct InProject<T> {
 }
 
 async fn call(State(board): State<Arc<Board>>, Json(body): Json<InProject<Call>>) -> Body {
-    let request = if body.call.parts().0 == SendMessage::NAME {
-        // A message could name any file on this machine as an attachment.
-        Err(ErrorKind::Invalid.because("a page sends messages to /api/send"))
-    } else {
-        parse_request(body.call)
-            .or_fail(ErrorKind::Invalid, "cc-bro does not understand this page")
-            .with_hint("Reload the page.")
-    };
+    let request = parse_page_request(body.call)
+        .or_fail(ErrorKind::Invalid, "cc-bro does not understand this page")
+        .with_hint("Reload the page.");
     relay(board, body.dir, request)
+}
+
+fn parse_page_request(call: Call) -> serde_json::Result<Box<dyn AnyRequest>> {
+    match call.parts() {
+        (GetColumns::NAME, json) => Ok(Box::new(serde_json::from_str::<GetColumns>(json)?)),
+        // Its message could name any file on this machine as an attachment.
+        (SendMessage::NAME, _) => Err(serde::de::Error::custom("messages go to /api/send")),
+        _ => parse_request(call),
+    }
+}
+
+async fn changes(State(board): State<Arc<Board>>) -> Body {
+    let request = Box::new(FollowChanges(Arc::clone(&board)));
+    relay(board, PathBuf::new(), Ok(request))
 }
 
 async fn send(State(board): State<Arc<Board>>, Json(body): Json<InProject<SendFromPage>>) -> Body {
@@ -133,6 +145,7 @@ struct TerminalRequest {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(super) struct TerminalAnswer {
     command: String,
     has_terminal: bool,

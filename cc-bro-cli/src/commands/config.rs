@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use cc_bro_core::crew::roster::RosterQuery;
 use cc_bro_core::crew::{self, Setting, SettingSource};
 use cc_bro_core::{ErrorKind, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
+use super::roster::GetRoster;
 use crate::advice::Advise;
 use crate::app::{App, Command};
 use crate::mcp::Tool;
@@ -67,12 +69,14 @@ impl Request for GetSetting {
 }
 
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(deny_unknown_fields)]
 pub struct GetSettings {
     global: bool,
 }
 
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Settings {
     settings: Map<String, Value>,
     sources: BTreeMap<String, SettingSource>,
@@ -92,6 +96,7 @@ impl Request for GetSettings {
 
 /// Makes all of the changes or none.
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(deny_unknown_fields)]
 pub struct Configure {
     /// `null` unsets a key.
@@ -107,9 +112,29 @@ impl Request for Configure {
 
     async fn answer(self, context: &Context) -> Result<Settings> {
         let config = layer(context, self.global)?;
+        for (key, value) in &self.changes {
+            if let Some(id) = worker_with_default(key)
+                && !value.is_null()
+            {
+                // This fills the list that an effort is judged by. `apply` refuses an unknown ID.
+                let query = RosterQuery::default().worker(id).full();
+                let _ = GetRoster {
+                    query,
+                    global: self.global,
+                }
+                .answer(context)
+                .await;
+            }
+        }
         config.apply(self.changes, self.revision.as_deref())?;
         read_all(&config)
     }
+}
+
+/// The worker whose default model or effort this key sets.
+fn worker_with_default(key: &str) -> Option<&str> {
+    let rest = key.strip_prefix("workers.")?;
+    rest.strip_suffix(".model").or(rest.strip_suffix(".effort"))
 }
 
 fn layer(context: &Context, global: bool) -> Result<crew::Config> {

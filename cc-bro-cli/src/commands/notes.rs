@@ -24,9 +24,11 @@ pub struct Notes {
 }
 
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct ListNotes;
 
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct NoteList {
     notes: Vec<Note>,
 }
@@ -44,6 +46,7 @@ impl Request for ListNotes {
 }
 
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(deny_unknown_fields)]
 pub struct DecideNote {
     id: u32,

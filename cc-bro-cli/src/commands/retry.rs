@@ -24,6 +24,7 @@ pub struct Retry {
 }
 
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(deny_unknown_fields)]
 pub struct RetryTurns {
     name: String,

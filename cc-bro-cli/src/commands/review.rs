@@ -40,12 +40,14 @@ pub struct Review {
 }
 
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(deny_unknown_fields)]
 pub struct StartReview {
     name: Option<String>,
     #[serde(default)]
     base: Option<String>,
     /// Its worker is the reviewer, and its text the focus.
+    #[cfg_attr(test, ts(type = "Partial<Message>"))]
     request: Message,
 }
 

@@ -37,11 +37,13 @@ pub struct ShowRoster {
 }
 
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(deny_unknown_fields)]
 pub struct GetRoster {
-    query: RosterQuery,
+    #[cfg_attr(test, ts(type = "Partial<RosterQuery>"))]
+    pub query: RosterQuery,
     /// Whether to go by the global settings even inside a project.
-    global: bool,
+    pub global: bool,
 }
 
 impl GetRoster {

@@ -14,6 +14,7 @@ use crate::request::{Context, Mode, Request};
 
 /// Show a ticket and its last turn
 #[derive(clap::Args, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[command(after_help = example!("show auth-fix --all"))]
 #[serde(deny_unknown_fields)]
 pub struct Show {

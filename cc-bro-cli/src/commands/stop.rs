@@ -12,6 +12,7 @@ use crate::request::{Context, Mode, Request};
 
 /// Stop a ticket's running turn, cancel its queued ones and end its processes
 #[derive(clap::Args, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[command(after_help = example!("stop auth-fix"))]
 #[serde(deny_unknown_fields)]
 pub struct Stop {
@@ -21,6 +22,7 @@ pub struct Stop {
 }
 
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Stopped {
     name: String,
     /// The numbers of the turns that were unfinished.

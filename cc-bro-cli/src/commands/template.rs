@@ -84,6 +84,7 @@ enum Subcommand {
 
 /// Checks a definition without running it. The error lists every problem.
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(deny_unknown_fields)]
 pub struct Validate {
     id: String,
@@ -100,6 +101,7 @@ impl Request for Validate {
 }
 
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(deny_unknown_fields)]
 pub struct RunTrial {
     id: String,

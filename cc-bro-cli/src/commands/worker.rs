@@ -107,6 +107,7 @@ impl Request for GetActions {
 }
 
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(deny_unknown_fields)]
 pub struct ListPresets {
     prefix: String,
@@ -122,6 +123,7 @@ impl Request for ListPresets {
 }
 
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct ListSavedWorkers;
 
 impl Request for ListSavedWorkers {
@@ -134,6 +136,7 @@ impl Request for ListSavedWorkers {
 }
 
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(deny_unknown_fields)]
 pub struct GetDefinition {
     pub id: String,
@@ -149,6 +152,7 @@ impl Request for GetDefinition {
 }
 
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(deny_unknown_fields)]
 pub struct SaveWorker {
     pub id: String,
@@ -156,6 +160,7 @@ pub struct SaveWorker {
 }
 
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct SavedWorker {
     pub saved: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -185,12 +190,14 @@ impl Request for SaveWorker {
 }
 
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(deny_unknown_fields)]
 pub struct RemoveWorker {
     id: String,
 }
 
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct RemovedWorker {
     removed: String,
 }

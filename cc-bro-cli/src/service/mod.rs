@@ -16,6 +16,7 @@ use crate::request::{AnyRequest, Context, Mode, to_json};
 pub struct Service {
     pub crew: Crew,
     load: watch::Sender<Load>,
+    finished_writes: watch::Sender<()>,
 }
 
 /// The far end of an exchange: a socket, or a page of the board.
@@ -36,7 +37,13 @@ impl Service {
         Self {
             crew,
             load: watch::Sender::default(),
+            finished_writes: watch::Sender::default(),
         }
+    }
+
+    /// Changes whenever a request that may have changed something ends.
+    pub fn finished_writes(&self) -> watch::Receiver<()> {
+        self.finished_writes.subscribe()
     }
 
     /// Answers a request from someone in `dir`, passing its updates on as they come.
@@ -71,6 +78,9 @@ impl Service {
                 _ = peer.read_u8(), if mode != Mode::Write => return Outcome::Declined,
             }
         };
+        if mode == Mode::Write {
+            self.finished_writes.send_replace(());
+        }
         while let Ok(update) = updates.try_recv() {
             send(peer, Tag::UPDATE, update).await;
         }

@@ -1,0 +1,45 @@
+// What a card and a ticket's page both say about it.
+
+/** @import { ReviewLink, TicketSummary } from "../types.js" */
+
+import { href } from "../state/place.js";
+import { duration } from "./format.js";
+import { badge, Clock, html } from "./parts.js";
+
+/** @param {TicketSummary} ticket */
+export const hasFailed = (ticket) => Boolean(ticket.error) || ticket.check_passed === false;
+
+/** @param {string} name */
+export const ticketLink = (name) => html`<a href=${href({ ticket: name })}>${name}</a>`;
+
+const VERDICTS = {
+  approve: { text: "approved", tone: "good" },
+  changes: { text: "changes asked", tone: "warn" },
+  unknown: { text: "no clear verdict", tone: "warn" },
+};
+
+/** @param {ReviewLink} review */
+export function reviewBadge({ verdict, status, outdated }) {
+  let shown = { text: "in review", tone: "busy" };
+  if (verdict) shown = VERDICTS[verdict];
+  else if (status) shown = { text: `review ${status}`, tone: "bad" };
+  return outdated ? badge(`${shown.text}, out of date`) : badge(shown.text, shown.tone);
+}
+
+/** @param {TicketSummary} ticket */
+export const badges = (ticket) => [
+  ticket.error && badge(ticket.status, "bad"),
+  ticket.check_passed === true && badge("check passed", "good"),
+  ticket.check_passed === false && badge("check failed", "bad"),
+  ticket.review && reviewBadge(ticket.review),
+  ticket.merged && badge("merged", "good"),
+];
+
+/** @param {TicketSummary} ticket */
+export function timing({ state, elapsed_ms, quiet_ms, updated_at }) {
+  if (state === "working") {
+    return html`<${Clock} elapsed=${elapsed_ms} /> · active <${Clock} elapsed=${quiet_ms} /> ago`;
+  }
+  const age = html`<${Clock} since=${updated_at} />`;
+  return state === "queued" ? html`waiting ${age}` : html`took ${duration(elapsed_ms ?? 0)} · ${age} ago`;
+}
