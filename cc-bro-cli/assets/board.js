@@ -2,7 +2,8 @@
 
 /** @import { Column, Columns, TicketSummary } from "./types.js" */
 
-import { useLayoutEffect, useRef } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { QueueDialog, QueueReport } from "./merging.js";
 import { NewTicket, useNewTicketDraft } from "./new-ticket.js";
 import { bind, useDraft } from "./state/drafts.js";
 import { href, keepFocus } from "./state/place.js";
@@ -46,6 +47,7 @@ function headline({ working, review }) {
 export function Board() {
   const filter = useDraft("filter", NO_FILTER);
   const newTicket = useNewTicketDraft();
+  const [isQueueing, setQueueing] = useState(false);
   const query = useQuery("columns", filter.value);
   const settings = useQuery("settings", { global: false });
   // The last result stays while the next search is under way.
@@ -57,8 +59,9 @@ export function Board() {
   const { search, worker, only_failed, limit } = filter.value;
   const isFiltered = Boolean(search || worker || only_failed);
   const allowed = /** @type {string[]} */ (settings.data?.settings.allow ?? []);
-  const onCards = COLUMNS.flatMap(({ state }) => columns?.[state].tickets ?? []).map((ticket) => ticket.worker);
-  const workers = [...new Set([...allowed, ...onCards, worker])].filter(Boolean).sort();
+  const tickets = COLUMNS.flatMap(({ state }) => columns?.[state].tickets ?? []);
+  const workers = [...new Set([...allowed, ...tickets.map((ticket) => ticket.worker), worker])].filter(Boolean).sort();
+  const unmerged = columns?.review.tickets.filter((ticket) => ticket.unmerged) ?? [];
 
   /** @param {(typeof COLUMNS)[number]} kind @param {Column} column */
   const drawColumn = ({ state, title, advice }, column) => html`
@@ -81,9 +84,12 @@ export function Board() {
         <input type="search" aria-label="Search tickets" placeholder="Search" ...${bind(filter, "search")} />
         <select aria-label="Only this worker" ...${bind(filter, "worker")}>${options(workers, "All workers")}</select>
         ${checkbox("Only failed", bind(filter, "only_failed"))}
+        ${unmerged.length > 1 && html`<button type="button" onClick=${() => setQueueing(true)}>Merge several…</button>`}
         <button type="button" class="primary" onClick=${() => newTicket.update({ isOpen: true })}>New ticket</button>
       </div>
     </div>
+    <${QueueReport} tickets=${tickets} />
+    ${isQueueing && html`<${QueueDialog} tickets=${unmerged} close=${() => setQueueing(false)} />`}
     ${columns ? html`<div class="columns">${COLUMNS.map((kind) => drawColumn(kind, columns[kind.state]))}</div>` : pending(query)}
     ${newTicket.value.isOpen && html`<${NewTicket} />`}`;
 }

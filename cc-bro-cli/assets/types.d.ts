@@ -4,11 +4,13 @@
 export interface Requests {
   columns: { arguments: GetColumns; answer: Columns };
   send: { arguments: SendFromPage; answer: Receipt | null };
+  commit: { arguments: Commit; answer: Committed };
   configure: { arguments: Configure; answer: Settings };
   settings: { arguments: GetSettings; answer: Settings };
   diff: { arguments: ShowDiff; answer: Diff };
-  done: { arguments: Done; answer: TicketSummary };
-  merge: { arguments: Merge; answer: Merged };
+  done: { arguments: Done; answer: Accepted };
+  drop: { arguments: DropTickets; answer: AllDropped };
+  merge: { arguments: Merge; answer: Landed };
   decide_note: { arguments: DecideNote; answer: Note };
   notes: { arguments: ListNotes; answer: NoteList };
   retry: { arguments: RetryTurns; answer: Receipt };
@@ -16,6 +18,7 @@ export interface Requests {
   roster: { arguments: GetRoster; answer: Roster };
   show: { arguments: Show; answer: Ticket };
   stop: { arguments: Stop; answer: Stopped };
+  sync: { arguments: StartSync; answer: Receipt };
   trial: { arguments: RunTrial; answer: Trial };
   validate: { arguments: Validate; answer: null };
   projects: { arguments: ListProjects; answer: ProjectList };
@@ -26,9 +29,13 @@ export interface Requests {
   save_worker: { arguments: SaveWorker; answer: SavedWorker };
 }
 
+export type Accepted = { tickets: Array<TicketSummary>, } | TicketSummary;
+
 export type Access = "read-only" | "edit" | "full";
 
 export type Actions = { login: Array<string>, install: Array<string>, upgrade: Array<string>, };
+
+export type AllDropped = { tickets: Array<Dropped>, };
 
 export type Attachment = { name: string, path: string, mime: string, modality: Modality, bytes: number, };
 
@@ -44,21 +51,31 @@ export type Column = { tickets: Array<TicketSummary>, more: boolean, };
 
 export type Columns = { queued: Column, working: Column, review: Column, done: Column, };
 
+export type Commit = { name: string, message: string | null, branch: string | null, no_verify: boolean, };
+
+export type Committed = { name: string, branch: string, commit: string, files: Array<string>, warnings: Array<string>, };
+
 export type Configure = { changes: Array<[string, JsonValue]>, revision: string | null, global: boolean, };
 
 export type DecideNote = { id: number, accept: boolean, };
 
 export type Delivery = "started" | "injected" | "queued";
 
-export type Diff = { name: string, turn: number | null, changes: Array<Change>, patch: string, truncated: boolean, };
+export type Diff = { name: string, turn: number | null, changes: Array<Change>, patch: string, truncated: boolean, patch_base64?: string | null, };
 
-export type Done = { name: string, };
+export type Done = { name: string, more: Array<string>, };
 
-export type Entry = { at: string, } & ({ "type": "session", id: string, } | { "type": "text", text: string, } | { "type": "step" } & Step | { "type": "file_change", path: string, } | { "type": "usage" } & Usage | { "type": "retry", reason: string, } | { "type": "warning", message: string, } | { "type": "delivered", steer: number, });
+export type DropTickets = { names: Array<string>, };
+
+export type Dropped = { name: string, removed: boolean, saved: string | null, warnings: Array<string>, };
+
+export type Entry = { at: string, } & ({ "type": "session", id: string, } | { "type": "text", text: string, } | { "type": "delta", text: string, } | { "type": "step" } & Step | { "type": "file_change", path: string, } | { "type": "usage" } & Usage | { "type": "retry", reason: string, } | { "type": "warning", message: string, } | { "type": "delivered", steer: number, });
 
 export type Error = { kind: ErrorKind, message: string, hint: string | null, resets_at?: string | null, problems?: Array<Problem>, remedy?: Remedy | null, permanent?: boolean, };
 
 export type ErrorKind = "not_installed" | "not_logged_in" | "quota" | "session_lost" | "blocked" | "stalled" | "protocol" | "worker_failed" | "check_failed" | "not_allowed" | "unsupported_input" | "invalid" | "not_found" | "busy" | "conflict" | "stopped" | "interrupted" | "closed" | "store" | "internal";
+
+export type Event = { "type": "session", id: string, } | { "type": "text", text: string, } | { "type": "delta", text: string, } | { "type": "step" } & Step | { "type": "file_change", path: string, } | { "type": "usage" } & Usage | { "type": "retry", reason: string, } | { "type": "warning", message: string, } | { "type": "delivered", steer: number, };
 
 export type GetColumns = { search: string, worker: string, only_failed: boolean, limit: number, };
 
@@ -73,6 +90,8 @@ export type InputSupport = { text: Support, image: Support, audio: Support, vide
 export type Installation = { path: string | null, version: string | null, tested_version: string | null, access: Array<Access>, actions: Actions, };
 
 export type JsonValue = number | string | boolean | Array<JsonValue> | { [key in string]: JsonValue } | null;
+
+export type Landed = { tickets: Array<MergeEntry>, } | Merged;
 
 export type Level = "native" | "degraded";
 
@@ -90,11 +109,13 @@ export type ListProjects = null;
 
 export type ListSavedWorkers = null;
 
-export type Merge = { name: string, };
+export type Merge = { names: Array<string>, into: string | null, message: string | null, sync: boolean, dry_run: boolean, force: boolean, no_verify: boolean, };
 
-export type Merged = { name: string, into: string, commit: string, files: Array<string>, warnings?: Array<string>, };
+export type MergeEntry = { landed: boolean, } & ({ name: string, error: Error, } | Merged);
 
-export type Message = { text: string, worker: string | null, model: string | null, effort: string | null, access: Access | null, title: string | null, attach: Array<string>, worktree: boolean, queue: boolean, check: string | null, fix: number, schema: JsonValue | null, };
+export type Merged = { name: string, into: string, commit: string, files: Array<string>, checks: Array<string>, ignored: Array<string>, forced: Array<string>, dry_run: boolean, warnings: Array<string>, };
+
+export type Message = { text: string, worker: string | null, model: string | null, effort: string | null, access: Access | null, title: string | null, attach: Array<string>, worktree: boolean, queue: boolean, check: string | null, fix: number | null, schema: JsonValue | null, };
 
 export type Modality = "text" | "image" | "audio" | "video" | "pdf";
 
@@ -110,7 +131,7 @@ export type ProjectList = { projects: Array<string>, };
 
 export type Receipt = { name: string, turn: number, outcome: Delivery, reason: string | null, worker: string, model: string | null, effort: string | null, note: string | null, rules: string | null, worktree: Worktree | null, warnings?: Array<string>, };
 
-export type Remedy = { "action": "retry", ticket: string, } | { "action": "follow_up", ticket: string, } | { "action": "wait_or_stop", ticket: string, } | { "action": "start_over", ticket: string, } | { "action": "widen_access", ticket: string, } | { "action": "attach_again" } | { "action": "add_check" } | { "action": "start_ticket" } | { "action": "list_tickets" } | { "action": "list_turns", ticket: string, } | { "action": "list_notes" } | { "action": "see_diff", ticket: string, } | { "action": "apply_diff", ticket: string, branch: string, } | { "action": "commit_or_share_checkout" } | { "action": "name_worker" } | { "action": "list_workers" } | { "action": "list_providers", worker: string, } | { "action": "choose_model", worker: string, } | { "action": "refresh_models", worker: string, } | { "action": "use_model", model: string, } | { "action": "choose_worker_with_access" } | { "action": "choose_taker", takers: Array<[string, string | null]>, } | { "action": "convert_file", mime: string, } | { "action": "install", worker: string, command: string, } | { "action": "upgrade", worker: string, } | { "action": "upgrade_program", program: string, } | { "action": "sign_in", worker: string, } | { "action": "sign_in_and_retry", worker: string, ticket: string, } | { "action": "run_trial" } | { "action": "correct_fields" } | { "action": "init" } | { "action": "init_or_relocate", from: string, } | { "action": "allow", allow: string, } | { "action": "permit", setting: string, } | { "action": "make_writable", path: string, writable: Array<string>, } | { "action": "keep_to_worktree", path: string, } | { "action": "do_not_confine" } | { "action": "do_it_yourself" } | { "action": "raise_stall_limit", ticket: string, } | { "action": "list_settings" } | { "action": "set_value", setting: string, } | { "action": "set_globally" } | { "action": "move_home" } | { "action": "make_home_writable" } | { "action": "free_home" } | { "action": "put_store_back" } | { "action": "replace_store" };
+export type Remedy = { "action": "retry", ticket: string, } | { "action": "follow_up", ticket: string, } | { "action": "wait_or_stop", ticket: string, } | { "action": "start_over", ticket: string, } | { "action": "widen_access", ticket: string, } | { "action": "attach_again" } | { "action": "add_check" } | { "action": "start_ticket" } | { "action": "list_tickets" } | { "action": "list_turns", ticket: string, } | { "action": "list_notes" } | { "action": "see_diff", ticket: string, } | { "action": "apply_diff", ticket: string, } | { "action": "sync", ticket: string, } | { "action": "merge_with_sync", ticket: string, } | { "action": "name_target", ticket: string, } | { "action": "retry_or_force", ticket: string, } | { "action": "fix_or_force", ticket: string, } | { "action": "satisfy_hook", ticket: string, } | { "action": "commit_elsewhere", ticket: string, } | { "action": "mend_setup", ticket: string, } | { "action": "commit_or_share_checkout" } | { "action": "name_worker" } | { "action": "list_workers" } | { "action": "list_providers", worker: string, } | { "action": "choose_model", worker: string, } | { "action": "refresh_models", worker: string, } | { "action": "use_model", model: string, } | { "action": "choose_worker_with_access" } | { "action": "choose_taker", takers: Array<[string, string | null]>, } | { "action": "convert_file", mime: string, } | { "action": "install", worker: string, command: string, } | { "action": "upgrade", worker: string, } | { "action": "upgrade_program", program: string, } | { "action": "sign_in", worker: string, } | { "action": "sign_in_and_retry", worker: string, ticket: string, } | { "action": "run_trial" } | { "action": "correct_fields" } | { "action": "init" } | { "action": "init_or_relocate", from: string, } | { "action": "allow", allow: string, } | { "action": "permit", setting: string, } | { "action": "make_writable", path: string, writable: Array<string>, } | { "action": "keep_to_worktree", path: string, } | { "action": "do_not_confine" } | { "action": "do_it_yourself" } | { "action": "raise_stall_limit", ticket: string, } | { "action": "list_settings" } | { "action": "set_value", setting: string, } | { "action": "set_globally" } | { "action": "move_home" } | { "action": "make_home_writable" } | { "action": "free_home" } | { "action": "put_store_back" } | { "action": "replace_store" };
 
 export type RemoveWorker = { id: string, };
 
@@ -142,7 +163,7 @@ export type Settings = { settings: { [key in string]: JsonValue }, sources: { [k
 
 export type Show = { name: string, all: boolean, };
 
-export type ShowDiff = { name: string, turn: number | null, };
+export type ShowDiff = { name: string, turn: number | null, stat: boolean, paths: Array<string>, exact: boolean, };
 
 export type Source = "cli" | "catalog" | "catalog-api-limit" | "unknown";
 
@@ -151,6 +172,8 @@ export type Sources = { input: Source, context_tokens: Source, max_output_tokens
 export type Staleness = { "scope": "everything" } | { "scope": "ticket", project: string, name: string, } | { "scope": "steps", project: string, name: string, };
 
 export type StartReview = { name: string, request: Partial<Message>, };
+
+export type StartSync = { name: string, message: string, };
 
 export type Step = { id: string, tool: string, detail: string, state: StepState, output?: string, };
 
@@ -164,11 +187,11 @@ export type Support = boolean | "unknown";
 
 export type TerminalAnswer = { command: string, has_terminal: boolean, opened: boolean, };
 
-export type Ticket = { session: string | null, effort: string | null, access: Access, worktree: Worktree | null, reviews?: Array<ReviewLink>, turns: Array<TurnResult>, name: string, worker: string, state: TicketState, turn: number, status: TurnStatus, title: string, model: string | null, updated_at: string, elapsed_ms: number | null, quiet_ms: number | null, step: string | null, lines: Lines | null, error: string | null, check_passed: boolean | null, review_of: string | null, review: ReviewLink | null, merged: string | null, };
+export type Ticket = { session: string | null, effort: string | null, access: Access, worktree: Worktree | null, reviews?: Array<ReviewLink>, turns: Array<TurnResult>, name: string, worker: string, state: TicketState, turn: number, status: TurnStatus, title: string, model: string | null, updated_at: string, elapsed_ms: number | null, quiet_ms: number | null, step: string | null, lines: Lines | null, error: string | null, check_passed: boolean | null, check_outdated?: boolean, unanswered?: Array<number>, review_of: string | null, review: ReviewLink | null, merged: string | null, forced?: Array<string>, unmerged?: boolean, target: string | null, base: string | null, behind: number | null, };
 
 export type TicketState = "queued" | "working" | "review" | "done";
 
-export type TicketSummary = { name: string, worker: string, state: TicketState, turn: number, status: TurnStatus, title: string, model: string | null, updated_at: string, elapsed_ms: number | null, quiet_ms: number | null, step: string | null, lines: Lines | null, error: string | null, check_passed: boolean | null, review_of: string | null, review: ReviewLink | null, merged: string | null, };
+export type TicketSummary = { name: string, worker: string, state: TicketState, turn: number, status: TurnStatus, title: string, model: string | null, updated_at: string, elapsed_ms: number | null, quiet_ms: number | null, step: string | null, lines: Lines | null, error: string | null, check_passed: boolean | null, check_outdated?: boolean, unanswered?: Array<number>, review_of: string | null, review: ReviewLink | null, merged: string | null, forced?: Array<string>, unmerged?: boolean, target: string | null, base: string | null, behind: number | null, };
 
 export type TrackRecord = { turns: number, completed: number, accepted_first_try: number | null, median_ms: number | null, };
 
@@ -176,9 +199,11 @@ export type Trial = { passed: boolean, steps: Array<TrialStep>, verified: Array<
 
 export type TrialStep = { step: string, passed: boolean, output: string, };
 
-export type TurnResult = { name: string, turn: number, status: TurnStatus, reply: string | null, worker: string, model: string | null, session: string | null, started_at: string | null, duration_ms: number | null, usage: Usage | null, changes: Array<Change> | null, error: Error | null, denied: Array<string>, undelivered: Array<string>, warnings: Array<string>, overlap: Array<string>, check: CheckResult | null, answer: JsonValue | null, verdict: Verdict | null, worktree: Worktree | null, retried_as: number | null, messages: Array<SentMessage> | null, steps: Array<Entry> | null, steps_dropped: number | null, };
+export type TurnResult = { name: string, turn: number, status: TurnStatus, reply: string | null, worker: string, model: string | null, session: string | null, started_at: string | null, duration_ms: number | null, usage: Usage | null, changes: Array<Change> | null, ignored: Array<string>, error: Error | null, denied: Array<string>, undelivered: Array<string>, warnings: Array<string>, overlap: Array<string>, check: CheckResult | null, fix_reply: string | null, answer: JsonValue | null, verdict: Verdict | null, worktree: Worktree | null, retried_as: number | null, messages: Array<SentMessage> | null, steps: Array<Entry> | null, steps_dropped: number | null, };
 
 export type TurnStatus = "queued" | "running" | "completed" | "failed" | "stopped" | "interrupted";
+
+export type Update = { name: string, turn: number, } & ({ "type": "accepted" } | { "type": "injected" } | { "type": "started" } | { "type": "finished", status: TurnStatus, succeeded: boolean, } | { "type": "done" } | { "type": "merged" } | { "type": "lagged", missed: number, } | Event);
 
 export type Usage = { input: number, cached: number | null, output: number, };
 

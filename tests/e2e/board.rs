@@ -139,6 +139,11 @@ fn the_board_stays_true_and_loses_no_input() {
 }
 
 #[test]
+fn work_lands_from_the_browser() {
+    World::allowing("agy,pi:local").node("landing.js");
+}
+
+#[test]
 fn a_tickets_whole_life_in_the_browser() {
     let world = World::allowing("codex,pi:local");
     let image = media::image(media::ImageFormat::Png);

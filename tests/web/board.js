@@ -56,7 +56,9 @@ async function mergeIsOfferedWheneverThereIsWork(page) {
   await click(page, "Merge");
   await see(page, "Merged 2 files into main");
   await button(page, "Merge").waitFor({ state: "detached" });
-  ccBro("say", "new", "[[write hand.txt by hand]]");
+  sh(`echo by hand > ${ccBro("show", "new").worktree.path}/hand.txt`);
+  await click(page, "Refresh");
+  await button(page, "Merge").waitFor();
   await gone(page, "Merged 2 files");
 }
 

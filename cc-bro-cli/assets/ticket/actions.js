@@ -1,59 +1,45 @@
 // What can be done with a ticket, and which of that is the next step.
 
 /** @import { ComponentChildren as Children } from "preact" */
-/** @import { Diff, Ticket } from "../types.js" */
+/** @import { Diff, Merge, Ticket } from "../types.js" */
 
 import { useState } from "preact/hooks";
-import { call } from "../state/api.js";
-import { bind, useDraft } from "../state/drafts.js";
+import { merge, mergedNotice, progress, useRuns } from "../merging.js";
+import { asFailure, call } from "../state/api.js";
 import { act } from "../state/query.js";
-import { NO_CHOICE, useWorkerChoice } from "../ui/choice.js";
-import { count } from "../ui/format.js";
-import { Button, Confirm, field, html, notice, Problem } from "../ui/parts.js";
+import { Button, html, Problem } from "../ui/parts.js";
+import { isBusy, needsChanges, needsRetry } from "../ui/summary.js";
+import { DIALOGS } from "./dialogs.js";
 import { followUpDraft } from "./drafts.js";
 
+/** @typedef {{node: Children, next?: string, state?: string}} Outcome */
+
 /**
- * What came of the last action. It is shown until the ticket moves on from the state that the action left.
+ * What came of the last action. It holds until the ticket moves on from the state that the action left.
  * @param {Ticket} ticket
  */
 function useOutcome(ticket) {
-  const state = JSON.stringify([ticket.turn, ticket.status, ticket.state, ticket.merged]);
-  const [outcome, setOutcome] = useState(/** @type {{node: Children, state?: string}} */ ({ node: null }));
+  const state = JSON.stringify([ticket.turn, ticket.status, ticket.state, ticket.merged, ticket.base]);
+  const [outcome, setOutcome] = useState(/** @type {Outcome} */ ({ node: null }));
   outcome.state ??= state;
-  /** @param {Children} node */
-  const show = (node) => setOutcome({ node });
-  return { node: outcome.state === state && outcome.node, show };
+  return { outcome: outcome.state === state ? outcome : null, setOutcome };
 }
 
 /** @param {Ticket} ticket @param {boolean} hasWork */
 function nextStep(ticket, hasWork) {
-  const { review } = ticket;
   if (ticket.state === "done") return "";
   if (ticket.error) return "retry";
   if (ticket.review_of) return "done";
   if (ticket.check_passed === false) return "fix";
-  if (review?.verdict === "changes" && !review.outdated) return "findings";
-  if (review && !review.status) return "";
+  if (needsChanges(ticket)) return "findings";
+  if (ticket.review && !ticket.review.status) return "";
   return hasWork ? "merge" : "done";
 }
 
-/** @param {{ticket: Ticket, close: () => void}} properties */
-function ReviewDialog({ ticket, close }) {
-  const draft = useDraft(`review ${ticket.name}`, { ...NO_CHOICE, focus: "" });
-  const choice = useWorkerChoice(draft, { avoid: ticket.worker });
-  async function start() {
-    const receipt = await act("review", { name: ticket.name, request: { ...choice.chosen, text: draft.value.focus } });
-    followUpDraft(receipt.name).update({ receipt });
-    draft.clear();
-  }
-  return html`
-    <${Confirm} title="Review ${ticket.name}" verb="Start review" action=${start} close=${close}>
-      ${choice.node}
-      ${field("What to look at most (optional)", html`<textarea rows="2" ...${bind(draft, "focus")} />`)}
-    <//>`;
-}
-
-/** Puts words about the work into the follow-up, for the user to add to and send. @param {string} name @param {string} about @param {string} text */
+/**
+ * Puts words about the work into the follow-up, for the user to add to and send.
+ * @param {string} name @param {string} about @param {string} text
+ */
 function addRemark(name, about, text) {
   const draft = followUpDraft(name);
   const others = draft.value.remarks.filter((remark) => remark.about !== about);
@@ -62,30 +48,43 @@ function addRemark(name, about, text) {
   if (box instanceof HTMLElement) box.focus();
 }
 
-/** @param {Ticket} ticket @param {Diff | undefined} diff */
+/**
+ * The main buttons, the lesser ones, and the place for what comes of either.
+ * @param {Ticket} ticket @param {Diff | undefined} diff
+ */
 export function useActions(ticket, diff) {
   const { name, review } = ticket;
-  const outcome = useOutcome(ticket);
-  const [dialog, setDialog] = useState("");
-  const close = () => setDialog("");
-  const hasWork = Boolean(ticket.worktree && !ticket.merged && diff?.changes.length);
-  const next = ticket.worktree && !diff && !ticket.error ? "" : nextStep(ticket, hasWork);
+  const { outcome, setOutcome } = useOutcome(ticket);
+  const [dialog, setDialog] = useState(/** @type {keyof typeof DIALOGS | null} */ (null));
+  const merges = useRuns(name);
+  // The diff also sees edits by hand. After a merge it shows what landed.
+  const hasWork = Boolean(ticket.worktree && !ticket.merged && (diff ? diff.changes.length : ticket.unmerged));
+  const next = outcome?.next ?? nextStep(ticket, hasWork);
+  /** @param {Children} node */
+  const show = (node) => setOutcome({ node });
 
-  /** @param {string} key @param {string} label @param {() => unknown} action @param {string} [tone] */
-  function button(key, label, action, tone = "") {
+  /** @param {string} key @param {string} label @param {() => unknown} action @param {string} [look] */
+  function button(key, label, action, look = "") {
     /** @param {unknown} error */
-    const report = (error) => outcome.show(html`<${Problem} error=${error} />`);
-    return html`<${Button} key=${key} class=${key === next ? "primary" : tone} action=${action} report=${report}>${label}<//>`;
+    function report(error) {
+      const isMendedBySync = key === "merge" && error && asFailure(error).hint?.includes("cc-bro sync");
+      setOutcome({ node: html`<${Problem} error=${error} />`, next: isMendedBySync ? "sync" : undefined });
+    }
+    return html`<${Button} key=${key} class=${key === next ? "primary" : look} action=${action} report=${report}>${label}<//>`;
   }
 
-  async function retry() {
-    followUpDraft(name).update({ receipt: await act("retry", { name }) });
+  /** @param {keyof typeof DIALOGS} kind @param {string} label @param {string} [look] */
+  const opener = (kind, label, look = "quiet") =>
+    html`<${Button} key="open ${kind}" class=${look} action=${() => setDialog(kind)}>${label}<//>`;
+
+  /** @param {Partial<Merge>} [options] */
+  async function land(options) {
+    const answer = await merge([name], options);
+    if (!("tickets" in answer)) show(mergedNotice(answer));
   }
 
-  async function merge() {
-    const { files, into, warnings = [] } = await act("merge", { name });
-    outcome.show([notice("good", [`Merged ${count(files.length, "file")} into ${into}.`]), notice("warn", warnings)]);
-  }
+  const retry = async () => followUpDraft(name).update({ receipt: await act("retry", { name }) });
+  const sync = async () => followUpDraft(name).update({ receipt: await act("sync", { name, message: "" }) });
 
   async function sendFindings() {
     if (!review) return;
@@ -93,23 +92,33 @@ export function useActions(ticket, diff) {
     addRemark(name, `Findings of ${review.worker}`, turns.at(-1)?.reply ?? "");
   }
 
-  const sendFailure = () => addRemark(name, "The check failed", ticket.turns.at(-1)?.check?.output ?? "");
+  function sendFailure() {
+    addRemark(name, "The check failed", ticket.turns.findLast((turn) => turn.check)?.check?.output ?? "");
+  }
 
-  const isBusy = ticket.state === "working" || ticket.state === "queued";
-  const buttons = isBusy
-    ? [button("stop", "Stop", () => act("stop", { name }), "danger")]
-    : [
-        ticket.error && button("retry", "Retry", retry),
-        ticket.check_passed === false && button("fix", "Send the failure back…", sendFailure),
-        !ticket.review_of && review?.verdict === "changes" && button("findings", "Send the findings…", sendFindings),
-        !ticket.review_of && button("review", "Review…", () => setDialog("review")),
-        hasWork && button("merge", "Merge", merge),
-        ticket.state !== "done" && button("done", "Done", () => act("done", { name })),
-      ];
+  const isIdle = !isBusy(ticket) && merges.length === 0;
+  const isWriter = !ticket.review_of;
+  const canLand = isIdle && hasWork;
+  const main = [
+    isBusy(ticket) && button("stop", "Stop", () => act("stop", { name }), "danger"),
+    isIdle && needsRetry(ticket) && button("retry", "Retry", retry),
+    isIdle && ticket.check_passed === false && button("fix", "Send the failure back…", sendFailure),
+    isIdle && isWriter && needsChanges(ticket) && button("findings", "Send the findings…", sendFindings),
+    isIdle && isWriter && opener("review", "Review…", ""),
+    isIdle && (Boolean(ticket.behind) || next === "sync") && button("sync", "Sync", sync),
+    canLand && button("merge", "Merge", () => land()),
+    isIdle && ticket.state !== "done" && button("done", "Done", () => act("done", { name, more: [] })),
+  ];
+  const lesser = [
+    canLand && opener("merge", "Merge with options…"),
+    canLand && opener("commit", "Commit…"),
+    (ticket.state !== "done" || ticket.worktree) && isWriter && opener("drop", "Drop…", "quiet danger"),
+  ];
   return {
-    buttons: html`<div class="tools actions">${buttons}</div>`,
+    main: html`<div class="tools actions">${main}</div>`,
+    lesser: html`<div class="tools lesser">${lesser}</div>`,
     outcome: html`
-      <div role="status">${outcome.node}</div>
-      ${dialog === "review" && html`<${ReviewDialog} ticket=${ticket} close=${close} />`}`,
+      <div role="status">${merges.map(progress)}${outcome?.node}</div>
+      ${dialog && html`<${DIALOGS[dialog]} ticket=${ticket} close=${() => setDialog(null)} show=${show} merge=${land} />`}`,
   };
 }

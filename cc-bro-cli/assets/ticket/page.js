@@ -11,8 +11,9 @@ import { href } from "../state/place.js";
 import { refresh, useQuery } from "../state/query.js";
 import { useWorkerChoice } from "../ui/choice.js";
 import { Composer } from "../ui/composer.js";
+import { count } from "../ui/format.js";
 import { Button, badge, checkbox, field, html, pending } from "../ui/parts.js";
-import { badges, reviewBadge, ticketLink, timing } from "../ui/summary.js";
+import { badges, isBusy, reviewBadge, ticketLink, timing } from "../ui/summary.js";
 import { useActions } from "./actions.js";
 import { Changes } from "./diff.js";
 import { followUpDraft } from "./drafts.js";
@@ -29,6 +30,15 @@ function facts(ticket) {
     ["Model", [ticket.model ?? "The CLI's default", ticket.effort && ` (${ticket.effort})`]],
     ["Access", ticket.access],
     ["Branch", ticket.worktree?.branch],
+    [
+      "Target",
+      ticket.target && [
+        ticket.target,
+        Boolean(ticket.behind) && `, ${count(ticket.behind ?? 0, "commit")} ahead of this work`,
+      ],
+    ],
+    ["Merged as", ticket.merged && html`<code>${ticket.merged.slice(0, 10)}</code>`],
+    ["Forced past", ticket.forced?.join("; ")],
     ["Review of", ticket.review_of && ticketLink(ticket.review_of)],
     ["Reviews", reviews],
   ];
@@ -43,7 +53,7 @@ function TurnOptions({ ticket }) {
   return html`
     <div class="panel options">
       ${choice.node}
-      ${field("Check command", html`<input placeholder="The project's own" ...${bind(draft, "check")} />`)}
+      ${field("Check command", html`<input placeholder="As before" ...${bind(draft, "check")} />`)}
     </div>`;
 }
 
@@ -54,15 +64,19 @@ function FollowUp({ ticket }) {
   const [wantsOptions, setWantsOptions] = useState(false);
   // A choice that will apply is never out of sight.
   const showsOptions = wantsOptions || Boolean(model || effort || check);
-  const isBusy = ticket.state === "working" || ticket.state === "queued";
-  const message = { queue: isBusy && queue, model: model || null, effort: effort || null, check: check || null };
+  const message = {
+    queue: isBusy(ticket) && queue,
+    model: model || null,
+    effort: effort || null,
+    check: check || null,
+  };
 
-  /** The ticket keeps a model and an effort, but each message brings its own check. @param {string} _ @param {Receipt | null} receipt */
-  const onSent = (_, receipt) => draft.update({ receipt, model: "", effort: "" });
+  /** The ticket keeps these choices. @param {string} _ @param {Receipt | null} receipt */
+  const onSent = (_, receipt) => draft.update({ receipt, model: "", effort: "", check: "" });
   return html`
     <${Composer} label="Send a follow-up" draft=${draft} name=${ticket.name} ticket=${ticket} message=${message} onSent=${onSent}>
       ${!showsOptions && html`<button type="button" class="quiet" onClick=${() => setWantsOptions(true)}>Change the model or check</button>`}
-      ${isBusy && checkbox("After this turn", bind(draft, "queue"))}
+      ${isBusy(ticket) && checkbox("After this turn", bind(draft, "queue"))}
     <//>
     <div onFocusIn=${() => setWantsOptions(true)}>${showsOptions && html`<${TurnOptions} ticket=${ticket} />`}</div>`;
 }
@@ -80,7 +94,10 @@ function Turns({ ticket }) {
 /** @param {{ticket: Ticket}} properties */
 function Loaded({ ticket }) {
   const { name, state } = ticket;
-  const diff = useQuery("diff", ticket.review_of ? undefined : { name, turn: null });
+  const diff = useQuery(
+    "diff",
+    ticket.review_of ? undefined : { name, turn: null, stat: false, paths: [], exact: false },
+  );
   const actions = useActions(ticket, diff.data);
   let changes = pending({});
   if (ticket.review_of) changes = html`<p class="empty">A review changes nothing.</p>`;
@@ -96,7 +113,7 @@ function Loaded({ ticket }) {
         </div>
         <p class="dim">${ticket.title}</p>
       </div>
-      ${actions.buttons}
+      ${actions.main}
     </div>
     ${actions.outcome}
     <div class="split">
@@ -105,7 +122,7 @@ function Loaded({ ticket }) {
         <${FollowUp} ticket=${ticket} />
       </section>
       <section class="side" aria-label="Work">
-        <div class="panel">${facts(ticket)}<p class="meta">${timing(ticket)}</p></div>
+        <div class="panel">${facts(ticket)}<p class="meta">${timing(ticket)}</p>${actions.lesser}</div>
         <div class="row"><h2>Changes</h2><${Button} class="quiet" action=${refresh}>Refresh<//></div>
         ${changes}
       </section>

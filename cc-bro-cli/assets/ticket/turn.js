@@ -80,7 +80,7 @@ function cost({ usage, duration_ms }) {
 }
 
 /** @param {string} title @param {CheckResult} result */
-export const commandOutput = (title, { passed, output }) => html`
+const commandOutput = (title, { passed, output }) => html`
   <details class="notice ${passed ? "good" : "bad"}" open=${!passed}>
     <summary>${title}</summary>
     <pre tabindex="0">${output || "It printed nothing."}</pre>
@@ -98,6 +98,7 @@ export function Turn({ turn, isCurrent, receipt }) {
     ...(receipt?.warnings ?? []),
     ...(turn.warnings ?? []),
     ...(turn.denied ?? []).map((tool) => `Denied: ${tool}`),
+    turn.ignored?.length && `Ignored by Git, and so in no diff or commit: ${turn.ignored.join(", ")}.`,
     turn.overlap?.length && `Some changes may be from ${turn.overlap.join(", ")}.`,
   ]);
   return html`
@@ -114,6 +115,7 @@ export function Turn({ turn, isCurrent, receipt }) {
       ${turn.messages?.map((message) => sentMessage(message, status))}
       <${Timeline} turn=${turn} startsOpen=${isCurrent || status === "running"} />
       ${reply && html`<${Markdown} key=${reply} text=${reply} />`}
+      ${turn.fix_reply && html`<p class="meta">After the check failed:</p><${Markdown} key=${turn.fix_reply} text=${turn.fix_reply} />`}
       ${check && commandOutput(`Check ${check.passed ? "passed" : "failed"} on attempt ${check.attempts}`, check)}
       ${notice("warn", [...cautions])}
       <${Problem} error=${error} isPast=${!isCurrent} />

@@ -7,7 +7,19 @@ import { duration } from "./format.js";
 import { badge, Clock, html } from "./parts.js";
 
 /** @param {TicketSummary} ticket */
-export const hasFailed = (ticket) => Boolean(ticket.error) || ticket.check_passed === false;
+export const isBusy = (ticket) => ticket.state === "queued" || ticket.state === "working";
+
+/** @param {TicketSummary} ticket */
+export const needsRetry = (ticket) => Boolean(ticket.error || ticket.unanswered?.length);
+
+/** @param {TicketSummary} ticket */
+export const needsChanges = ({ review }) => review?.verdict === "changes" && !review.outdated;
+
+/** @param {TicketSummary} ticket */
+export const hasFailed = (ticket) => needsRetry(ticket) || ticket.check_passed === false;
+
+/** @param {TicketSummary} ticket */
+export const isReadyToMerge = (ticket) => Boolean(ticket.unmerged) && !hasFailed(ticket) && !needsChanges(ticket);
 
 /** @param {string} name */
 export const ticketLink = (name) => html`<a href=${href({ ticket: name })}>${name}</a>`;
@@ -29,10 +41,14 @@ export function reviewBadge({ verdict, status, outdated }) {
 /** @param {TicketSummary} ticket */
 export const badges = (ticket) => [
   ticket.error && badge(ticket.status, "bad"),
+  !ticket.error && ticket.unanswered?.map((turn) => badge(`turn ${turn} failed`, "bad")),
+  ticket.check_outdated && badge("check out of date"),
   ticket.check_passed === true && badge("check passed", "good"),
   ticket.check_passed === false && badge("check failed", "bad"),
   ticket.review && reviewBadge(ticket.review),
-  ticket.merged && badge("merged", "good"),
+  ticket.merged && (ticket.forced?.length ? badge("merged by force", "warn") : badge("merged", "good")),
+  ticket.unmerged && ticket.state === "done" && badge("not merged", "warn"),
+  ticket.unmerged && Boolean(ticket.behind) && badge(`${ticket.behind} behind ${ticket.target}`),
 ];
 
 /** @param {TicketSummary} ticket */

@@ -79,7 +79,9 @@ async fn follow(board: &Board, context: &Context) -> Result<()> {
 fn staleness(project: PathBuf, Update { name, what, .. }: Update) -> Option<Staleness> {
     match what {
         Happening::Lagged { .. } => Some(Staleness::Everything),
-        Happening::Worker(Event::Session { .. } | Event::FileChange { .. }) => None,
+        Happening::Worker(
+            Event::Session { .. } | Event::FileChange { .. } | Event::Delta { .. },
+        ) => None,
         Happening::Worker(_) => Some(Staleness::Steps { project, name }),
         _ => Some(Staleness::Ticket { project, name }),
     }

@@ -63,7 +63,7 @@ impl Request for GetColumns {
             done = done.limit(done_limit + 1);
         }
         let mut tickets = project.list(ListQuery::ALL.busy(true))?.tickets;
-        tickets.extend(project.list(waiting)?.tickets);
+        tickets.extend(project.list_current(waiting).await?.tickets);
         tickets.extend(project.list(done)?.tickets);
         let mut columns = Columns::default();
         let mut seen = HashSet::new();
@@ -88,7 +88,9 @@ impl Request for GetColumns {
 
 impl GetColumns {
     fn matches(&self, ticket: &TicketSummary, search: &str) -> bool {
-        let has_failed = ticket.error.is_some() || ticket.check_passed == Some(false);
+        let has_failed = ticket.error.is_some()
+            || !ticket.unanswered.is_empty()
+            || ticket.check_passed == Some(false);
         if self.only_failed && !has_failed {
             return false;
         }

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
 use cc_bro_core::Message;
+use cc_bro_core::crew::Update;
 use cc_bro_core::crew::roster::{Installation, Limits, RosterQuery, WorkerDetails};
 use ts_rs::{Config, TS, TypeVisitor};
 
@@ -70,13 +71,16 @@ fn declarations() -> String {
     all.visit::<Message>();
     all.visit::<RosterQuery>();
     all.visit::<Staleness>();
+    all.visit::<Update>();
     all.visit::<TerminalAnswer>();
     all.request::<GetColumns>();
     all.request::<SendFromPage>();
+    all.request::<commit::Commit>();
     all.request::<config::Configure>();
     all.request::<config::GetSettings>();
     all.request::<diff::ShowDiff>();
     all.request::<done::Done>();
+    all.request::<drop::DropTickets>();
     all.request::<merge::Merge>();
     all.request::<notes::DecideNote>();
     all.request::<notes::ListNotes>();
@@ -85,6 +89,7 @@ fn declarations() -> String {
     all.request::<roster::GetRoster>();
     all.request::<show::Show>();
     all.request::<stop::Stop>();
+    all.request::<sync::StartSync>();
     all.request::<template::RunTrial>();
     all.request::<template::Validate>();
     all.request::<ui::ListProjects>();

@@ -14,6 +14,7 @@ use crate::request::{Context, Mode, Request};
 
 /// Commit a ticket's work on its branch, or on another, ready to push
 #[derive(clap::Args, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[command(after_help = example!("commit auth-fix --branch fix/login -m \"Fix the login\""))]
 #[serde(deny_unknown_fields)]
 pub struct Commit {

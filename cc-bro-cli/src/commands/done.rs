@@ -13,6 +13,7 @@ use crate::request::{Context, Mode, Request};
 
 /// Accept tickets; nothing is deleted
 #[derive(clap::Args, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[command(after_help = example!("done auth-fix docs"))]
 #[serde(deny_unknown_fields)]
 pub struct Done {
@@ -27,6 +28,7 @@ pub struct Done {
 }
 
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(untagged)]
 pub enum Accepted {
     Several { tickets: Vec<TicketSummary> },

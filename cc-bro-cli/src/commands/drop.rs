@@ -13,6 +13,7 @@ use crate::request::{Context, Mode, Request};
 
 /// Stop tickets, and remove their worktrees and branches; history and diffs stay
 #[derive(clap::Args, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[command(after_help = example!("drop auth-fix"))]
 #[serde(deny_unknown_fields)]
 pub struct DropTickets {
@@ -23,6 +24,7 @@ pub struct DropTickets {
 }
 
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct AllDropped {
     tickets: Vec<Dropped>,
 }

@@ -22,6 +22,7 @@ use crate::request::{Context, Mode, Request, Streaming, to_json};
 
 /// Land tickets on their target, one commit each, once the check passes on the result
 #[derive(Clone, Default, clap::Args, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[command(after_help = example!("merge auth-fix", "merge parser docs lint --sync"))]
 #[serde(deny_unknown_fields)]
 pub struct Merge {
@@ -67,6 +68,7 @@ struct MergeTool {
 }
 
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(untagged)]
 pub enum Landed {
     Several { tickets: Vec<Entry> },
@@ -75,6 +77,7 @@ pub enum Landed {
 
 /// One ticket of several.
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(rename = "MergeEntry"))]
 pub struct Entry {
     landed: bool,
     #[serde(flatten)]
@@ -82,6 +85,7 @@ pub struct Entry {
 }
 
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(rename = "MergeOutcome"))]
 #[serde(untagged)]
 enum Outcome {
     Failed { name: String, error: Error },

@@ -27,6 +27,7 @@ pub struct SyncTicket {
 }
 
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(deny_unknown_fields)]
 pub struct StartSync {
     name: String,
