@@ -22,6 +22,7 @@ export interface Requests {
   trial: { arguments: RunTrial; answer: Trial };
   validate: { arguments: Validate; answer: null };
   projects: { arguments: ListProjects; answer: ProjectList };
+  usage: { arguments: GetUsage; answer: UsageReport };
   definition: { arguments: GetDefinition; answer: JsonValue };
   presets: { arguments: ListPresets; answer: { [key in string]: JsonValue } };
   saved_workers: { arguments: ListSavedWorkers; answer: Array<string> };
@@ -36,6 +37,8 @@ export type Access = "read-only" | "edit" | "full";
 export type Actions = { login: Array<string>, install: Array<string>, upgrade: Array<string>, };
 
 export type AllDropped = { tickets: Array<Dropped>, };
+
+export type Answer = "allow" | "deny" | { "text": string };
 
 export type Attachment = { name: string, path: string, mime: string, modality: Modality, bytes: number, };
 
@@ -57,11 +60,15 @@ export type Committed = { name: string, branch: string, commit: string, files: A
 
 export type Configure = { changes: Array<[string, JsonValue]>, revision: string | null, global: boolean, };
 
+export type ContextUse = { used: number, size: number, };
+
 export type DecideNote = { id: number, accept: boolean, };
 
 export type Delivery = "started" | "injected" | "queued";
 
 export type Diff = { name: string, turn: number | null, changes: Array<Change>, patch: string, truncated: boolean, patch_base64?: string | null, };
+
+export type Dollars = number;
 
 export type Done = { name: string, more: Array<string>, };
 
@@ -69,13 +76,13 @@ export type DropTickets = { names: Array<string>, };
 
 export type Dropped = { name: string, removed: boolean, saved: string | null, warnings: Array<string>, };
 
-export type Entry = { at: string, } & ({ "type": "session", id: string, } | { "type": "text", text: string, } | { "type": "delta", text: string, } | { "type": "step" } & Step | { "type": "file_change", path: string, } | { "type": "usage" } & Usage | { "type": "retry", reason: string, } | { "type": "warning", message: string, } | { "type": "delivered", steer: number, });
+export type Entry = { at: string, } & ({ "type": "session", id: string, } | { "type": "text", text: string, } | { "type": "delta", text: string, } | { "type": "step" } & Step | { "type": "file_change", path: string, } | { "type": "usage" } & Usage | { "type": "quota" } & QuotaWindow | { "type": "retry", reason: string, } | { "type": "warning", message: string, } | { "type": "question" } & Question | { "type": "answered", question: string, answer: Answer, } | { "type": "delivered", steer: number, });
 
 export type Error = { kind: ErrorKind, message: string, hint: string | null, resets_at?: string | null, problems?: Array<Problem>, remedy?: Remedy | null, permanent?: boolean, };
 
 export type ErrorKind = "not_installed" | "not_logged_in" | "quota" | "session_lost" | "blocked" | "stalled" | "protocol" | "worker_failed" | "check_failed" | "not_allowed" | "unsupported_input" | "invalid" | "not_found" | "busy" | "conflict" | "stopped" | "interrupted" | "closed" | "store" | "internal";
 
-export type Event = { "type": "session", id: string, } | { "type": "text", text: string, } | { "type": "delta", text: string, } | { "type": "step" } & Step | { "type": "file_change", path: string, } | { "type": "usage" } & Usage | { "type": "retry", reason: string, } | { "type": "warning", message: string, } | { "type": "delivered", steer: number, };
+export type Event = { "type": "session", id: string, } | { "type": "text", text: string, } | { "type": "delta", text: string, } | { "type": "step" } & Step | { "type": "file_change", path: string, } | { "type": "usage" } & Usage | { "type": "quota" } & QuotaWindow | { "type": "retry", reason: string, } | { "type": "warning", message: string, } | { "type": "question" } & Question | { "type": "answered", question: string, answer: Answer, } | { "type": "delivered", steer: number, };
 
 export type GetColumns = { search: string, worker: string, only_failed: boolean, limit: number, };
 
@@ -84,6 +91,8 @@ export type GetDefinition = { id: string, };
 export type GetRoster = { query: Partial<RosterQuery>, global: boolean, };
 
 export type GetSettings = { global: boolean, };
+
+export type GetUsage = { since: string | null, };
 
 export type InputSupport = { text: Support, image: Support, audio: Support, video: Support, pdf: Support, };
 
@@ -121,6 +130,8 @@ export type Modality = "text" | "image" | "audio" | "video" | "pdf";
 
 export type ModelRow = { id: string, efforts: Array<string>, summary: string | null, capabilities: Capabilities, price_tier: string | null, picks?: Array<string>, grades?: { [key in string]: JsonValue }, record: TrackRecord | null, stale?: boolean, hidden?: boolean, hidden_by?: Array<string>, superseded_by: string | null, as_of: string | null, catalog_source: string | null, };
 
+export type ModelUsage = { model: string | null, turns: number, input: number | null, cached: number | null, output: number | null, cost: Dollars | null, turns_without_tokens: number, turns_without_cost: number, };
+
 export type Note = { id: number, worker: string, text: string, };
 
 export type NoteList = { notes: Array<Note>, };
@@ -129,9 +140,15 @@ export type Problem = { field: string, message: string, };
 
 export type ProjectList = { projects: Array<string>, };
 
-export type Receipt = { name: string, turn: number, outcome: Delivery, reason: string | null, worker: string, model: string | null, effort: string | null, note: string | null, rules: string | null, worktree: Worktree | null, warnings?: Array<string>, };
+export type Question = { id: string, kind: QuestionKind, text: string, options?: Array<string>, options_only?: boolean, };
 
-export type Remedy = { "action": "retry", ticket: string, } | { "action": "follow_up", ticket: string, } | { "action": "wait_or_stop", ticket: string, } | { "action": "start_over", ticket: string, } | { "action": "widen_access", ticket: string, } | { "action": "attach_again" } | { "action": "add_check" } | { "action": "start_ticket" } | { "action": "list_tickets" } | { "action": "list_turns", ticket: string, } | { "action": "list_notes" } | { "action": "see_diff", ticket: string, } | { "action": "apply_diff", ticket: string, } | { "action": "sync", ticket: string, } | { "action": "merge_with_sync", ticket: string, } | { "action": "name_target", ticket: string, } | { "action": "retry_or_force", ticket: string, } | { "action": "fix_or_force", ticket: string, } | { "action": "satisfy_hook", ticket: string, } | { "action": "commit_elsewhere", ticket: string, } | { "action": "mend_setup", ticket: string, } | { "action": "commit_or_share_checkout" } | { "action": "name_worker" } | { "action": "list_workers" } | { "action": "list_providers", worker: string, } | { "action": "choose_model", worker: string, } | { "action": "refresh_models", worker: string, } | { "action": "use_model", model: string, } | { "action": "choose_worker_with_access" } | { "action": "choose_taker", takers: Array<[string, string | null]>, } | { "action": "convert_file", mime: string, } | { "action": "install", worker: string, command: string, } | { "action": "upgrade", worker: string, } | { "action": "upgrade_program", program: string, } | { "action": "sign_in", worker: string, } | { "action": "sign_in_and_retry", worker: string, ticket: string, } | { "action": "run_trial" } | { "action": "correct_fields" } | { "action": "init" } | { "action": "init_or_relocate", from: string, } | { "action": "allow", allow: string, } | { "action": "permit", setting: string, } | { "action": "make_writable", path: string, writable: Array<string>, } | { "action": "keep_to_worktree", path: string, } | { "action": "do_not_confine" } | { "action": "do_it_yourself" } | { "action": "raise_stall_limit", ticket: string, } | { "action": "list_settings" } | { "action": "set_value", setting: string, } | { "action": "set_globally" } | { "action": "move_home" } | { "action": "make_home_writable" } | { "action": "free_home" } | { "action": "put_store_back" } | { "action": "replace_store" };
+export type QuestionKind = "permission" | "choice";
+
+export type QuotaWindow = { name: string, used_percent: number | null, window_minutes: number | null, resets_at: string | null, as_of: string, };
+
+export type Receipt = { name: string, turn: number, outcome: Delivery, reason: string | null, worker: string, model: string | null, effort: string | null, note: string | null, rules: string | null, worktree: Worktree | null, quota?: Array<QuotaWindow>, spent: Spent | null, warnings?: Array<string>, };
+
+export type Remedy = { "action": "retry", ticket: string, } | { "action": "wait_or_hand_over", ticket: string, workers: Array<string>, has_worktree: boolean, } | { "action": "raise_turn_limit", ticket: string, } | { "action": "follow_up", ticket: string, } | { "action": "wait_or_stop", ticket: string, } | { "action": "start_over", ticket: string, } | { "action": "widen_access", ticket: string, } | { "action": "attach_again" } | { "action": "add_check" } | { "action": "start_ticket" } | { "action": "list_tickets" } | { "action": "list_turns", ticket: string, } | { "action": "list_notes" } | { "action": "see_diff", ticket: string, } | { "action": "apply_diff", ticket: string, } | { "action": "sync", ticket: string, } | { "action": "merge_with_sync", ticket: string, } | { "action": "name_target", ticket: string, } | { "action": "retry_or_force", ticket: string, } | { "action": "fix_or_force", ticket: string, } | { "action": "satisfy_hook", ticket: string, } | { "action": "commit_elsewhere", ticket: string, } | { "action": "mend_setup", ticket: string, } | { "action": "commit_or_share_checkout" } | { "action": "name_worker" } | { "action": "list_workers" } | { "action": "list_providers", worker: string, } | { "action": "choose_model", worker: string, } | { "action": "refresh_models", worker: string, } | { "action": "use_model", model: string, } | { "action": "choose_worker_with_access" } | { "action": "choose_taker", takers: Array<[string, string | null]>, } | { "action": "convert_file", mime: string, } | { "action": "install", worker: string, command: string, } | { "action": "upgrade", worker: string, } | { "action": "upgrade_program", program: string, } | { "action": "sign_in", worker: string, } | { "action": "sign_in_and_retry", worker: string, ticket: string, } | { "action": "run_trial" } | { "action": "correct_fields" } | { "action": "init" } | { "action": "init_or_relocate", from: string, } | { "action": "allow", allow: string, } | { "action": "permit", setting: string, } | { "action": "make_writable", path: string, writable: Array<string>, } | { "action": "keep_to_worktree", path: string, } | { "action": "do_not_confine" } | { "action": "do_it_yourself" } | { "action": "raise_stall_limit", ticket: string, } | { "action": "list_settings" } | { "action": "set_value", setting: string, } | { "action": "set_globally" } | { "action": "move_home" } | { "action": "make_home_writable" } | { "action": "free_home" } | { "action": "put_store_back" } | { "action": "replace_store" };
 
 export type RemoveWorker = { id: string, };
 
@@ -169,6 +186,8 @@ export type Source = "cli" | "catalog" | "catalog-api-limit" | "unknown";
 
 export type Sources = { input: Source, context_tokens: Source, max_output_tokens: Source, };
 
+export type Spent = { as_of: string, resets_at: string | null, };
+
 export type Staleness = { "scope": "everything" } | { "scope": "ticket", project: string, name: string, } | { "scope": "steps", project: string, name: string, };
 
 export type StartReview = { name: string, request: Partial<Message>, };
@@ -199,21 +218,27 @@ export type Trial = { passed: boolean, steps: Array<TrialStep>, verified: Array<
 
 export type TrialStep = { step: string, passed: boolean, output: string, };
 
-export type TurnResult = { name: string, turn: number, status: TurnStatus, reply: string | null, worker: string, model: string | null, session: string | null, started_at: string | null, duration_ms: number | null, usage: Usage | null, changes: Array<Change> | null, ignored: Array<string>, error: Error | null, denied: Array<string>, undelivered: Array<string>, warnings: Array<string>, overlap: Array<string>, check: CheckResult | null, fix_reply: string | null, answer: JsonValue | null, verdict: Verdict | null, worktree: Worktree | null, retried_as: number | null, messages: Array<SentMessage> | null, steps: Array<Entry> | null, steps_dropped: number | null, };
+export type TurnResult = { name: string, turn: number, status: TurnStatus, reply: string | null, worker: string, model: string | null, session: string | null, started_at: string | null, duration_ms: number | null, usage: Usage | null, context: ContextUse | null, changes: Array<Change> | null, ignored: Array<string>, error: Error | null, denied: Array<string>, undelivered: Array<string>, warnings: Array<string>, overlap: Array<string>, check: CheckResult | null, fix_reply: string | null, answer: JsonValue | null, verdict: Verdict | null, worktree: Worktree | null, retried_as: number | null, messages: Array<SentMessage> | null, steps: Array<Entry> | null, steps_dropped: number | null, };
 
 export type TurnStatus = "queued" | "running" | "completed" | "failed" | "stopped" | "interrupted";
 
 export type Update = { name: string, turn: number, } & ({ "type": "accepted" } | { "type": "injected" } | { "type": "started" } | { "type": "finished", status: TurnStatus, succeeded: boolean, } | { "type": "done" } | { "type": "merged" } | { "type": "lagged", missed: number, } | Event);
 
-export type Usage = { input: number, cached: number | null, output: number, };
+export type Usage = { input: number, cached: number | null, output: number, cost?: Dollars | null, };
+
+export type UsageReport = { since: string | null, total: UsageTotal, workers: Array<WorkerUsage>, };
+
+export type UsageTotal = { turns: number, input: number | null, cached: number | null, output: number | null, cost: Dollars | null, turns_without_tokens: number, turns_without_cost: number, };
 
 export type Validate = { id: string, definition: JsonValue, };
 
 export type Verdict = "approve" | "changes" | "unknown";
 
-export type WorkerDetails = { login: Support, level: Level, steering: boolean, confined: boolean, default_model: string | null, default_effort: string | null, note: string | null, error: Error | null, record: TrackRecord | null, capabilities: Capabilities | null, models: Array<ModelRow>, superseded: number | null, };
+export type WorkerDetails = { login: Support, level: Level, steering: boolean, confined: boolean, default_model: string | null, default_effort: string | null, note: string | null, error: Error | null, quota?: Array<QuotaWindow>, spent: Spent | null, record: TrackRecord | null, capabilities: Capabilities | null, models: Array<ModelRow>, superseded: number | null, };
 
 export type WorkerRow = { id: string, allowed: boolean, };
+
+export type WorkerUsage = { worker: string, models: Array<ModelUsage>, turns: number, input: number | null, cached: number | null, output: number | null, cost: Dollars | null, turns_without_tokens: number, turns_without_cost: number, };
 
 export type Worktree = { path: string, branch: string, };
 

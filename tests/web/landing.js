@@ -6,7 +6,7 @@ import assert from "node:assert/strict";
 import { assertAccessible, ccBro, click, gone, goTo, onBoard, openTicket, see, sh } from "./browser.js";
 
 /** @param {string} name @param {string} text */
-const start = (name, text) => ccBro("say", name, text, "--worktree", "--worker", "agy");
+const start = (name, text) => ccBro("say", name, text, "--worktree", "--worker", "agy", "--title", name);
 
 /** @param {Page} page @param {string} label */
 const nextStepIs = (page, label) => page.locator(".actions .primary", { hasText: label }).waitFor();

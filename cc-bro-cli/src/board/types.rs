@@ -93,6 +93,7 @@ fn declarations() -> String {
     all.request::<template::RunTrial>();
     all.request::<template::Validate>();
     all.request::<ui::ListProjects>();
+    all.request::<usage::GetUsage>();
     all.request::<worker::GetDefinition>();
     all.request::<worker::ListPresets>();
     all.request::<worker::ListSavedWorkers>();

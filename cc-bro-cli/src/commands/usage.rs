@@ -27,7 +27,9 @@ pub struct ShowUsage {
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct GetUsage {
+    #[cfg_attr(test, ts(as = "Option<String>"))]
     since: Option<Timestamp>,
 }
 
