@@ -20,8 +20,8 @@ use regex::Regex;
 pub fn directives(prompt: &str) -> Vec<(&str, &str)> {
     static DIRECTIVE: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"\[\[([a-z-]+) ?(.*?)\]\]").unwrap());
-    // A review quotes the writer's prompts, whose directives were for the writer.
-    let own = prompt.rsplit("# Your answer").next().unwrap_or(prompt);
+    // A review or a hand-over quotes earlier prompts, whose directives were for another worker.
+    let own = prompt.rsplit("\n# Your ").next().unwrap_or(prompt);
     let mut found: Vec<_> = DIRECTIVE
         .captures_iter(own)
         .map(|it| it.extract().1)

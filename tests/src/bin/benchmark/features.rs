@@ -10,7 +10,9 @@ use cc_bro_core::transport::Factory;
 use cc_bro_tests::{World, media};
 use serde_json::json;
 
-use crate::measure::{Piped, line, milliseconds, race, race_and_tidy, run, runner_megabytes};
+use crate::measure::{
+    Piped, line, mcp_server, milliseconds, race, race_and_tidy, run, runner_megabytes,
+};
 
 pub fn roster() {
     let world = World::allowing("codex,pi:local");
@@ -167,41 +169,24 @@ pub fn template() {
 pub fn mcp() {
     let world = World::allowing("agy");
     world.ok("say t hi");
-    let start = || {
-        let mut server = Piped::start(world.command("mcp"));
-        let params = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "benchmark", "version": "1"}});
-        server.ask(
-            json!({"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": params}),
-            "serverInfo",
-        );
-        server
-    };
+    let mut start = || drop(mcp_server(&world));
     race(
         "From starting the server",
         30,
-        &mut [("to the answer to initialize, and its exit", &mut || {
-            drop(start())
-        })],
+        &mut [("to the answer to initialize, and its exit", &mut start)],
     );
-    let mut server = start();
-    let tools = server.ask(
-        format!(
-            "{}\n{}",
-            json!({"jsonrpc": "2.0", "method": "notifications/initialized"}),
-            json!({"jsonrpc": "2.0", "id": 1, "method": "tools/list"})
-        ),
-        "roster",
-    );
-    let call = json!({"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": {"name": "show", "arguments": {"name": "t"}}});
+    let mut server = mcp_server(&world);
+    let list = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/list"});
+    let tools = server.ask(list, "roster");
     race(
         "show",
         200,
         &mut [
             ("the whole call over MCP", &mut || {
-                _ = server.ask(&call, "echo: hi")
+                server.call_tool("show", json!({"name": "t"}));
             }),
             ("on the command line", &mut || {
-                _ = run(world.command("show t --json"), "echo: hi")
+                run(world.command("show t --json"), "echo: hi");
             }),
         ],
     );

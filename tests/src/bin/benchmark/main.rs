@@ -1,11 +1,14 @@
-//! `cargo benchmark [SECTION...]`: every figure in `docs/performance.md`. It reads memory from `/proc`, so it needs Linux.
+//! `cargo benchmark [SECTION...]`: every figure in `docs/performance.md`.
+//!
+//! It reads memory from `/proc`, so it needs Linux.
 
 mod features;
 mod measure;
 mod rivals;
 mod scale;
+mod worktrees;
 
-const SECTIONS: [(&str, fn()); 16] = [
+const SECTIONS: &[(&str, fn())] = &[
     ("codex", rivals::codex),
     ("first", rivals::first_turn),
     ("library", rivals::library),
@@ -17,6 +20,10 @@ const SECTIONS: [(&str, fn()); 16] = [
     ("crowd", scale::crowd),
     ("large", scale::large_turns),
     ("git", scale::git),
+    ("receipt", worktrees::receipt),
+    ("setup", worktrees::setup),
+    ("landing", worktrees::landing),
+    ("verbs", worktrees::verbs),
     ("roster", features::roster),
     ("attachments", features::attachments),
     ("template", features::template),
@@ -26,16 +33,14 @@ const SECTIONS: [(&str, fn()); 16] = [
 
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).collect();
-    let names = SECTIONS.map(|(name, _)| name);
-    assert!(
-        wanted.iter().all(|name| names.contains(&name.as_str())),
-        "the sections are {names:?}"
-    );
-    for (name, section) in SECTIONS
-        .iter()
-        .filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|it| it == name))
-    {
-        println!("\n## {name}");
-        section();
+    let names: Vec<&str> = SECTIONS.iter().map(|(name, _)| *name).collect();
+    for name in &wanted {
+        assert!(names.contains(&name.as_str()), "the sections are {names:?}");
+    }
+    for (name, section) in SECTIONS {
+        if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
+            println!("\n## {name}");
+            section();
+        }
     }
 }

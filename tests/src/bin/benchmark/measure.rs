@@ -5,7 +5,7 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 use std::time::Instant;
 
 use cc_bro_tests::{Ran, World};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 pub type Contender<'a> = (&'a str, &'a mut dyn FnMut());
 
@@ -15,7 +15,12 @@ pub fn milliseconds(work: impl FnOnce()) -> f64 {
     start.elapsed().as_secs_f64() * 1000.0
 }
 
-/// Runs the contenders in a shuffled order each round, after two rounds of warming up, and compares each with the first.
+/// A contender that makes itself ready for each round, and returns the milliseconds that count.
+pub type SelfTimed<'a> = (&'a str, &'a mut dyn FnMut() -> f64);
+
+const WARM_UP_ROUNDS: usize = 2;
+
+/// Runs the contenders in a shuffled order each round, and compares each with the first.
 pub fn race(title: &str, rounds: usize, contenders: &mut [Contender]) {
     race_and_tidy(title, rounds, contenders, || {});
 }
@@ -27,35 +32,68 @@ pub fn race_and_tidy(
     contenders: &mut [Contender],
     mut tidy: impl FnMut(),
 ) {
-    let (mut times, mut order) = (
-        vec![Vec::new(); contenders.len()],
-        Vec::from_iter(0..contenders.len()),
-    );
+    let names: Vec<&str> = contenders.iter().map(|(name, _)| *name).collect();
+    compare(title, rounds, &names, |index| {
+        let time = milliseconds(&mut contenders[index].1);
+        tidy();
+        time
+    });
+}
+
+/// Like [`race`], for contenders that have work to do before the clock starts.
+pub fn race_self_timed(title: &str, rounds: usize, contenders: &mut [SelfTimed]) {
+    let names: Vec<&str> = contenders.iter().map(|(name, _)| *name).collect();
+    compare(title, rounds, &names, |index| contenders[index].1());
+}
+
+fn compare(title: &str, rounds: usize, names: &[&str], mut time: impl FnMut(usize) -> f64) {
+    let mut times = vec![Vec::new(); names.len()];
+    let mut order = Vec::from_iter(0..names.len());
     let mut random = fastrand::Rng::with_seed(1);
-    for round in 0..rounds + 2 {
+    for round in 0..WARM_UP_ROUNDS + rounds {
         random.shuffle(&mut order);
-        for index in &order {
-            let time = milliseconds(&mut contenders[*index].1);
-            times[*index].extend((round >= 2).then_some(time));
-            tidy();
+        for &index in &order {
+            let taken = time(index);
+            if round >= WARM_UP_ROUNDS {
+                times[index].push(taken);
+            }
         }
     }
     println!("{title} ({rounds} rounds)");
-    for ((name, _), own) in contenders.iter().zip(&times) {
-        let (median, p95) = (percentile(own.clone(), 50), percentile(own.clone(), 95));
+    for (name, own) in names.iter().zip(&times) {
+        let median = percentile(own.clone(), 50);
+        let p95 = percentile(own.clone(), 95);
         let ratio = median / percentile(times[0].clone(), 50);
         // Taken round by round, a difference is not swamped by the machine's drift.
-        let difference = percentile(
-            own.iter()
-                .zip(&times[0])
-                .map(|(own, first)| own - first)
-                .collect(),
-            50,
-        );
+        let differences = own.iter().zip(&times[0]).map(|(own, first)| own - first);
+        let difference = percentile(differences.collect(), 50);
         println!(
             "  {name:<44} {median:>8.1} ms  p95 {p95:>8.1}  {ratio:>6.2}×  {difference:>+8.1} ms"
         );
     }
+}
+
+/// Commits this many small files, a hundred to a directory.
+pub fn fill_repository(world: &World, files: usize) {
+    for file in 0..files {
+        world.write(
+            format!("d{}/f{file}", file % (files / 100)),
+            file.to_string(),
+        );
+    }
+    // After a second, no file is so new that Git must read it again. Packing is left to no daemon.
+    world.sh("git config gc.auto 0; sleep 1; git add . && git commit -qm many && git repack -adq");
+}
+
+/// An MCP server that has been through its handshake.
+pub fn mcp_server(world: &World) -> Piped {
+    let mut server = Piped::start(world.command("mcp"));
+    let client = json!({"name": "benchmark", "version": "1"});
+    let params = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client});
+    let request = json!({"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": params});
+    server.ask(request, "serverInfo");
+    server.tell(json!({"jsonrpc": "2.0", "method": "notifications/initialized"}));
+    server
 }
 
 fn percentile(mut values: Vec<f64>, percent: usize) -> f64 {
@@ -116,14 +154,23 @@ impl Piped {
         Self(child, stdout)
     }
 
+    fn tell(&mut self, message: impl std::fmt::Display) {
+        let stdin = self.0.stdin.as_mut().unwrap();
+        stdin.write_all(format!("{message}\n").as_bytes()).unwrap();
+    }
+
+    /// Calls a tool of an MCP server, which must succeed.
+    pub fn call_tool(&mut self, name: &str, arguments: Value) -> String {
+        let params = json!({"name": name, "arguments": arguments});
+        let request = json!({"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": params});
+        let answer = self.ask(request, r#""id":2"#);
+        assert!(answer.contains(r#""isError":false"#), "{answer}");
+        answer
+    }
+
     /// Sends a line, and returns the first line after it that holds `ending`.
     pub fn ask(&mut self, request: impl std::fmt::Display, ending: &str) -> String {
-        self.0
-            .stdin
-            .as_ref()
-            .unwrap()
-            .write_all(format!("{request}\n").as_bytes())
-            .unwrap();
+        self.tell(request);
         (&mut self.1)
             .lines()
             .map(Result::unwrap)

@@ -3,7 +3,7 @@
 use cc_bro_tests::{World, eventually};
 use serde_json::Value;
 
-use crate::measure::{milliseconds, race, run, runner_megabytes};
+use crate::measure::{fill_repository, milliseconds, race, run, runner_megabytes};
 
 /// Copies a real ticket's rows until there are `tickets`, none of them done.
 fn with_tickets(tickets: usize) -> World {
@@ -108,10 +108,7 @@ pub fn large_turns() {
 pub fn git() {
     let [mut outside, small, large] = [(); 3].map(|()| World::with(&["agy"]));
     outside.dir = outside.path("tmp");
-    (0..50_000)
-        .for_each(|file| _ = large.write(format!("d{}/f{file}", file % 500), file.to_string()));
-    // After a second, no file is so new that Git must read it again.
-    large.sh("sleep 1; git add . && git -c gc.auto=0 commit -qm many");
+    fill_repository(&large, 50_000);
     [&outside, &small, &large]
         .iter()
         .for_each(|world| _ = world.ok("init --allow agy"));
