@@ -171,6 +171,24 @@ mod crew {
         Some((process.pid().as_u32(), name))
     }
 
+    /// Whether some running process has `word` as an argument.
+    pub(crate) fn is_argument(word: &str) -> bool {
+        use super::{ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
+
+        let Ok(mut system) = System::new() else {
+            return false;
+        };
+        let details = ProcessRefreshKind::nothing()
+            .without_tasks()
+            .with_cmd(UpdateKind::Always);
+        system.refresh_processes_specifics(ProcessesToUpdate::All, true, details);
+        let mut arguments = system
+            .processes()
+            .values()
+            .flat_map(|process| process.cmd());
+        arguments.any(|argument| argument == word)
+    }
+
     /// A path as Git prints it.
     pub(crate) fn path_from_bytes(bytes: &[u8]) -> &Path {
         Path::new(OsStr::from_bytes(bytes))

@@ -6,6 +6,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -16,6 +17,9 @@ use super::tracker::Subject;
 use super::tree::Entry;
 use super::{Checkout, Repo, files, some_of};
 use crate::{ErrorKind, Result, ResultExt, platform};
+
+/// Git has taken its lock on the index within this time of its start.
+const LOCKING_TIME: Duration = Duration::from_secs(10);
 
 /// How an attempt to move a branch ended.
 #[derive(Debug, PartialEq, Eq)]
@@ -284,7 +288,22 @@ impl Repo {
         if let Some(journal) = journal
             && let Some(holder) = Checkout::at(&journal.top)
         {
-            // Git may still be at work.
+            // The locks are those of our own Git if they are as old as the journal and it has died.
+            let commit = journal.new.clone();
+            let is_running =
+                crate::sync::blocking(move || Ok(platform::is_argument(&commit))).await?;
+            let began = files::last_change(&self.journal_dir().join("move.json"));
+            for lock in locks(&holder, &journal.branch) {
+                let age = files::last_change(&lock).zip(began);
+                let age = age.and_then(|(locked, began)| locked.duration_since(began).ok());
+                if !is_running && age.is_some_and(|age| age < LOCKING_TIME) {
+                    files::remove_all(&lock).await?;
+                }
+            }
+            if is_running {
+                let error = ErrorKind::Busy.because("Git is still at work on an earlier merge");
+                return Err(error.with_hint("Merge again once it has ended."));
+            }
             require_unlocked(&holder, &journal.branch)?;
             let head = holder.git(&self.host).commit_named("HEAD").await?;
             if head.as_ref() == Some(&journal.old) {
