@@ -11,6 +11,7 @@ mod commands;
 mod reference;
 
 mod app;
+mod lock_files;
 mod mcp;
 
 mod client;

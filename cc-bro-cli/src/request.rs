@@ -134,6 +134,9 @@ pub struct FindProject;
 #[derive(Serialize, Deserialize)]
 pub struct FoundProject {
     pub project: PathBuf,
+    /// A command for the `setup` setting, from the lock files.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub suggested_setup: Option<String>,
 }
 
 impl Advise for FoundProject {}
@@ -143,7 +146,10 @@ impl Request for FindProject {
     const MODE: Mode = Mode::Read;
 
     async fn answer(self, context: &Context) -> Result<FoundProject> {
-        let project = context.project()?.root().to_owned();
-        Ok(FoundProject { project })
+        let project = context.project()?;
+        Ok(FoundProject {
+            project: project.root().to_owned(),
+            suggested_setup: crate::lock_files::suggested_setup(&project)?,
+        })
     }
 }

@@ -13,6 +13,7 @@ use super::roster::GetRoster;
 use crate::advice::Advise;
 use crate::app::{App, Command};
 use crate::client::Client;
+use crate::lock_files;
 use crate::mcp::Tool;
 use crate::output::{Exit, harmless};
 use crate::protocol::RunnerInfo;
@@ -33,6 +34,8 @@ struct Report {
     /// What confines workers and checks, if anything does.
     confinement: Option<&'static str>,
     project: Option<PathBuf>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    suggested_setup: Option<String>,
     workers: Vec<WorkerReport>,
     problems: Vec<Problem>,
     /// The same findings, for people.
@@ -149,6 +152,12 @@ impl Report {
             Ok(found) => {
                 self.pass("project", &found.project.display().to_string());
                 self.project = Some(found.project);
+                if let Some(command) = &found.suggested_setup {
+                    let error =
+                        ErrorKind::NotFound.because("none, so a worktree has no dependencies");
+                    self.mention("setup", &error.with_hint(lock_files::advice(command)));
+                }
+                self.suggested_setup = found.suggested_setup;
             }
             Err(error) => self.mention("project", &error),
         }

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::roster::GetRoster;
 use crate::advice::Advise;
 use crate::app::{App, Command, require_terminal};
+use crate::lock_files;
 use crate::mcp::Tool;
 use crate::output::{self, Exit, harmless};
 use crate::progress::Spinner;
@@ -41,6 +42,9 @@ pub struct Initialized {
     removed: Vec<String>,
     /// Why some of the allowed workers cannot be used yet.
     problems: Vec<Error>,
+    /// A command for the `setup` setting, from the lock files.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    suggested_setup: Option<String>,
 }
 
 impl Advise for Initialized {
@@ -95,6 +99,7 @@ impl Request for Init {
             default_worker: setting(&project, "default_worker")?,
             removed,
             problems,
+            suggested_setup: lock_files::suggested_setup(&project)?,
         })
     }
 }
@@ -148,6 +153,9 @@ fn render(answer: Initialized) -> String {
     text += "Next: cc-bro say NAME \"what to do\"";
     if answer.default_worker.is_none() && answer.allow.len() > 1 {
         text += " --worker ID";
+    }
+    if let Some(command) = &answer.suggested_setup {
+        text += &format!("\n{}", lock_files::advice(command));
     }
     harmless(&text).into_owned()
 }
