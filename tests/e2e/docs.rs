@@ -29,6 +29,9 @@ fn every_shell_block_runs() {
     let mut ran = 0;
     for (_, page) in pages().filter(|(_, page)| page.contains("```sh\n")) {
         let world = documented_world();
+        if page.contains("config set setup") {
+            crate::landing::npm_project(&world);
+        }
         world.ok("init --allow codex,pi:anthropic --default-worker codex");
         world.script(
             "my-agent",

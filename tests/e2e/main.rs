@@ -14,6 +14,7 @@ mod docs;
 mod examples;
 mod faults;
 mod home;
+mod landing;
 mod library;
 mod machine;
 mod managers;

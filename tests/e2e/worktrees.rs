@@ -7,7 +7,7 @@ use crate::changes::git_state;
 use crate::tickets::column;
 
 /// Starts a ticket in a worktree, where it runs `command`. Returns the worktree's path.
-fn work(world: &World, name: &str, command: &str) -> String {
+pub fn work(world: &World, name: &str, command: &str) -> String {
     world.ok(&format!(
         "say {name} '[[run {command}]]' --worktree --title 'Do {name}'"
     ))["worktree"]["path"]
@@ -226,35 +226,58 @@ fn clean_removes_only_what_is_done_and_merged() {
     );
 }
 
-/// Wraps Git so that it kills the runner after as many calls as the returned file says.
-fn fused_git(world: &World) -> String {
-    let (git, fuse) = (
-        world.sh("readlink ../bin/git"),
-        world.path("fuse").display().to_string(),
-    );
-    // Some calls run side by side, so each adds a line: rewriting a counter would lose counts.
-    let burn = format!(
-        "test -e {fuse} && echo >> {fuse} && test $(wc -l < {fuse}) -gt $(head -1 {fuse}) && rm {fuse} && kill -9 $PPID"
-    );
-    world.script("git", &format!("{burn}\nexec {git} \"$@\""));
-    fuse
+/// Wraps Git, so that it can kill the runner at its start.
+pub struct Fuse(tempfile::TempDir);
+
+impl Fuse {
+    pub fn new(world: &World) -> Self {
+        // Git is mostly confined, and this is one place that it may still write.
+        let dir = tempfile::tempdir_in("/dev/shm").unwrap();
+        let fuse = dir.path().join("fuse");
+        let fuse = fuse.display();
+        let git = world.sh("readlink ../bin/git");
+        // Some calls run side by side, so each adds a line: rewriting a counter would lose counts.
+        let burn = format!(
+            "test -e {fuse} && echo >> {fuse} && read -r limit runner < {fuse} && \
+             test $(wc -l < {fuse}) -gt $limit && rm {fuse} && kill -9 $runner"
+        );
+        world.script("git", &format!("{burn}\nexec {git} \"$@\""));
+        Self(dir)
+    }
+
+    /// Runs a command whose runner is killed if it starts Git more than `calls` times.
+    pub fn run(&self, world: &World, calls: usize, arguments: &str) -> Ran {
+        world.ok("config get check");
+        let fuse = world.write(
+            self.0.path().join("fuse"),
+            format!("{} {}\n", calls + 1, world.runner()),
+        );
+        let ran = world.run(arguments);
+        // It is gone if it has burnt.
+        let _ = std::fs::remove_file(fuse);
+        cc_bro_tests::eventually("Git to finish", || world.pids("core.hooksPath").is_empty());
+        ran
+    }
 }
 
 #[test]
-fn a_kill_at_any_point_of_making_a_worktree_leaves_the_name_free() {
+fn a_kill_at_any_point_of_making_a_worktree_strands_nothing() {
     let world = World::allowing("agy");
-    let fuse = fused_git(&world);
-    for calls in 0.. {
-        world.write(&fuse, calls.to_string());
-        let accepted = world.run(&format!("say t{calls} hi --worktree --bg")).code == 0;
-        let _ = std::fs::remove_file(&fuse);
-        cc_bro_tests::eventually("Git to finish", || world.pids("core.hooksPath").is_empty());
-        if accepted || world.run(&format!("show t{calls}")).code == 0 {
-            assert!(calls >= 4, "only {calls} points were tried");
+    let fuse = Fuse::new(&world);
+    for calls in (0..).step_by(2) {
+        let say = format!("say t{calls} hi --worktree");
+        if fuse.run(&world, calls, &say).code == 0 && calls >= 15 {
             break;
         }
-        work(&world, &format!("t{calls}"), "true");
-        assert_eq!(world.sh("git worktree list").lines().count(), calls + 2);
+        if world.run(&format!("show t{calls}")).code == 0 {
+            world.ok(&format!("say t{calls} again"));
+        } else {
+            world.ok(&say);
+        }
+        let worktrees =
+            world.sh("git worktree list; cat ~/.cc-bro/projects/1/worktrees/*/README.md");
+        assert_eq!(worktrees.matches("cc-bro/t").count(), calls / 2 + 1);
+        assert_eq!(worktrees.matches("three").count(), calls / 2 + 1);
     }
 }
 
@@ -277,7 +300,7 @@ fn a_merge_that_has_landed_is_never_reported_as_refused() {
 #[test]
 fn a_kill_at_any_point_of_merge_or_clean_loses_no_work() {
     let world = World::allowing("agy");
-    let fuse = fused_git(&world);
+    let fuse = Fuse::new(&world);
     for (command, least) in [("merge", 15), ("clean", 8)] {
         for calls in (0..).step_by(5) {
             let name = format!("{command}{calls}");
@@ -290,10 +313,7 @@ fn a_kill_at_any_point_of_merge_or_clean_loses_no_work() {
             };
             (command == "clean")
                 .then(|| world.sh(&format!("cc-bro merge {name} && cc-bro done {name}")));
-            world.write(&fuse, calls.to_string());
-            let survived = world.run(&arguments).code == 0;
-            let _ = std::fs::remove_file(&fuse);
-            cc_bro_tests::eventually("Git to finish", || world.pids("core.hooksPath").is_empty());
+            let survived = fuse.run(&world, calls, &arguments).code == 0;
             assert!(world.has(&name) || world.has(format!("{path}/{name}")));
             world.ok(&arguments);
             assert_eq!(

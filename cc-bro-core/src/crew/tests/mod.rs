@@ -2,12 +2,14 @@
 
 mod embedding;
 mod evidence;
+mod landing;
 mod layers;
 mod origins;
 mod queue;
 mod reviews;
 mod spending;
 mod store;
+mod worktrees;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
