@@ -67,9 +67,14 @@ impl App {
     }
 }
 
+/// Whether a person is there to ask.
+pub fn has_terminal() -> bool {
+    std::io::stdin().is_terminal() && std::io::stderr().is_terminal()
+}
+
 /// Refuses what only a person may do, when no person is there.
 pub fn require_terminal(action: &str, hint: impl Into<String>) -> Result<()> {
-    if std::io::stdin().is_terminal() && std::io::stderr().is_terminal() {
+    if has_terminal() {
         return Ok(());
     }
     Err(ErrorKind::NotAllowed

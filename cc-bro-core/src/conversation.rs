@@ -95,6 +95,8 @@ impl Conversation {
             .validate_access(self.spec.access, self.spec.host.sandbox().is_enabled())?;
         self.descriptor
             .validate_choice(self.spec.model.as_deref(), self.spec.effort.as_deref())?;
+        self.descriptor
+            .validate_network(self.spec.network, self.spec.access)?;
         admit_text(&input.text)?;
         self.descriptor.validate_argument(&input.text)?;
         self.admit_attachments(&input).await?;

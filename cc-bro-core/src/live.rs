@@ -42,6 +42,8 @@ struct Requests {
     last_steer: u32,
     stop: bool,
     pending: Option<questions::Pending>,
+    /// How long the turn waited on its earlier questions.
+    waited: Duration,
 }
 
 #[derive(Debug)]

@@ -106,6 +106,9 @@ fn settings(spec: &SessionSpec) -> Value {
         }),
         Access::ReadOnly | Access::Full => json!({"sandbox": {"enabled": false}}),
     };
+    if spec.access == Access::Edit && spec.network {
+        settings["sandbox"]["network"] = json!({"allowedDomains": ["*"]});
+    }
     if spec.access == Access::Edit && spec.takes_questions {
         // A rule that asks beats those that allow, the user's included.
         settings["permissions"]["ask"] = json!(["Bash(dangerouslyDisableSandbox:true)"]);

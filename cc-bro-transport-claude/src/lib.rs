@@ -50,6 +50,7 @@ impl Transport for Claude {
             .with_efforts()
             .with_read_only()
             .with_sandbox()
+            .with_network_switch()
             .with_formats(&[
                 "image/png",
                 "image/jpeg",

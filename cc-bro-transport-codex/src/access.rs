@@ -3,7 +3,7 @@
 //! Naming a sandbox mode would replace the user's permission profile, with its deny rules. So each
 //! confined level is a profile that extends the user's.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use cc_bro_core::transport::{Host, SessionSpec};
 use cc_bro_core::{Access, ErrorKind, Result};
@@ -27,46 +27,45 @@ pub struct Settings {
 impl Settings {
     /// `layers` are the sources of `config`, where Codex has named them.
     pub fn new(spec: &SessionSpec, config: &Config, layers: Option<&[Layer]>) -> Result<Self> {
-        // A command that matches one of the user's allow rules runs outside the sandbox, unless the
-        // profile denies some path. A denial also costs each turn 30 ms, so it is not always there.
-        let mut denied = None;
-        if layers.is_none_or(|layers| has_rules(&spec.host, layers)) {
-            denied = Some(spec.host.data_dir("codex-denied")?);
-        }
-        let mut settings = Self::denying(denied.as_deref(), spec.access, config);
-        if spec.takes_questions {
-            let feature = "features.default_mode_request_user_input";
-            settings.overrides.insert(feature.into(), true.into());
-        }
-        Ok(settings)
-    }
-
-    fn denying(denied: Option<&Path>, access: Access, config: &Config) -> Self {
+        let host = &spec.host;
         let mut overrides = Map::new();
         // Both call the model between turns.
         overrides.insert("features.goals".into(), false.into());
         overrides.insert("features.memories".into(), false.into());
-        let mut profile = match access {
+        if spec.takes_questions {
+            let feature = "features.default_mode_request_user_input";
+            overrides.insert(feature.into(), true.into());
+        }
+        let mut profile = match spec.access {
             Access::ReadOnly => {
                 disable_mcp(config, &mut overrides);
                 read_only_profile(config)
             }
-            Access::Edit => edit_profile(config),
+            Access::Edit => {
+                let home = Path::new(host.env().get("HOME").unwrap_or_default());
+                edit_profile(config, &host.writable_paths(), home)
+            }
             Access::Full => {
-                return Self {
+                return Ok(Self {
                     profile: FULL_ACCESS,
                     overrides,
-                };
+                });
             }
         };
-        if let Some(denied) = denied {
-            profile["filesystem"][denied.to_string_lossy().as_ref()] = "deny".into();
+        if spec.network {
+            profile["network"] = json!({"enabled": true});
+        }
+        // A command that matches one of the user's allow rules runs outside the sandbox, unless the
+        // profile denies some path. A denial also costs each turn 30 ms, so it is not always there.
+        if layers.is_none_or(|layers| has_rules(host, layers)) {
+            let empty = host.data_dir("codex-denied")?;
+            profile["filesystem"][empty.to_string_lossy().as_ref()] = "deny".into();
         }
         overrides.insert(format!("permissions.{PROFILE}"), profile);
-        Self {
+        Ok(Self {
             profile: PROFILE,
             overrides,
-        }
+        })
     }
 }
 
@@ -117,14 +116,33 @@ fn read_only_profile(config: &Config) -> Value {
     })
 }
 
-fn edit_profile(config: &Config) -> Value {
-    match users_profile(config) {
-        Some(base) => json!({"extends": base, "filesystem": {CHECKOUT: {".": "write"}}}),
-        None => match &config.sandbox_workspace_write {
-            Some(settings) => workspace_profile(settings),
-            None => json!({"extends": WORKSPACE}),
-        },
+/// It may also write each of `writable` that the user's profile says nothing against.
+fn edit_profile(config: &Config, writable: &[PathBuf], home: &Path) -> Value {
+    let mut profile = match (users_profile(config), &config.sandbox_workspace_write) {
+        (Some(base), _) => json!({"extends": base, "filesystem": {CHECKOUT: {".": "write"}}}),
+        (None, Some(settings)) => workspace_profile(settings),
+        (None, None) => json!({"extends": WORKSPACE}),
+    };
+    // The most specific entry wins, so a write below one of these would undo it.
+    let mut restricted = Vec::new();
+    for (path, access) in filesystem_of(users_profile(config).unwrap_or(WORKSPACE), config) {
+        if access == "write" || access == "read" {
+            continue;
+        }
+        let path = match path.strip_prefix('~') {
+            Some(rest) => home.join(rest.trim_start_matches('/')),
+            None if path == ":root" => PathBuf::from("/"),
+            None => PathBuf::from(path),
+        };
+        restricted.extend(path.canonicalize());
+        restricted.push(path);
     }
+    for path in writable {
+        if !restricted.iter().any(|denied| path.starts_with(denied)) {
+            profile["filesystem"][path.to_string_lossy().as_ref()] = "write".into();
+        }
+    }
+    profile
 }
 
 /// Codex ignores `[sandbox_workspace_write]` once a profile is selected.
@@ -207,10 +225,8 @@ fn writes_as_reads(entries: &Map<String, Value>) -> Map<String, Value> {
 mod tests {
     use super::*;
 
-    fn profile(access: Access, config: &str) -> Value {
-        let config = toml::from_str(config).unwrap();
-        Settings::denying(Some(Path::new("/empty")), access, &config).overrides["permissions.cc-bro"]
-            .clone()
+    fn parse(config: &str) -> Config {
+        toml::from_str(config).unwrap()
     }
 
     #[test]
@@ -228,27 +244,36 @@ mod tests {
         let expected = json!({
             "extends": "child",
             "filesystem": {
-                "/empty": "deny",
                 "/out": "read",
                 ":slash_tmp": "read",
                 ":workspace_roots": {".": "read"},
             },
             "network": {"enabled": false},
         });
-        assert_eq!(profile(Access::ReadOnly, config), expected);
+        assert_eq!(read_only_profile(&parse(config)), expected);
     }
 
     #[test]
     fn a_profile_that_extends_itself_is_left_for_codex_to_refuse() {
         let config = "default_permissions = 'a'\npermissions.a.extends = 'a'";
-        assert_eq!(profile(Access::ReadOnly, config)["extends"], "a");
+        assert_eq!(read_only_profile(&parse(config))["extends"], "a");
     }
 
     #[test]
     fn an_unconfined_default_is_not_inherited() {
         let config = "default_permissions = ':danger-full-access'";
-        assert_eq!(profile(Access::Edit, config)["extends"], WORKSPACE);
+        let profile = edit_profile(&parse(config), &[], Path::new("/home"));
+        assert_eq!(profile["extends"], WORKSPACE);
         assert!(verify(Access::Edit, Sandbox::Other).is_err());
         assert!(verify(Access::ReadOnly, Sandbox::WorkspaceWrite).is_err());
+    }
+
+    #[test]
+    fn a_cache_is_not_opened_below_a_denial() {
+        let config = "default_permissions = 'a'\npermissions.a.filesystem = {'~/.cargo' = 'deny'}";
+        let caches = ["/home/.cargo/registry".into(), "/home/.npm".into()];
+        let profile = edit_profile(&parse(config), &caches, Path::new("/home"));
+        let expected = json!({":workspace_roots": {".": "write"}, "/home/.npm": "write"});
+        assert_eq!(profile["filesystem"], expected);
     }
 }

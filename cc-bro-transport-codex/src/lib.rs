@@ -61,6 +61,7 @@ impl Transport for Codex {
             .with_efforts()
             .with_read_only()
             .with_sandbox()
+            .with_network_switch()
             .with_formats(&[&IMAGES[..], &AUDIO].concat())
             .with_max_image_side(6000)
             .with_login(&["login"])

@@ -162,8 +162,13 @@ fn the_users_own_sandbox_settings_apply() {
             extra.parent().unwrap()
         ),
     );
-    world.ok("say t '[[run touch ../extra/new ../outside]]'");
-    assert!(world.has("../extra/new") && !world.has("../outside"));
+    let named = world.write("../named/file", "");
+    world.ok(&format!(
+        "config set writable {:?}",
+        named.parent().unwrap()
+    ));
+    world.ok("say t '[[run touch ../extra/new ../named/new ../outside]]'");
+    assert!(world.has("../extra/new") && world.has("../named/new") && !world.has("../outside"));
 }
 
 #[test]

@@ -174,6 +174,10 @@ pub(super) fn wording(remedy: &Remedy) -> String {
              confine false --global`."
                 .to_owned()
         }
+        Remedy::AnswerInPerson { ticket } => format!(
+            "The user can run `cc-bro answer {ticket} --allow` in a terminal, or answer on the \
+             board. `cc-bro answer {ticket} --deny` lets the worker go on without."
+        ),
         Remedy::DoItYourself => {
             "Do the work yourself. The user can permit this: `cc-bro config set \
              allow_nested true`."

@@ -80,6 +80,12 @@ fn table(list: TicketList) -> String {
     ];
     let rows: Vec<_> = list.tickets.iter().map(row).collect();
     let mut text = render::table(header, &rows);
+    for ticket in &list.tickets {
+        if let Some(question) = &ticket.question {
+            let question = one_line(&question.to_string(), 100);
+            text += &format!("\n{} asks: {question}", ticket.name);
+        }
+    }
     if list.more {
         text += "\nThere are more: `--limit 0` lists them all.";
     }
@@ -98,6 +104,9 @@ fn row(ticket: &TicketSummary) -> [String; 9] {
         None => "",
     };
     let mut turn = format!("{} {}", ticket.turn, render::status(ticket.status));
+    if ticket.question.is_some() {
+        turn += ", asks";
+    }
     if let Some(turns) = render::hidden_unanswered(ticket) {
         turn += &format!(", {turns} unanswered");
     }

@@ -7,6 +7,7 @@ macro_rules! example {
     ($($line:literal),+) => { concat!("Example:", $("\n  cc-bro ", $line),+) };
 }
 
+pub mod answer;
 pub mod clean;
 pub mod commit;
 pub mod completions;
@@ -88,6 +89,7 @@ commands! {
     Roster(roster::ShowRoster),
     Say(say::Say),
     Wait(wait::Wait),
+    Answer(answer::GiveAnswer),
     Review(review::Review),
     Show(show::Show),
     Ls(ls::Ls),
@@ -117,6 +119,7 @@ commands! {
 
 requests! {
     "actions" => worker::GetActions,
+    "answer" => answer::SendAnswer,
     "clean" => clean::Clean,
     "commit" => commit::Commit,
     "configure" => config::Configure,

@@ -4,7 +4,7 @@ use cc_bro_core::crew::roster::{
     Capabilities, Limit, ModelRow, Roster, RosterQuery, Source, TrackRecord, WorkerDetails,
     WorkerRow,
 };
-use cc_bro_core::transport::Level;
+use cc_bro_core::transport::{Level, Network};
 use cc_bro_core::{Modality, Result, Support};
 use console::style;
 use schemars::JsonSchema;
@@ -158,6 +158,11 @@ fn facts<'a>(row: &WorkerRow, details: &'a WorkerDetails, roster: &Roster) -> Ve
         "confined"
     } else {
         "not confined"
+    });
+    facts.push(match details.network {
+        Network::Open => "has the network",
+        Network::OnRequest => "network on request",
+        _ => "network sandboxed",
     });
     facts
 }

@@ -65,6 +65,16 @@ pub struct Say {
     #[arg(long, value_name = "REF|TICKET|.")]
     #[schemars(description = "Start a worktree from a ref, a ticket, or . (uncommitted files)")]
     from: Option<String>,
+    /// Let the worker's questions wait for `cc-bro answer`, from now on; --ask=false ends that
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "true", hide_possible_values = true)]
+    #[schemars(description = "Let the worker ask questions")]
+    ask: Option<bool>,
+    /// Open the network in the worker's sandbox, from now on; this needs the setting allow_network
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "true", hide_possible_values = true)]
+    #[schemars(description = "Needs the setting allow_network")]
+    network: Option<bool>,
     /// Wait for the running turn instead of joining it
     #[arg(long)]
     #[serde(default)]
@@ -140,6 +150,8 @@ impl Say {
         message.access = self.access;
         message.worktree = self.worktree;
         message.from = self.from;
+        message.ask = self.ask;
+        message.network = self.network;
         message.queue = self.queue;
         message.findings = self.findings;
         message.check = self.check;

@@ -112,7 +112,9 @@ fn overview(ticket: &Ticket) -> Vec<String> {
             "Unanswered: turn {turns}. `cc-bro retry {name}` sends that again."
         ));
     }
-    if let Some(step) = &summary.step {
+    if let Some(question) = &summary.question {
+        lines.push(format!("Asks: {}", one_line(&question.to_string(), 100)));
+    } else if let Some(step) = &summary.step {
         lines.push(format!("Now: {}", one_line(step, 100)));
     }
     lines

@@ -3,14 +3,15 @@
 pub mod all;
 
 use std::str::FromStr;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use cc_bro_core::crew::{Delivery, Receipt, TurnResult, Update};
 use cc_bro_core::{Error, ErrorKind, Project, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::app::{App, Command};
+use super::answer::ask_in_terminal;
+use crate::app::{App, Command, has_terminal};
 use crate::mcp::{Effect, Manager, Tool, ToolAnswer, ToolArguments, misuse};
 use crate::output::{self, Exit, harmless, labelled, one_line};
 use crate::progress::Spinner;
@@ -115,9 +116,9 @@ impl Request for WaitForTurn {
         let turns = self.targets();
         tokio::select! {
             biased;
-            result = project.wait_any(&turns) => result,
+            result = project.wait_any_or_question(&turns) => result,
             () = tokio::time::sleep(self.timeout.unwrap_or(Duration::MAX)) => {
-                // Having been polled, `wait_any` has refused an empty list.
+                // Having been polled, the wait has refused an empty list.
                 let (name, turn) = turns[0];
                 project.turn(name, turn)
             }
@@ -234,8 +235,26 @@ impl Waiting {
         {
             output::remark(&labelled("queued", reason));
         }
-        wait_and_print(app, turn_of(receipt), self.timeout)
+        self.answer_in_terminal(app, receipt)
+            .and_then(|timeout| wait_and_print(app, turn_of(receipt), timeout))
             .map_err(|error| failed_after(receipt, &error))
+    }
+
+    /// Puts the turn's questions to the person at the terminal, if there is one, until it ends.
+    ///
+    /// Returns what is left of the timeout, which does not run while they think.
+    fn answer_in_terminal(self, app: &App, receipt: &Receipt) -> Result<Option<Seconds>> {
+        let mut timeout = self.timeout;
+        while has_terminal() && !app.output.json {
+            let start = Instant::now();
+            let answer = follow_with_spinner(app, turn_of(receipt), timeout, |request| request)?;
+            timeout = timeout.map(|Seconds(limit)| Seconds(limit.saturating_sub(start.elapsed())));
+            match answer.parse()?.question {
+                Some(question) if ask_in_terminal(app, &receipt.name, &question)? => {}
+                _ => break,
+            }
+        }
+        Ok(timeout)
     }
 
     /// Like [`run`](Self::run), for an MCP tool.
@@ -365,6 +384,8 @@ fn exit_code(result: &TurnResult) -> Exit {
         Exit::Done
     } else if result.status.is_finished() {
         Exit::Failed
+    } else if result.question.is_some() {
+        Exit::Asked
     } else {
         Exit::TimedOut
     }
@@ -386,7 +407,7 @@ fn print_result(result: &TurnResult, is_one_of_several: bool) {
     for line in render::remarks(result) {
         output::remark(&line);
     }
-    if !status.is_finished() {
+    if !status.is_finished() && result.question.is_none() {
         output::remark(&format!(
             "{name} is still {status}. `cc-bro wait {name} {turn}` goes on waiting."
         ));

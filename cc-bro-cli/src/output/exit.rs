@@ -14,6 +14,8 @@ pub enum Exit {
     TimedOut = 3,
     /// A fault in cc-bro or its store.
     Fault = 4,
+    /// The turn waits for an answer.
+    Asked = 5,
 }
 
 impl From<Exit> for ExitCode {

@@ -19,6 +19,8 @@ pub fn event(event: &Event) -> Option<String> {
         Event::Text { text } => format!("“{}”", text.trim()),
         Event::Retry { reason } => format!("retrying: {reason}"),
         Event::Warning { message } => format!("warning: {message}"),
+        Event::Question(question) => format!("asks: {question}"),
+        Event::Answered { answer, .. } => format!("answer: {answer}"),
         Event::Delivered { steer, .. } => format!("follow-up {steer} reached the model"),
         _ => return None,
     };

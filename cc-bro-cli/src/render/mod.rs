@@ -9,7 +9,7 @@ use console::{Alignment, measure_text_width, pad_str, style};
 pub use events::{event, update};
 pub use quota::quota;
 use serde_json::Value;
-pub use turns::{change, hidden_unanswered, remarks, review, status, worktree};
+pub use turns::{change, hidden_unanswered, question, remarks, review, status, worktree};
 
 use crate::output::harmless;
 

@@ -3,6 +3,7 @@
 use cc_bro_core::crew::{
     Change, ChangeKind, CheckResult, ReviewLink, TicketSummary, TurnResult, TurnStatus, Worktree,
 };
+use cc_bro_core::{Question, QuestionKind};
 use console::style;
 
 use crate::output::{describe, harmless, labelled, one_line};
@@ -17,6 +18,13 @@ pub fn remarks(result: &TurnResult) -> Vec<String> {
     }
     for tool in &result.denied {
         lines.push(labelled("denied", tool));
+    }
+    for left in &result.left_questions {
+        lines.push(question(left));
+    }
+    if let Some(waiting) = &result.question {
+        lines.push(question(waiting));
+        lines.push(labelled("hint", &how_to_answer(&result.name, waiting)));
     }
     for text in &result.undelivered {
         lines.push(labelled("undelivered", &one_line(text, 100)));
@@ -59,6 +67,20 @@ pub fn remarks(result: &TurnResult) -> Vec<String> {
         lines.push(describe(error));
     }
     lines
+}
+
+/// A question, whole. Its later lines are indented, so that none can pass for cc-bro's own.
+pub fn question(question: &Question) -> String {
+    labelled("question", &question.to_string().replace('\n', "\n    "))
+}
+
+fn how_to_answer(name: &str, question: &Question) -> String {
+    let given = match question.kind {
+        QuestionKind::Permission => "--allow",
+        _ => "TEXT",
+    };
+    let id = &question.id;
+    format!("Run `cc-bro answer {name} --question {id} {given}`, or the same with `--deny`.")
 }
 
 fn check(result: &CheckResult) -> String {

@@ -4,6 +4,7 @@ use std::future::pending;
 use std::sync::Mutex;
 
 use futures_util::future::BoxFuture;
+use tokio::time::Instant;
 
 use super::{Live, MAX_REMARKS, Remote};
 use crate::process::Host;
@@ -31,6 +32,7 @@ pub(super) struct Questions {
 pub(super) struct Pending {
     question: Question,
     answer: Option<Answer>,
+    since: Instant,
 }
 
 /// Withdraws the question however the wait ends, a dropped turn included.
@@ -39,7 +41,11 @@ struct Withdraw(Remote);
 impl Drop for Withdraw {
     fn drop(&mut self) {
         self.0.report_progress();
-        self.0.requests.send_modify(|it| it.pending = None);
+        self.0.requests.send_modify(|requests| {
+            if let Some(pending) = requests.pending.take() {
+                requests.waited += pending.since.elapsed();
+            }
+        });
     }
 }
 
@@ -74,6 +80,22 @@ impl Remote {
             outcome.is_ok()
         });
         outcome
+    }
+
+    /// Sleeps for `limit`, not counting the time that the turn waits for answers.
+    #[cfg(feature = "crew")]
+    pub(crate) async fn sleep_while_working(&self, limit: std::time::Duration) {
+        let start = Instant::now();
+        let mut changes = self.requests.subscribe();
+        loop {
+            let working = changes.wait_for(|requests| requests.pending.is_none());
+            let waited = working.await.map(|it| it.waited).unwrap_or_default();
+            let deadline = start + limit + waited;
+            if Instant::now() >= deadline {
+                return;
+            }
+            tokio::time::sleep_until(deadline).await;
+        }
     }
 
     async fn answered(&self) -> Option<Answer> {
@@ -161,6 +183,7 @@ impl Live {
             requests.pending = Some(Pending {
                 question: question.clone(),
                 answer: None,
+                since: Instant::now(),
             });
         });
         let withdraw = Withdraw(remote.clone());

@@ -246,6 +246,11 @@ pub enum Remedy {
     },
     /// Go without confinement, on a system that has none.
     DoNotConfine,
+    /// Have a person answer a ticket's request for permission.
+    AnswerInPerson {
+        /// The ticket.
+        ticket: String,
+    },
     /// Do the work, as a worker may not delegate it.
     DoItYourself,
     /// Give a silent worker longer, and send the turn again.

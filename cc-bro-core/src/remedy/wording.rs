@@ -132,6 +132,9 @@ fn wording(remedy: &Remedy) -> String {
         Remedy::DoNotConfine => {
             "To run workers and checks with all your rights, turn off `confine`.".to_owned()
         }
+        Remedy::AnswerInPerson { ticket } => {
+            format!("Ask the user to answer {ticket}'s question, or deny it.")
+        }
         Remedy::DoItYourself => "Do the work yourself. The user can permit this, by turning on \
              `allow_nested`."
             .to_owned(),

@@ -33,6 +33,20 @@ pub enum Confinement {
     Unconfined,
 }
 
+/// Whether a worker's commands can use the network.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Network {
+    /// Nothing blocks it.
+    Open,
+    /// The CLI's sandbox blocks it, unless a message or the CLI's own settings open it.
+    OnRequest,
+    /// The CLI's sandbox decides, and cc-bro cannot open it.
+    Sandboxed,
+}
+
 /// Commands that a person may choose to run, each an executable and its arguments. Empty where
 /// there is none.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -84,6 +98,8 @@ pub struct Descriptor {
     pub access: Vec<Access>,
     /// What keeps the CLI within its access level.
     pub confinement: Confinement,
+    /// Whether it applies [`SessionSpec::network`](super::SessionSpec#structfield.network).
+    pub opens_network: bool,
     /// The kinds of input that it carries to a model.
     pub inputs: InputSupport,
     /// Kinds for which it has a route that counts only once a trial has proven it.
@@ -111,6 +127,7 @@ impl Descriptor {
             per_provider: false,
             level: Level::Degraded,
             steering: false,
+            opens_network: false,
             takes_model: false,
             takes_effort: false,
             access: vec![Access::Edit, Access::Full],
@@ -179,6 +196,14 @@ impl Descriptor {
     pub fn with_sandbox(self) -> Self {
         Self {
             confinement: Confinement::Own,
+            ..self
+        }
+    }
+
+    /// Its own sandbox opens the network for a session that asks.
+    pub fn with_network_switch(self) -> Self {
+        Self {
+            opens_network: true,
             ..self
         }
     }
@@ -260,6 +285,30 @@ impl Descriptor {
     /// Whether, under this policy, something keeps the worker's commands within `Edit`.
     pub fn is_confined(&self, sandbox: &Sandbox) -> bool {
         self.confinement == Confinement::Own || self.is_confined_by_host(sandbox.is_enabled())
+    }
+
+    /// Whether its commands can use the network at this level of access.
+    pub fn network(&self, access: Access) -> Network {
+        if self.confinement != Confinement::Own || access == Access::Full {
+            Network::Open
+        } else if self.opens_network {
+            Network::OnRequest
+        } else {
+            Network::Sandboxed
+        }
+    }
+
+    /// Refuses a request for the network that the worker would ignore.
+    pub(crate) fn validate_network(&self, wanted: bool, access: Access) -> Result<()> {
+        if !wanted || self.network(access) != Network::Sandboxed {
+            return Ok(());
+        }
+        Err(ErrorKind::NotAllowed
+            .because(format!(
+                "{} has no way to open the network in its sandbox",
+                self.id
+            ))
+            .with_hint("Allow the hosts in that CLI's own settings, or choose another worker."))
     }
 
     pub(crate) fn is_confined_by_host(&self, confine: bool) -> bool {

@@ -27,7 +27,10 @@ use tokio::sync::watch;
 
 use super::{Control, Descriptor, Host, Probe, Session, SessionSpec, Transport, async_trait};
 use crate::sync::lock;
-use crate::{Error, ErrorKind, Event, Input, Live, Result, ResultExt};
+use crate::{
+    Answer, Error, ErrorKind, Event, Input, Live, Question, QuestionKind, Result, ResultExt, Step,
+    StepState,
+};
 
 const SHELL: &str = "/bin/sh";
 
@@ -92,6 +95,7 @@ enum Action {
     Write(PathBuf, Vec<u8>),
     Run(String),
     Pause(Gate),
+    Ask(Question),
     End(Result<String>),
 }
 
@@ -127,6 +131,11 @@ impl Script {
     /// Waits until the gate is opened. Meanwhile the turn can be steered or stopped.
     pub fn pause(self, gate: &Gate) -> Self {
         self.then(Action::Pause(gate.clone()))
+    }
+
+    /// Asks the sender, and goes on whatever the answer. Words are added to the mock's prompts.
+    pub fn ask(self, question: Question) -> Self {
+        self.then(Action::Ask(question))
     }
 
     /// Ends with this reply.
@@ -227,6 +236,7 @@ impl Session for MockSession {
                     launch.output().await?.success()?;
                 }
                 Action::Pause(gate) => self.pause(&gate, live).await?,
+                Action::Ask(question) => self.ask(question, live).await,
                 Action::End(outcome) => return outcome,
             }
         }
@@ -235,6 +245,17 @@ impl Session for MockSession {
 }
 
 impl MockSession {
+    async fn ask(&self, question: Question, live: &mut Live) {
+        match live.ask(question.clone()).await {
+            Answer::Text(text) => self.mock.hear(text),
+            Answer::Deny if question.kind == QuestionKind::Permission => {
+                let state = StepState::Denied;
+                live.emit(Step::new(question.id, "permission", &question.text, state));
+            }
+            _ => {}
+        }
+    }
+
     async fn write(&self, path: PathBuf, content: Vec<u8>) -> Result<()> {
         let path = self.host.dir().join(path);
         let doing = format!("the mock cannot write {}", path.display());

@@ -51,7 +51,7 @@ mod spec;
 use std::sync::Arc;
 
 pub use async_trait::async_trait;
-pub use descriptor::{Actions, Confinement, Descriptor, Level};
+pub use descriptor::{Actions, Confinement, Descriptor, Level, Network};
 pub use placeholders::Placeholders;
 pub use probe::{Model, Probe, Variant};
 pub use registry::{Factory, Registry};

@@ -28,6 +28,8 @@ pub struct SessionSpec {
     pub effort: Option<String>,
     /// What the worker may do.
     pub access: Access,
+    /// Whether commands may use the network, where the CLI's own sandbox would block it.
+    pub network: bool,
     /// Whether anybody answers [`Live::ask`](crate::Live::ask), for a CLI that must be told so as
     /// it starts. Core sets it from the turn's `Live`, and opens the session anew if it changes.
     pub takes_questions: bool,
@@ -42,6 +44,7 @@ impl SessionSpec {
             model: None,
             effort: None,
             access: Access::default(),
+            network: false,
             takes_questions: false,
         }
     }
@@ -68,6 +71,11 @@ impl SessionSpec {
             effort: Some(effort.into()),
             ..self
         }
+    }
+
+    /// Opens the network in the CLI's own sandbox, and nothing else.
+    pub fn network(self, network: bool) -> Self {
+        Self { network, ..self }
     }
 
     /// Chooses the access level.

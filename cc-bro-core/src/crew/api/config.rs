@@ -4,8 +4,8 @@ use serde_json::Value;
 
 use super::{Crew, Project};
 use crate::crew::model::settings::{Shape, worker_key};
-use crate::crew::model::{GLOBAL, ProjectId, Setting, Settings};
-use crate::{Access, ErrorKind, Remedy, Result};
+use crate::crew::model::{Choice, GLOBAL, ProjectId, Setting, Settings};
+use crate::{ErrorKind, Remedy, Result};
 
 /// Reads and changes the global settings ([`Crew::config`]) or a project's ([`Project::config`]).
 ///
@@ -13,6 +13,7 @@ use crate::{Access, ErrorKind, Remedy, Result};
 /// |---|---|---|
 /// | `allow`, `default_worker` | None | The workers that may run; the one for a ticket that names none |
 /// | `access`, `allow_full` | `edit`, false | A new ticket's access; whether `full` may be asked for |
+/// | `allow_network` | false | Whether a message may open the network in a worker's sandbox |
 /// | `allow_nested` | false | Whether a worker may delegate |
 /// | `confine`, `writable` | true, None | Whether cc-bro [confines](crate::sandbox) workers and checks; more paths that `edit` may write |
 /// | `check`, `check_seconds` | None, 600 | The command that runs after each reply; its deadline |
@@ -142,7 +143,7 @@ impl Config {
         if self.owner != GLOBAL
             && own.contains_key("default_worker")
             && let Some(id) = &settings.default_worker
-            && let Err(error) = settings.require_allowed(id, Access::ReadOnly)
+            && let Err(error) = settings.require_allowed(id, &Choice::default())
         {
             if is_changed("default_worker") {
                 return Err(error);

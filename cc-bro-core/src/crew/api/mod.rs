@@ -7,6 +7,8 @@ mod project;
 mod projects;
 mod send;
 mod tickets;
+
+mod questions;
 mod updates;
 
 mod diff;

@@ -270,7 +270,7 @@ impl Project {
     async fn validate_again(&self, ticket: &TicketRecord, unanswered: &Unanswered) -> Result<()> {
         let plan = &unanswered.plan;
         self.settings()?
-            .require_allowed(&ticket.worker, plan.choice.access)?;
+            .require_allowed(&ticket.worker, &plan.choice)?;
         let worker = self
             .engine()
             .workers

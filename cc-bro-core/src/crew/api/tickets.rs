@@ -60,6 +60,20 @@ impl Project {
 
     /// Waits until any of these turns has ended. Of several that have, the first is returned.
     pub async fn wait_any(&self, turns: &[(&str, Option<u32>)]) -> Result<TurnResult> {
+        self.wait_until(turns, false).await
+    }
+
+    /// Like [`wait_any`](Self::wait_any), and also returns a running turn that has a
+    /// [`question`](TurnResult::question): one of these, or one behind which one of these is queued.
+    pub async fn wait_any_or_question(&self, turns: &[(&str, Option<u32>)]) -> Result<TurnResult> {
+        self.wait_until(turns, true).await
+    }
+
+    async fn wait_until(
+        &self,
+        turns: &[(&str, Option<u32>)],
+        or_question: bool,
+    ) -> Result<TurnResult> {
         if turns.is_empty() {
             return Err(ErrorKind::Invalid.because("there is no ticket to wait for"));
         }
@@ -77,6 +91,9 @@ impl Project {
                 }
                 return Ok(result);
             }
+            if or_question && let Some(result) = self.first_asking(&awaited)? {
+                return Ok(result);
+            }
             // The engine holds the sender, so this cannot fail.
             let _ = activity.changed().await;
         }
@@ -84,7 +101,7 @@ impl Project {
 
     /// Waits until all of these turns have ended, and returns their results in the same order.
     ///
-    /// It returns sooner, with each turn as it stands, if one of them needs the caller.
+    /// It returns sooner, with each turn as it stands, if one of them waits on a question.
     pub async fn wait_all(&self, turns: &[(&str, Option<u32>)]) -> Result<Vec<TurnResult>> {
         let mut numbered = Vec::new();
         for (name, turn) in turns {
@@ -92,8 +109,15 @@ impl Project {
         }
         let mut unfinished = numbered.clone();
         while !unfinished.is_empty() {
-            let result = self.wait_any(&unfinished).await?;
+            let result = self.wait_any_or_question(&unfinished).await?;
             if !result.status.is_finished() {
+                // The turn that asks stands in for one that is queued behind it.
+                let asking = (result.name.as_str(), Some(result.turn));
+                if !numbered.contains(&asking)
+                    && let Some(queued) = numbered.iter_mut().rfind(|it| it.0 == asking.0)
+                {
+                    queued.1 = asking.1;
+                }
                 break;
             }
             unfinished.retain(|turn| *turn != (result.name.as_str(), Some(result.turn)));
@@ -164,6 +188,20 @@ impl Project {
             .any(|(ticket, number)| reader.is_running(ticket.id, *number))
         {
             reader.require_working_store()?;
+        }
+        Ok(None)
+    }
+
+    fn first_asking(&self, turns: &[(TicketRecord, u32)]) -> Result<Option<TurnResult>> {
+        let reader = self.engine().read();
+        for (ticket, awaited) in turns {
+            if let Some((number, question)) = reader.question(ticket.id)
+                && number <= *awaited
+            {
+                let mut result = reader.result(ticket, number)?;
+                result.question = Some(question);
+                return Ok(Some(result));
+            }
         }
         Ok(None)
     }

@@ -44,7 +44,13 @@ pub(super) fn plan(
     settings: &Settings,
 ) -> Result<Plan> {
     let access = message.access.unwrap_or(ticket.choice.access);
-    settings.require_allowed(&worker.id, access)?;
+    let choice = Choice {
+        access,
+        network: message.network.unwrap_or(ticket.choice.network),
+        ..Choice::default()
+    };
+    settings.require_allowed(&worker.id, &choice)?;
+    worker.descriptor.validate_network(choice.network, access)?;
     worker
         .descriptor
         .validate_access(access, settings.confine)?;
@@ -56,10 +62,7 @@ pub(super) fn plan(
     worker.descriptor.validate_argument(&prompt)?;
 
     let mut plan = Plan {
-        choice: Choice {
-            access,
-            ..Choice::default()
-        },
+        choice,
         schema: message.schema.as_ref().map(ToString::to_string),
         definition: worker.definition.clone(),
         sync: message.sync.clone(),
@@ -67,6 +70,8 @@ pub(super) fn plan(
     };
     let mut ticket = ticket.clone();
     ticket.keep_options_of(message);
+    // A merge waits for its sync, and nobody would be there to answer.
+    plan.choice.ask = ticket.ask && message.sync.is_none();
     plan_check(&mut plan, &ticket, settings);
     if message
         .fix

@@ -13,7 +13,7 @@ use super::queue::Job;
 use super::turn::Turn;
 use crate::crew::model::TicketId;
 use crate::crew::store::{Outcome, TicketRecord, TurnRecord};
-use crate::{ErrorKind, Live, Remedy};
+use crate::{ErrorKind, Live, Remedy, Remote};
 
 pub(super) enum Order {
     Run(Box<(Job, Live)>),
@@ -73,13 +73,15 @@ impl Drop for AbandonOnDrop {
 }
 
 /// Stops the ticket's running turn once `turn_seconds` have passed. Its queued turns stay.
-async fn stop_when_overdue(engine: &Engine, ticket: &TicketRecord) -> Infallible {
+async fn stop_when_overdue(engine: &Engine, ticket: &TicketRecord, remote: Remote) -> Infallible {
     // Settings that cannot be read fail the turn itself.
     if let Ok(settings) = engine.settings(ticket.project)
         && settings.turn_seconds > 0
     {
         let seconds = settings.turn_seconds;
-        tokio::time::sleep(Duration::from_secs(seconds)).await;
+        remote
+            .sleep_while_working(Duration::from_secs(seconds))
+            .await;
         let cause = ErrorKind::Stalled
             .because(format!("the turn was still running after {seconds} s"))
             .with_remedy(Remedy::RaiseTurnLimit {
@@ -130,6 +132,7 @@ impl LaneTask {
 
     async fn run(&mut self, job: Job, live: Live) {
         let (turn, outcome) = {
+            let remote = live.remote();
             let work = Turn::run(&self.engine, &self.ticket, job, live, &mut self.warm);
             let mut work = std::pin::pin!(work);
             let work = std::future::poll_fn(|context| {
@@ -139,7 +142,7 @@ impl LaneTask {
             });
             tokio::select! {
                 ended = work => ended,
-                never = stop_when_overdue(&self.engine, &self.ticket) => match never {},
+                never = stop_when_overdue(&self.engine, &self.ticket, remote) => match never {},
             }
         };
         self.finish(turn, outcome);

@@ -24,7 +24,7 @@ impl Turn<'_> {
     /// Refuses a turn that was fine when it was accepted, and is no longer.
     pub fn validate(&self, input: &Input) -> Result<Arc<Settings>> {
         let settings = self.engine.settings(self.ticket.project)?;
-        settings.require_allowed(&self.ticket.worker, self.record.plan.choice.access)?;
+        settings.require_allowed(&self.ticket.worker, &self.record.plan.choice)?;
         for file in &input.attachments {
             require_copy(file)?;
         }
@@ -71,6 +71,7 @@ impl Turn<'_> {
                     resume: self.engine.store.lock().ticket(self.ticket.id)?.session,
                     model: plan.choice.model.clone(),
                     effort: plan.choice.effort.clone(),
+                    network: plan.choice.network,
                     ..SessionSpec::new(host).access(plan.choice.access)
                 };
                 Warm {

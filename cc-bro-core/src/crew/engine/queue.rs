@@ -179,8 +179,13 @@ impl State {
         }
     }
 
+    /// A turn that waits for an answer gives up its place, and goes on without one.
     fn running_projects(&self) -> Vec<ProjectId> {
-        let busy = self.lanes.values().filter(|lane| lane.running.is_some());
+        let works = |running: &Running| running.remote.question().is_none();
+        let busy = self
+            .lanes
+            .values()
+            .filter(|lane| lane.running.as_ref().is_some_and(works));
         busy.map(|lane| lane.ticket.project).collect()
     }
 
@@ -345,7 +350,10 @@ impl Engine {
         let ticket = Arc::clone(&lane.ticket);
         let number = job.turn.number;
         let mut recorder = Recorder::new(Arc::clone(self), Arc::clone(&ticket), number);
-        let live = Live::new(move |event| recorder.record(event));
+        let mut live = Live::new(move |event| recorder.record(event));
+        if job.turn.plan.choice.ask {
+            live = live.with_questions();
+        }
         let mut running = Running {
             number,
             remote: live.remote(),

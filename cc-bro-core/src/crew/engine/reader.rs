@@ -12,7 +12,7 @@ use crate::crew::model::{
 };
 use crate::crew::review;
 use crate::crew::store::{Ending, Store, TicketRecord, TurnRecord};
-use crate::{ErrorKind, Event, Remedy, Result};
+use crate::{ErrorKind, Event, Question, Remedy, Result};
 
 /// Holds the queue and the store still. Never hold it across an await.
 pub(in crate::crew) struct Reader<'a> {
@@ -55,6 +55,12 @@ impl Reader<'_> {
         self.state
             .running(ticket)
             .is_some_and(|running| running.number == number)
+    }
+
+    /// The question that a ticket's running turn waits on, with that turn's number.
+    pub fn question(&self, ticket: TicketId) -> Option<(u32, Question)> {
+        let running = self.state.running(ticket)?;
+        Some((running.number, running.remote.question()?))
     }
 
     /// The store's error while it is failing, during which no turn starts.
@@ -125,6 +131,7 @@ impl Reader<'_> {
             elapsed_ms,
             quiet_ms: quiet.and_then(|quiet| quiet.as_millis().try_into().ok()),
             step: running.and_then(|running| running.step.clone()),
+            question: running.and_then(|running| running.remote.question()),
             lines: ticket.lines,
             error: ending.and_then(|ending| ending.error),
             check_passed: current_check.map(|check| check.passed),
@@ -155,6 +162,11 @@ impl Reader<'_> {
         if !is_finished {
             result.status = self.unfinished_status(ticket.id, number);
             result.session.clone_from(&ticket.session);
+            if let Some((turn, question)) = self.question(ticket.id)
+                && turn == number
+            {
+                result.question = Some(question);
+            }
         }
         if let Err(error) = safely_stored {
             result.warn_unstored(&error);
@@ -296,6 +308,8 @@ fn public_result(ticket: &TicketRecord, turn: TurnRecord) -> TurnResult {
         changes_omitted: changes_omitted.filter(|omitted| *omitted > 0),
         error: outcome.error,
         denied: outcome.denied,
+        question: None,
+        left_questions: outcome.left_questions,
         undelivered: outcome.undelivered,
         warnings: outcome.warnings,
         overlap: outcome.overlap,

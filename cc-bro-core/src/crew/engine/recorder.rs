@@ -65,9 +65,13 @@ impl Recorder {
         {
             running.step = Some(text::head(&step, MAX_LISTED_STEP_BYTES));
         }
+        let changes_queue = matches!(event, Event::Question(_) | Event::Answered { .. });
         engine
             .feed
             .post(&self.ticket, self.turn, Happening::Worker(event));
+        if changes_queue {
+            engine.schedule(&mut state);
+        }
     }
 
     fn store(&mut self, outbox: &mut Outbox, event: &Event) {

@@ -12,7 +12,7 @@ use super::Engine;
 use super::queue::{Job, State};
 use crate::crew::model::{Delivery, Happening, Message, Plan, Receipt, SentMessage, Settings};
 use crate::crew::store::{Store, TicketRecord, TurnRecord};
-use crate::{Attachment, Env, ErrorKind, Input, Result, text};
+use crate::{Answer, Attachment, Env, ErrorKind, Input, Remedy, Result, text};
 
 const MAX_QUEUED_PER_TICKET: usize = 100;
 const MAX_UNFINISHED: usize = 10_000;
@@ -133,6 +133,35 @@ impl Engine {
         Ok(receipt_of_turn(&state, &ticket, &settings, reason))
     }
 
+    /// Gives an answer to the running turn; without `question`, to whichever it waits on.
+    pub fn answer(
+        &self,
+        ticket: &TicketRecord,
+        question: Option<&str>,
+        answer: Answer,
+    ) -> Result<Receipt> {
+        let settings = self.settings(ticket.project)?;
+        let state = self.lock();
+        let running = state.running(ticket.id);
+        let waiting = running.and_then(|running| running.remote.question());
+        let (Some(running), Some(waiting)) = (running, waiting) else {
+            return Err(ErrorKind::Invalid
+                .because(format!("{} waits for no answer", ticket.name))
+                .with_remedy(Remedy::FollowUp {
+                    ticket: ticket.name.clone(),
+                }));
+        };
+        running
+            .remote
+            .answer(question.unwrap_or(&waiting.id), answer)?;
+        Ok(Receipt {
+            turn: running.number,
+            model: running.choice.model.clone(),
+            effort: running.choice.effort.clone(),
+            ..receipt(ticket, &settings, Delivery::Injected)
+        })
+    }
+
     fn require_room_in(self: &Arc<Self>, state: &mut State, ticket: &TicketRecord) -> Result<()> {
         self.require_open()?;
         self.flush(state);
@@ -194,6 +223,10 @@ impl Submission {
             Some("it was asked to wait for the next turn")
         } else if !self.steering {
             Some("this worker cannot be steered during a turn")
+        } else if self.plan.choice.ask != running.choice.ask {
+            Some("a change to whether the worker may ask needs a new turn")
+        } else if self.plan.choice.network != running.choice.network {
+            Some("a change to the network needs a new turn")
         } else if self.plan.choice != running.choice {
             Some("another model, effort or access needs a new turn")
         } else if message.check.is_some() || message.fix.is_some() || message.schema.is_some() {

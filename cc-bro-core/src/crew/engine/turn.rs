@@ -71,6 +71,7 @@ impl<'a> Turn<'a> {
         turn.outcome.usage = turn.live.usage();
         turn.outcome.context = turn.live.context();
         turn.outcome.denied = turn.live.denied().to_vec();
+        turn.outcome.left_questions = turn.live.left_questions().to_vec();
         turn.outcome.warnings = turn.live.warnings().to_vec();
         (turn.record, turn.outcome)
     }

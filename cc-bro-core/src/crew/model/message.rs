@@ -9,8 +9,8 @@ use crate::Access;
 
 /// A message for a ticket, and how its turn should run. A string converts into one.
 ///
-/// Worker, model, effort, access, check and `fix` stay with the ticket, so a follow-up need only
-/// give its text.
+/// Worker, model, effort, access, check, `fix`, `ask` and `network` stay with the ticket, so a
+/// follow-up need only give its text.
 ///
 /// ```
 /// let message = cc_bro_core::Message::new("Why does this page overflow?").attach("screen.png").effort("high");
@@ -48,6 +48,12 @@ pub struct Message {
     pub check: Option<String>,
     /// How many times a failed check goes back to the worker; by default the project's `fix`.
     pub fix: Option<u32>,
+    /// Whether the worker's questions wait for an answer. Otherwise they are denied.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ask: Option<bool>,
+    /// Whether commands may use the network where a sandbox blocks it. It needs `allow_network`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub network: Option<bool>,
     /// A JSON Schema that the answer must fit.
     pub schema: Option<Value>,
     #[serde(skip)]
@@ -164,6 +170,25 @@ impl Message {
     pub fn fix(self, rounds: u32) -> Self {
         Self {
             fix: Some(rounds),
+            ..self
+        }
+    }
+
+    /// Lets the worker ask, in this turn and the ticket's later ones.
+    ///
+    /// A turn with a question does not end until that is answered: see
+    /// [`TurnHandle::answering`](crate::crew::TurnHandle::answering).
+    pub fn ask(self, ask: bool) -> Self {
+        Self {
+            ask: Some(ask),
+            ..self
+        }
+    }
+
+    /// Opens the network in the worker's sandbox, for this turn and the ticket's later ones.
+    pub fn network(self, network: bool) -> Self {
+        Self {
+            network: Some(network),
             ..self
         }
     }

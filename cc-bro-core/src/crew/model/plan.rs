@@ -12,6 +12,11 @@ pub(in crate::crew) struct Choice {
     pub model: Option<String>,
     pub effort: Option<String>,
     pub access: Access,
+    /// Whether its questions wait for an answer.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub ask: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub network: bool,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -53,6 +53,9 @@ pub struct TicketSummary {
     /// What its running turn is doing.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub step: Option<String>,
+    /// What its running turn waits to be told.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub question: Option<crate::Question>,
     /// The lines that its diff adds and removes, if it changes any file.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lines: Option<Lines>,

@@ -85,6 +85,12 @@ pub struct TurnResult {
     /// The tool calls that were refused.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub denied: Vec<String>,
+    /// What it waits to be told, while it runs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub question: Option<crate::Question>,
+    /// What the worker asked without waiting. A follow-up answers these.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub left_questions: Vec<crate::Question>,
     /// Injected messages that a stop or a failure overtook.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub undelivered: Vec<String>,

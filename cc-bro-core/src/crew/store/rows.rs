@@ -29,6 +29,9 @@ pub(in crate::crew) struct TicketRecord {
     pub check: Option<String>,
     /// The fix rounds that a message last named. Without any, the project's.
     pub fix: Option<u32>,
+    /// Whether its worker's questions wait for an answer.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub ask: bool,
     pub last_turn: u32,
     pub messages: u32,
     pub updated_at: Timestamp,
@@ -60,7 +63,7 @@ pub(in crate::crew) struct TicketRecord {
 }
 
 impl TicketRecord {
-    /// Keeps the check and the fix rounds that a message names, for its turn and later ones.
+    /// Keeps the lasting options that a message names, for its turn and later ones.
     pub fn keep_options_of(&mut self, message: &Message) {
         if message.check.is_some() {
             self.check.clone_from(&message.check);
@@ -68,6 +71,7 @@ impl TicketRecord {
         if message.fix.is_some() {
             self.fix = message.fix;
         }
+        self.ask = message.ask.unwrap_or(self.ask);
     }
 
     /// Takes in a look at its worktree.
@@ -187,6 +191,8 @@ pub(in crate::crew) struct Outcome {
     pub ignored: Vec<String>,
     pub error: Option<Error>,
     pub denied: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub left_questions: Vec<crate::Question>,
     pub undelivered: Vec<String>,
     pub warnings: Vec<String>,
     pub overlap: Vec<String>,

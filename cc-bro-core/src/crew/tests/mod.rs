@@ -5,6 +5,7 @@ mod evidence;
 mod landing;
 mod layers;
 mod origins;
+mod questions;
 mod queue;
 mod reviews;
 mod spending;

@@ -108,6 +108,8 @@ pub struct WorkerDetails {
     pub steering: bool,
     /// Whether, with the project's default access, its commands are kept from writing outside the checkout.
     pub confined: bool,
+    /// Whether, with the project's default access, its commands can use the network.
+    pub network: crate::transport::Network,
     /// The model of a ticket that names none.
     pub default_model: Option<String>,
     /// The effort of a ticket that names none.

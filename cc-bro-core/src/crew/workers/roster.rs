@@ -141,6 +141,7 @@ impl View<'_> {
             login,
             level: descriptor.level,
             steering: descriptor.steering,
+            network: descriptor.network(self.settings.access),
             confined: descriptor.is_confined(self.host.sandbox())
                 && self.settings.access != Access::Full,
             default_model: default.model,

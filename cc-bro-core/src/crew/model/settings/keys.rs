@@ -30,6 +30,7 @@ pub(super) const KEYS: &[(&str, Shape)] = &[
     ("default_worker", Shape::Text),
     ("access", Shape::Access),
     ("allow_full", Shape::Flag { default: false }),
+    ("allow_network", Shape::Flag { default: false }),
     ("allow_nested", Shape::Flag { default: false }),
     ("confine", Shape::Flag { default: true }),
     ("writable", Shape::List),

@@ -19,7 +19,8 @@ pub(in crate::crew) struct Settings {
     pub allow: Vec<String>,
     pub default_worker: Option<String>,
     pub access: Access,
-    allow_full: bool,
+    pub allow_full: bool,
+    allow_network: bool,
     pub allow_nested: bool,
     pub confine: bool,
     writable: Vec<String>,
@@ -91,7 +92,7 @@ impl Settings {
     }
 
     /// The project's policy, checked when a turn is accepted and again when it starts.
-    pub fn require_allowed(&self, worker: &str, access: Access) -> Result<()> {
+    pub fn require_allowed(&self, worker: &str, choice: &super::Choice) -> Result<()> {
         if !self.allow.iter().any(|id| id == worker) {
             let mut allow = self.allow.clone();
             allow.push(worker.to_owned());
@@ -101,7 +102,14 @@ impl Settings {
                     allow: allow.join(","),
                 }));
         }
-        if access == Access::Full && !self.allow_full {
+        if choice.network && !self.allow_network {
+            return Err(ErrorKind::NotAllowed
+                .because("opening the network is not permitted in this project")
+                .with_remedy(Remedy::Permit {
+                    setting: "allow_network".to_owned(),
+                }));
+        }
+        if choice.access == Access::Full && !self.allow_full {
             return Err(ErrorKind::NotAllowed
                 .because("full access is not permitted in this project")
                 .with_remedy(Remedy::Permit {
