@@ -69,17 +69,34 @@ fn every_rust_block_is_part_of_an_example() {
 }
 
 #[test]
-fn every_link_leads_to_a_file() {
-    let link = regex::Regex::new(r"\]\(([^)#]+)").unwrap();
+fn every_link_leads_somewhere() {
+    let link = regex::Regex::new(r"\]\(([^)#]*)#?([^)]*)\)").unwrap();
     for (path, page) in pages() {
-        link.captures_iter(&page).for_each(|found| {
-            assert!(
-                path.with_file_name(&found[1]).exists(),
-                "{path:?}: {}",
-                &found[1]
-            )
-        });
+        for found in link.captures_iter(&page) {
+            let (whole, [file, anchor]) = found.extract();
+            let target = if file.is_empty() {
+                path.clone()
+            } else {
+                path.with_file_name(file)
+            };
+            assert!(target.exists(), "{path:?}: {whole}");
+            if !anchor.is_empty() {
+                let target = std::fs::read_to_string(target).unwrap();
+                assert!(anchors(&target).any(|it| it == anchor), "{path:?}: {whole}");
+            }
+        }
     }
+}
+
+/// The anchors of a page's headings, as GitHub makes them.
+fn anchors(page: &str) -> impl Iterator<Item = String> {
+    page.lines()
+        .filter(|line| line.starts_with('#'))
+        .map(|line| {
+            let mut title = line.trim_start_matches(['#', ' ']).to_lowercase();
+            title.retain(|letter| letter.is_alphanumeric() || " -_".contains(letter));
+            title.replace(' ', "-")
+        })
 }
 
 #[test]

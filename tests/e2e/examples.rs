@@ -44,6 +44,13 @@ fn a_derived_schema_is_enforced_by_codex_and_its_answer_read() {
 }
 
 #[test]
+fn a_brief_is_merged() {
+    let world = crate::managers::documented_world();
+    assert_eq!(example(&world, "brief_to_merge", ""), "Fixed.");
+    assert_eq!(world.sh("git show HEAD:login.txt"), "fixed");
+}
+
+#[test]
 fn one_transport_needs_no_database() {
     let world = World::with(&["codex"]);
     assert_eq!(

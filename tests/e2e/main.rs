@@ -26,6 +26,7 @@ mod screens;
 mod spending;
 mod templates;
 mod tickets;
+mod walkthrough;
 mod worktrees;
 
 #[test]

@@ -37,7 +37,7 @@ const SHELL: &str = "/bin/sh";
 /// A transport that answers each prompt with the next [`Script`]. Clones share scripts and prompts.
 ///
 /// A prompt that has no script fails its turn. The mock can be steered, and takes any model, effort
-/// and access level. Nothing confines it.
+/// and access level. The commands that it runs are confined, like any worker's.
 #[derive(Clone, Debug)]
 pub struct Mock {
     id: String,
