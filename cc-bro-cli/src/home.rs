@@ -13,6 +13,9 @@ pub const RUNNER_LOCK: &str = "runner.lock";
 /// Locked by the client that is starting a runner.
 pub const START_LOCK: &str = "start.lock";
 
+/// Each client that may write the home holds a lock on one byte of this.
+pub const CLIENTS_LOCK: &str = "clients.lock";
+
 pub const LOG: &str = "runner.log";
 
 /// What the log held before it last reached its limit.

@@ -18,6 +18,7 @@ mod client;
 
 mod advice;
 mod home;
+mod identity;
 mod log;
 mod output;
 mod platform;

@@ -11,6 +11,8 @@ use std::process::Stdio;
 
 use cc_bro_core::Env;
 use cc_bro_core::process::Host;
+use nix::fcntl::{FcntlArg, fcntl};
+use nix::libc;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::sys::signal::{SIGUSR1, kill};
 use nix::unistd::Pid;
@@ -51,6 +53,41 @@ pub fn is_owner(connection: &Accepted) -> bool {
         (Ok(peer), Ok(home)) => peer.uid() == home.uid(),
         _ => false,
     }
+}
+
+/// Whether `path` still leads to this open file.
+pub fn is_at(file: &File, path: &str) -> bool {
+    match (file.metadata(), std::fs::metadata(path)) {
+        (Ok(open), Ok(named)) => open.dev() == named.dev() && open.ino() == named.ino(),
+        _ => false,
+    }
+}
+
+fn write_lock(byte: u32) -> libc::flock {
+    libc::flock {
+        l_type: libc::F_WRLCK as _,
+        l_whence: libc::SEEK_SET as _,
+        l_start: byte.into(),
+        l_len: 1,
+        l_pid: 0,
+    }
+}
+
+/// Takes a write lock on one byte, which the kernel grants only on a file open for writing.
+pub fn lock_byte(file: &File, byte: u32) -> io::Result<()> {
+    fcntl(file, FcntlArg::F_SETLK(&write_lock(byte)))?;
+    Ok(())
+}
+
+/// Whether the other end has a write lock on one byte of `file`.
+pub fn peer_locks_byte(connection: &Accepted, file: &File, byte: u32) -> bool {
+    // Only a write lock stands in the way of reading. Anyone could hold one for reading.
+    let mut found = write_lock(byte);
+    found.l_type = libc::F_RDLCK as _;
+    let peer = connection.peer_cred().ok().and_then(|peer| peer.pid());
+    fcntl(file, FcntlArg::F_GETLK(&mut found)).is_ok()
+        && found.l_type == write_lock(byte).l_type
+        && peer == Some(found.l_pid)
 }
 
 /// Leaves the caller's terminal, and closes what it had open: it may be waiting for a pipe's end.

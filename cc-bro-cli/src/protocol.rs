@@ -78,6 +78,8 @@ pub struct Envelope {
     pub dir: PathBuf,
     pub env: Vec<(OsText, OsText)>,
     pub umask: Option<u32>,
+    /// See [`identity::claim`](crate::identity::claim).
+    pub claim: Option<u32>,
     pub ask: Ask,
 }
 

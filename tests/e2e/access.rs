@@ -167,3 +167,12 @@ fn where_the_kernel_cannot_confine_a_turn_is_blocked_until_the_user_says_so() {
     assert_eq!(world.reply("retry t"), "echo: hi");
     world.ok("say u hi --worker pi:local");
 }
+
+#[test]
+fn a_worker_that_hides_its_marker_is_still_refused_by_the_runner() {
+    let world = World::allowing("pi:local");
+    let command = "env -u CC_BRO_RUN cc-bro config set confine false";
+    world.ok(&format!("say t '[[run {command}]]'"));
+    assert!(last_output(&world).contains("a worker may not change settings"));
+    assert_eq!(world.ok("config get confine")["value"], true);
+}

@@ -14,7 +14,7 @@ use serde::de::DeserializeOwned;
 use crate::platform::Stream;
 use crate::protocol::{Ask, Build, Call, Envelope, RunnerInfo, Tag};
 use crate::request::{Json, Mode, Request, Streaming, to_json};
-use crate::{home, log};
+use crate::{home, identity, log};
 
 /// A healthy runner greets at once, whatever else it is doing.
 const GREETING_DEADLINE: Duration = Duration::from_secs(15);
@@ -252,6 +252,7 @@ impl Client {
                 .map(|(name, value)| (name.into(), value.into()))
                 .collect(),
             umask: self.env.umask(),
+            claim: identity::claim(),
             ask,
         };
         let mut line = to_json(envelope).map_err(|error| {

@@ -9,10 +9,11 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 
 use super::Runner;
 use crate::commands::parse_request;
+use crate::identity;
 use crate::platform::Accepted;
 use crate::protocol::{Ask, Envelope, MAX_ENVELOPE_BYTES, RunnerInfo};
 use crate::request::to_json;
-use crate::service::{Outcome, Peer, Presence, conclude};
+use crate::service::{Outcome, Presence, conclude};
 
 pub(super) async fn serve(runner: Arc<Runner>, stream: Accepted, _visitor: Presence) {
     let mut client = BufReader::new(stream);
@@ -59,11 +60,14 @@ fn not_understood(cause: impl Display) -> Error {
         )
 }
 
-async fn respond(runner: &Runner, envelope: Envelope, client: &mut impl Peer) -> Outcome {
+async fn respond(runner: &Runner, envelope: Envelope, client: &mut BufReader<Accepted>) -> Outcome {
     let service = &runner.service;
     let mut env: Env = envelope.env.into_iter().collect();
     if let Some(umask) = envelope.umask {
         env = env.with_umask(umask);
+    }
+    if env.get(MARKER).is_none() && !identity::may_write_home(client.get_ref(), envelope.claim) {
+        env = env.with(MARKER, "confined");
     }
     let from_worker = env.get(MARKER).is_some();
     if !from_worker && matches!(envelope.ask, Ask::Crew(_) | Ask::Info) {
