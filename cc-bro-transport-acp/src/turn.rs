@@ -32,7 +32,7 @@ pub struct Turn<'a> {
     has_failed: bool,
     /// When the spent allowance is renewed.
     resets_at: Option<Timestamp>,
-    /// The session's cost in dollars before this turn, if that is known, and as last reported in it.
+    /// The session's cost in dollars before this turn, if known, and as last reported in it.
     pub cost_before: Option<f64>,
     pub cost_after: Option<f64>,
 }

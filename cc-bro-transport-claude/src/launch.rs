@@ -151,7 +151,10 @@ pub(crate) async fn start(launch: Launch) -> Result<Started> {
         initialized.claude_code_version.clone(),
         MINIMUM_VERSION,
     )?;
+    // The user's settings may set variables, keys among them.
+    process.conceal_output(true);
     let settings = call(&mut process, Request::GetSettings).await?;
+    process.conceal_output(false);
     Ok(Started {
         process,
         initialized,

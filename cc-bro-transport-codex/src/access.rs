@@ -35,6 +35,8 @@ impl Settings {
         if spec.takes_questions {
             let feature = "features.default_mode_request_user_input";
             overrides.insert(feature.into(), true.into());
+            // Otherwise every result warns that this feature is unfinished.
+            overrides.insert("suppress_unstable_features_warning".into(), true.into());
         }
         let mut profile = match spec.access {
             Access::ReadOnly => {

@@ -52,7 +52,7 @@ async fn ask_server(mut peer: Peer, host: &Host) -> Result<Probe> {
         cwd: host.dir(),
         include_layers: false,
     };
-    let config = peer.ask(&read).await??.config;
+    let config = peer.ask_concealed(&read).await??.config;
     let account = peer.ask(&ReadAccount {}).await??;
     let mut probe = Probe::default()
         .with_login(account.account.is_some() || !account.requires_openai_auth)

@@ -31,7 +31,7 @@ impl AppServer {
             cwd,
             include_layers: true,
         };
-        let read = peer.ask(&read).await??;
+        let read = peer.ask_concealed(&read).await??;
         let settings = Settings::new(&spec, &read.config, read.layers.as_deref())?;
         let start = StartThread {
             model: spec.model.as_deref(),

@@ -26,9 +26,12 @@ pub async fn clear_queue(process: &mut Process) -> Result<ClearedQueue> {
 /// Returns the data of a command's response. Events meanwhile are dropped.
 async fn call<T: DeserializeOwned>(process: &mut Process, command: Command) -> Result<T> {
     process.send_json(&command);
+    // A model is described with its provider's headers, which may hold a key.
+    process.conceal_output(true);
     loop {
         match process.expect().await? {
             Output::Response(response) if response.id.as_deref() == Some(AWAITED) => {
+                process.conceal_output(false);
                 if !response.success {
                     return Err(failure(&response.error));
                 }

@@ -63,7 +63,8 @@ async fn a_stop_before_the_turn_has_started_still_interrupts_it() {
 fn stop_ends_commands_that_an_interrupt_leaves_running() {
     let world = World::allowing("codex");
     world.ok("config set allow_full true");
-    world.ok("say t '[[background setsid sleep 4401 & env -i sleep 4402]] [[hold never]]' --bg --access full");
+    let script = "[[background setsid sleep 4401 & env -i sleep 4402]] [[hold never]]";
+    world.ok(&format!("say t '{script}' --bg --access full"));
     eventually("the model's second request", || {
         world.model.requests().len() == 2
     });
@@ -358,4 +359,25 @@ async fn a_reply_is_streamed_as_it_is_written() {
     assert_streams("pi", cc_bro_transport_pi::Pi::default()).await;
     assert_streams("agy", cc_bro_transport_agy::Agy::default()).await;
     assert_streams("codex-acp", acp.unwrap()).await;
+}
+
+#[test]
+fn the_trace_has_a_workers_lines_but_not_its_configuration() {
+    let mut world = World::with(&["codex", "claude", "pi"]);
+    world.set("CC_BRO_LOG", "trace");
+    add_mcp_server(&world, "env = { TOKEN = 'hidden-token' }");
+    let settings = json!({"env": {"TOKEN": "hidden-token"}});
+    world.write("../home/.claude/settings.json", settings.to_string());
+    let header = r#""headers":{"x-key":"hidden-token"},"id":"sight""#;
+    world.edit("../home/.pi/agent/models.json", r#""id":"sight""#, header);
+    world.ok("init --allow codex,claude,pi:local");
+    for (name, worker) in [("a", "codex"), ("b", "claude"), ("c", "pi:local")] {
+        world.ok(&format!("say {name} from-{name} --worker {worker}"));
+    }
+    world.ok("shutdown");
+    let log = world.read(world.home().join("runner.log"));
+    for name in ["a", "b", "c"] {
+        assert!(log.contains(&format!("echo: from-{name}")), "{name}");
+    }
+    assert!(!log.contains("hidden-token"));
 }

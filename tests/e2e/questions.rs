@@ -169,6 +169,7 @@ fn a_question_ends_the_wait_is_shown_and_is_answered_once() {
     world.refused("answer t yes", &["takes no words"]);
     let denied = world.ok("answer t --deny");
     assert_eq!(denied["denied"], json!(["shell: touch ../outside"]));
+    assert_eq!(denied["warnings"], json!(null));
     world.refused("answer t --deny", &["waits for no answer"]);
     assert!(!world.has("../outside"));
 

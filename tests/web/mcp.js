@@ -62,6 +62,11 @@ assert.equal((await use("review", { name: "t", by: "codex", focus: "[[say VERDIC
 assert.equal((await use("say", { name: "t", message: "[[say 7]]", schema: '{"type": "integer"}' })).answer, 7);
 assert.deepEqual((await use("merge", { name: "t" })).files, ["a.txt"]);
 assert.equal((await use("done", { name: "t" })).state, "done");
+const escalate = '[[call exec await tools.exec_command({cmd: "true", sandbox_permissions: "require_escalated"})]]';
+const asked = await use("say", { name: "q", message: escalate, worker: "codex", ask: true });
+assert.deepEqual([asked.status, asked.question.kind, asked.isError], ["running", "permission", false]);
+assert.equal((await use("answer", { name: "q", allow: true })).error.kind, "not_allowed");
+assert.deepEqual((await use("answer", { name: "q", deny: true, question: asked.question.id })).denied, ["shell: true"]);
 await use("note", { worker: "codex", text: "Thorough." });
 assert.deepEqual([ccBro("notes").notes.length, ccBro("config", "get", "workers.codex.note").value], [1, null]);
 await client.close();

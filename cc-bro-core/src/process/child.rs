@@ -71,6 +71,7 @@ pub struct Process {
     buffer: LineBuffer,
     /// The key that every message of the protocol has.
     tag: Option<&'static str>,
+    conceals_output: bool,
     read_after_exit: usize,
     /// When to stop waiting for more. It is set once the program has exited.
     abandon_at: Option<Instant>,
@@ -120,6 +121,7 @@ impl Process {
             stdout,
             buffer: LineBuffer::default(),
             tag: None,
+            conceals_output: false,
             read_after_exit: 0,
             abandon_at: None,
             stderr_reader: tokio::spawn(keep_tail(pid, stderr, Arc::clone(&tail))),
@@ -134,6 +136,12 @@ impl Process {
     pub fn tagged_by(mut self, tag: &'static str) -> Self {
         self.tag = Some(tag);
         self
+    }
+
+    /// While this is on, the lines of stdout are logged only by their length. Turn it on while
+    /// waiting for an answer that may hold a credential, such as a CLI's configuration.
+    pub fn conceal_output(&mut self, conceal: bool) {
+        self.conceals_output = conceal;
     }
 
     /// Queues bytes for stdin. If the program has gone, the next read says so.
@@ -184,7 +192,11 @@ impl Process {
                 break self.buffer.take_rest();
             }
         };
-        trace(self.pid, "stdout", &line);
+        if self.conceals_output {
+            tracing::trace!(pid = self.pid, bytes = line.len(), "a concealed line");
+        } else {
+            trace(self.pid, "stdout", &line);
+        }
         Ok(Some(line))
     }
 

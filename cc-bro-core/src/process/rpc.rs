@@ -169,6 +169,24 @@ impl Peer {
         }
     }
 
+    /// Like [`ask`](Self::ask), for a result that may hold a credential. It is not logged, and no
+    /// error quotes it.
+    pub async fn ask_concealed<M: Method>(
+        &mut self,
+        params: &M,
+    ) -> Result<Result<M::Response, RpcError>> {
+        let id = self.send(params);
+        self.process.conceal_output(true);
+        let response = self.response_to(id).await;
+        self.process.conceal_output(false);
+        match response?.map(M::Response::deserialize) {
+            Ok(Ok(result)) => Ok(Ok(result)),
+            Ok(Err(_)) => Err(ErrorKind::Protocol
+                .because(format!("the answer to {} has an unknown shape", M::NAME))),
+            Err(refusal) => Ok(Err(refusal)),
+        }
+    }
+
     /// Forgets the messages that [`call`](Self::call) kept.
     pub fn clear_backlog(&mut self) {
         self.backlog.clear();

@@ -42,9 +42,9 @@ impl Project {
 impl TurnHandle {
     /// Waits for the end of the turn, and meanwhile gives each of its questions to `answer`.
     ///
-    /// Only a message with [`ask`](crate::Message::ask) has any. If a question is settled some other
-    /// way, the call of `answer` is dropped. An answer that misfits is an error, and the question
-    /// goes on waiting.
+    /// Only a message with [`ask`](crate::Message::ask) has any. If a question is settled some
+    /// other way, the call of `answer` is dropped. An answer that misfits is an error, and the
+    /// question goes on waiting.
     ///
     /// ```no_run
     /// use cc_bro_core::{Answer, Message};

@@ -64,7 +64,7 @@ impl Project {
     }
 
     /// Like [`wait_any`](Self::wait_any), and also returns a running turn that has a
-    /// [`question`](TurnResult::question): one of these, or one behind which one of these is queued.
+    /// [`question`](TurnResult::question): one of these, or one that holds one of these up.
     pub async fn wait_any_or_question(&self, turns: &[(&str, Option<u32>)]) -> Result<TurnResult> {
         self.wait_until(turns, true).await
     }
