@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::{Project, tickets};
 use crate::crew::git::{PatchFormat, Repo, some_of};
 use crate::crew::model::listing::{self, MAX_LISTED_CHANGES};
-use crate::crew::model::{Change, Snapshot, Span};
+use crate::crew::model::{Change, Snapshot, Span, TurnStatus};
 use crate::crew::store::{TicketRecord, TurnRecord};
 use crate::{ErrorKind, Event, Result, StepState};
 
@@ -17,6 +17,9 @@ const MAX_PATCH_BYTES: usize = 16 << 20;
 
 /// How long after a worker's last report its files may still have been changing.
 const REPORT_LAG: Duration = Duration::from_millis(100);
+
+/// How long a message waits for Git to say what an interrupted turn changed.
+const SETTLE_PATIENCE: Duration = Duration::from_secs(2);
 
 /// Which part of a ticket's changes to show, and how.
 ///
@@ -227,6 +230,25 @@ impl Project {
                 .with_hint("Run `git init` in the project; later turns are then tracked."));
         }
         repo.join(spans).await
+    }
+
+    /// Stores what the last turn changed, if a crash cut it short, before another turn adds to it.
+    pub(super) async fn settle_interrupted(&self, ticket: &TicketRecord) {
+        if ticket.id == 0 || ticket.worktree.is_some() {
+            return;
+        }
+        let settle = async {
+            let ending = self.engine().read().ending(ticket.id, ticket.last_turn)?;
+            if ending.is_some_and(|ending| ending.status == TurnStatus::Interrupted) {
+                self.spans(&self.repo_of(ticket)?, ticket, Some(ticket.last_turn))
+                    .await?;
+            }
+            Result::<()>::Ok(())
+        };
+        match tokio::time::timeout(SETTLE_PATIENCE, settle).await {
+            Ok(Ok(())) => {}
+            outcome => tracing::debug!(?outcome, "an interrupted turn's changes are still unknown"),
+        }
     }
 
     /// The changes of a turn that is running, or that a crash cut short.

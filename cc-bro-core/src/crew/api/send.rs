@@ -70,6 +70,7 @@ impl Project {
         let ticket = self.ticket(name)?;
         self.crew.require_may_delegate(&*self.settings()?)?;
         self.require_checkout(&ticket)?;
+        self.settle_interrupted(&ticket).await;
         let mut turns = self.unanswered(&ticket)?;
         for turn in &mut turns {
             validate::plan_check(&mut turn.plan, &ticket, &*self.settings()?);
@@ -102,6 +103,7 @@ impl Project {
         let mut plan = validate::plan(&message, &ticket, &worker, &settings)?;
         engine.require_room(&ticket)?;
         self.require_checkout(&ticket)?;
+        self.settle_interrupted(&ticket).await;
         let request = ModelRequest::of(&message);
         let chosen = self
             .workers()?
