@@ -18,9 +18,14 @@ fn every_kind_of_change_is_found_whether_or_not_it_was_committed() {
     world.sh(
         "seq 50 > old; echo x > gone; echo '*.log' > .gitignore; git add .; git commit -qm more",
     );
-    let work = r#"echo four >> README.md; git mv old new; git commit -qam w; rm gone; printf '\0' > bin; echo a > 'é b'; echo a > "$(printf 'c\nd')"; touch x.log"#;
+    let work = r#"echo four >> README.md; git mv old new; git commit -qam w; rm gone
+        printf '\0' > bin; echo a > 'é b'; echo a > "$(printf 'c\nd')"; touch x.log"#;
     world.write("../work", work);
-    let change = |path, kind, added: Option<u8>, removed: Option<u8>| json!({"path": path, "added": added, "removed": removed, "kind": kind});
+    let change = |path, kind, added: Option<u8>, removed: Option<u8>| {
+        json!({
+            "path": path, "added": added, "removed": removed, "kind": kind,
+        })
+    };
     let expected = json!([
         change("README.md", "edited", Some(1), Some(0)),
         change("bin", "added", None, None),
@@ -41,7 +46,10 @@ fn every_kind_of_change_is_found_whether_or_not_it_was_committed() {
 #[test]
 fn the_users_own_edits_are_not_blamed_and_their_repository_is_untouched() {
     let world = World::allowing("codex");
-    world.sh("echo s >> README.md; git stash -q; echo mine >> README.md; echo staged > staged; git add staged; echo loose > loose; git update-index --split-index");
+    world.sh(
+        "echo s >> README.md; git stash -q; echo mine >> README.md; \
+         echo staged > staged; git add staged; echo loose > loose; git update-index --split-index",
+    );
     let (state, objects) = (git_state(&world), world.sh("git count-objects"));
     assert_eq!(
         world.ok("say t '[[run echo theirs >> README.md]]'")["changes"],
@@ -110,9 +118,13 @@ fn no_planted_program_runs_in_a_snapshot_or_a_merge() {
         "planted",
         &format!("touch {}; cat", world.path("ran").display()),
     );
-    let hooks = "for hook in post-index-change pre-commit post-merge reference-transaction; do cp $(which planted) $(git rev-parse --git-common-dir)/hooks/$hook; done";
+    let hooks = "for hook in post-index-change pre-commit post-merge \
+         reference-transaction; do cp $(which planted) $(git rev-parse \
+         --git-common-dir)/hooks/$hook; done";
     let plant = format!(
-        "echo x > a; echo '* filter=p diff=p' > .gitattributes; git config filter.p.clean planted; git config diff.p.textconv planted; git config core.fsmonitor planted; {hooks}"
+        "echo x > a; echo '* filter=p diff=p' > .gitattributes; \
+         git config filter.p.clean planted; git config diff.p.textconv planted; \
+         git config core.fsmonitor planted; {hooks}"
     );
     world.write("../plant", plant);
     assert_eq!(
@@ -192,7 +204,12 @@ fn a_check_has_a_deadline_can_be_stopped_and_takes_no_follow_up_away() {
 #[test]
 fn a_schema_is_enforced_natively_where_it_can_be_with_one_repair_round() {
     let world = World::allowing("codex");
-    let strict = json!({"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"], "additionalProperties": false});
+    let strict = json!({
+        "type": "object",
+        "properties": {"n": {"type": "integer"}},
+        "required": ["n"],
+        "additionalProperties": false,
+    });
     world.write("../strict", format!("\u{feff}{strict}"));
     world.write(
         "../loose",
@@ -253,7 +270,8 @@ fn a_review_sees_the_work_changes_nothing_and_goes_out_of_date() {
     let world = World::allowing("codex,pi:local");
     for (name, writer, reviewer) in [("a", "codex", "pi:local"), ("b", "pi:local", "codex")] {
         let result = world.ok(&format!(
-            "say {name} 'Add a file. [[write a.txt hello]] [[say I added it.]]' --worktree --worker {writer}"
+            "say {name} 'Add a file. [[write a.txt hello]] [[say I added it.]]' \
+         --worktree --worker {writer}"
         ));
         let (checkout, diff) = (
             result["worktree"]["path"].as_str().unwrap(),

@@ -105,7 +105,8 @@ fn a_conflict_or_an_overlap_names_the_files_and_changes_neither_side() {
         world.fails("merge t", &words);
         assert_eq!(state(), before);
     }
-    world.sh("git reset -q --hard HEAD~; echo a > other; git add .; git commit -qm other; echo staged > s; git add s; echo dirty >> other");
+    world.sh("git reset -q --hard HEAD~; echo a > other; git add .; \
+         git commit -qm other; echo staged > s; git add s; echo dirty >> other");
     assert_eq!(world.ok("merge t")["files"], json!(["README.md", "é new"]));
     assert_eq!(
         world.sh("git status --short; git log --topo-order -2 --format=%s"),
@@ -120,7 +121,10 @@ fn a_conflict_or_an_overlap_names_the_files_and_changes_neither_side() {
 fn a_project_may_be_a_subdirectory_of_a_linked_worktree_with_an_odd_path() {
     let mut world = World::with(&["codex"]);
     world.set("CC_BRO_HOME", world.path("my hôme"));
-    world.sh("mkdir 'sub dir'; echo a > 'sub dir/a'; git add .; git commit -qm sub; git worktree add -q -b side '../linked\né'");
+    world.sh(
+        "mkdir 'sub dir'; echo a > 'sub dir/a'; git add .; git commit -qm sub; \
+         git worktree add -q -b side '../linked\né'",
+    );
     world.dir = world.path("linked\né/sub dir");
     world.ok("init --allow codex");
     assert_eq!(
@@ -167,8 +171,8 @@ fn a_detached_head_a_missing_identity_and_a_deleted_worktree_are_named() {
 #[test]
 fn work_inside_a_submodule_is_never_silently_left_out() {
     let world = World::allowing("pi:local");
-    world
-        .sh("git clone -q . ../lib; git -c protocol.file.allow=always submodule add -q ../lib lib; git commit -qm lib");
+    world.sh("git clone -q . ../lib; \
+         git -c protocol.file.allow=always submodule add -q ../lib lib; git commit -qm lib");
     assert!(
         world.ok("say shared '[[write lib/x x]]'")["warnings"][0]
             .as_str()
@@ -202,7 +206,10 @@ fn clean_removes_only_what_is_done_and_merged() {
         ("open", "true"),
     ];
     let paths = commands.map(|(name, command)| work(&world, name, command));
-    world.sh("cc-bro say merged look --attach ../a.png; cc-bro merge merged; for name in merged loose committed; do cc-bro done $name; done");
+    world.sh(
+        "cc-bro say merged look --attach ../a.png; cc-bro merge merged; \
+         for name in merged loose committed; do cc-bro done $name; done",
+    );
     let exist = || paths.each_ref().map(|path| world.has(path));
     let mut planned = world.ok("clean --dry-run");
     assert_eq!(exist(), [true; 4]);
@@ -349,19 +356,25 @@ fn a_half_finished_rebase_is_not_merged_and_a_detached_head_cleans_nothing() {
         "cd {path}; git rebase --abort; git switch -qc other"
     ));
     world.refused("merge t", &["left its branch"]);
-    world
-        .sh(&format!("git -C {path} switch -q cc-bro/t; git switch -q --detach cc-bro/t; cc-bro done t; cc-bro clean"));
+    world.sh(&format!(
+        "git -C {path} switch -q cc-bro/t; \
+         git switch -q --detach cc-bro/t; cc-bro done t; cc-bro clean"
+    ));
     assert!(world.has(&path));
 }
 
 #[test]
 fn paths_that_change_type_merge_whatever_the_users_merge_options() {
     let world = World::allowing("agy");
-    world.sh("mkdir dir; echo a > dir/a; echo secret > .gitignore; git add .; git commit -qm dir; git config branch.main.mergeOptions --squash");
+    world.sh(
+        "mkdir dir; echo a > dir/a; echo secret > .gitignore; git add .; \
+         git commit -qm dir; git config branch.main.mergeOptions --squash",
+    );
     let path = work(
         &world,
         "t",
-        "rm README.md; mkdir README.md; echo x > README.md/x; mv dir real; ln -s real dir; echo t > secret; : > .gitignore",
+        "rm README.md; mkdir README.md; echo x > README.md/x; mv dir real; \
+         ln -s real dir; echo t > secret; : > .gitignore",
     );
     let changed = json!([
         ".gitignore",

@@ -48,7 +48,7 @@ impl Project {
         let work = self.whole_work(&repo, &ticket, &worktree, None).await?;
         let branch = options.branch.unwrap_or_else(|| worktree.branch.clone());
         let place = if branch == worktree.branch {
-            own_place(&ticket, &worktree, &work)?
+            own_place(&repo, &ticket, &worktree, &work).await?
         } else {
             other_place(&repo, &ticket, &worktree, &work, &branch).await?
         };
@@ -93,29 +93,25 @@ impl Project {
 
         if branch == worktree.branch {
             if tree != place.tree {
-                repo.publish(
-                    &repo
-                        .files_commit(&place.tree, &place.parent, &message)
-                        .await?,
-                )
-                .await?;
+                // The worktree's index is about to name these files.
+                let unhooked = repo
+                    .files_commit(&place.tree, &place.parent, &message)
+                    .await?;
+                repo.publish(&unhooked).await?;
                 repo.replace_files(&worktree, &place.tree, &tree).await?;
             }
             repo.settle_on(&worktree, &committed.commit).await?;
             self.refresh_worktree(&ticket).await;
-            return Ok(committed);
-        }
-        let never = std::future::pending();
-        let advance = repo.advance(
-            &branch,
-            place.tip.as_deref(),
-            &committed.commit,
-            "commit",
-            never,
-        );
-        if advance.await? == Advance::Overtaken {
-            let error = ErrorKind::Busy.because(format!("{branch} moved meanwhile"));
-            return Err(error.with_hint("Commit again."));
+        } else {
+            let tip = place.tip.as_deref();
+            let never = std::future::pending();
+            let advance = repo
+                .advance(&branch, tip, &committed.commit, "commit", never)
+                .await?;
+            if advance == Advance::Overtaken {
+                let error = ErrorKind::Busy.because(format!("{branch} moved meanwhile"));
+                return Err(error.with_hint("Commit again."));
+            }
         }
         repo.keep(&work.span).await?;
         let export = Landing {
@@ -135,7 +131,12 @@ impl Project {
     }
 }
 
-fn own_place(ticket: &TicketRecord, worktree: &WorktreeRecord, work: &Work) -> Result<Place> {
+async fn own_place(
+    repo: &Repo,
+    ticket: &TicketRecord,
+    worktree: &WorktreeRecord,
+    work: &Work,
+) -> Result<Place> {
     if worktree.has_private_base {
         let ticket = ticket.name.clone();
         return Err(ErrorKind::Invalid
@@ -147,7 +148,7 @@ fn own_place(ticket: &TicketRecord, worktree: &WorktreeRecord, work: &Work) -> R
     }
     Ok(Place {
         tip: work.head.clone(),
-        parent: work.head.clone().unwrap_or_else(|| work.base.clone()),
+        parent: repo.own_parent(worktree, work).await?,
         tree: work.span.after.tree.clone(),
     })
 }

@@ -69,9 +69,14 @@ impl Project {
             Start::Ticket(source) => Origin::after(&source.name, source.own_worktree()),
         };
         let repo = self.repo_of(ticket)?;
-        ticket.worktree = Some(repo.plan_worktree(&ticket.name, origin).await?);
+        let planning = repo.plan_worktree(&ticket.name, origin);
+        if matches!(start, Start::Head) {
+            let (planned, warning) = tokio::join!(planning, repo.uncommitted_warning());
+            ticket.worktree = Some(planned?);
+            return warning;
+        }
+        ticket.worktree = Some(planning.await?);
         match start {
-            Start::Head => repo.uncommitted_warning().await,
             Start::Ticket(source) if source.own_worktree().is_none() => Ok(Some(format!(
                 "{} has no worktree, so its work counts as yours: commit it before you merge {}",
                 source.name, ticket.name

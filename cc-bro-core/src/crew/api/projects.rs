@@ -153,7 +153,7 @@ impl Crew {
             project.root = root_in(checkout.as_ref(), &project.usual_root)?;
             dir.starts_with(&project.root).then_some(project)
         });
-        // The innermost wins and, of two in one repository, the one that was set up in this checkout.
+        // The innermost wins and, of two in one repository, the one from this checkout.
         Ok(found.max_by_key(|it| (it.root.iter().count(), it.root == it.usual_root)))
     }
 }

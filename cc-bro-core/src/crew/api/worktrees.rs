@@ -34,7 +34,7 @@ impl Project {
         let tickets = self.store().tickets(self.id, Some(false), None)?;
         let mut known = HashMap::new();
         for ticket in &tickets {
-            if ticket.merged.is_some() {
+            if may_be_undone(&repo, ticket).await {
                 self.refresh_worktree(ticket).await;
             } else if let Err(error) = self.refresh_standing(&repo, ticket, &mut known).await {
                 tracing::debug!(%error, ticket.name, "cannot tell how far behind a ticket is");
@@ -197,4 +197,17 @@ impl Project {
             error = self.shutting_down() => error,
         }
     }
+}
+
+/// Whether the ticket was merged, and its target no longer has that very commit.
+async fn may_be_undone(repo: &Repo, ticket: &TicketRecord) -> bool {
+    let worktree = ticket.own_worktree().filter(|it| repo.is_stale(it));
+    let (Some(commit), Some(target)) = (&ticket.merged, worktree.and_then(|it| it.target.as_ref()))
+    else {
+        return false;
+    };
+    let has_commit = repo
+        .is_ancestor(commit, &format!("refs/heads/{target}"))
+        .await;
+    !has_commit.unwrap_or(false)
 }

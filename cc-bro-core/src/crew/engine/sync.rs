@@ -139,11 +139,12 @@ impl Turn<'_> {
 
 fn conflict_request(target: &str, sync: &PendingSync) -> String {
     format!(
-        "The latest {target} was merged into your checkout, and conflicts with your work in: {}.\n\n\
-         Edit those files so that they keep what both sides meant, and remove every conflict \
-         marker. Between markers, the first part is yours and the second is that of {target}. Where \
-         one side deleted a file, the other's version is there: delete it if it should go. Of a \
-         binary file you have your own version. Run no Git command to finish the merge.\n\n{}",
+        "The latest {target} was merged into your checkout, and conflicts with your work in: \
+         {}.\n\nEdit those files so that they keep what both sides meant, and remove every \
+         conflict marker. Between markers, the first part is yours and the second is that of \
+         {target}. Where one side deleted a file, the other's version is there: delete it if it \
+         should go. Of a binary file you have your own version. Run no Git command to finish the \
+         merge.\n\n{}",
         some_of(&sync.conflicts),
         sync.account
     )

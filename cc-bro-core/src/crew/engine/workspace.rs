@@ -273,7 +273,7 @@ impl Turn<'_> {
         answer.ok()
     }
 
-    /// Fails the turn if markers of the last sync's conflicts are left. Otherwise that sync is over.
+    /// Fails the turn if markers of the last sync's conflicts are left, or else ends that sync.
     pub async fn require_resolved(&mut self, workspace: &mut Workspace) -> Result<()> {
         let Some(worktree) = workspace.worktree.as_ref() else {
             return Ok(());

@@ -189,9 +189,6 @@ impl Repo {
         give_up: impl Future<Output = crate::Error>,
     ) -> Result<()> {
         require_unlocked(holder, &journal.branch)?;
-        let uncommitted = self.uncommitted_paths(holder, &journal.old).await?;
-        self.require_room(holder, &uncommitted, &journal.old, &journal.new)
-            .await?;
         let entries = self.shadow().delta(&journal.old, &journal.new).await?;
         self.back_up(journal, entries).await?;
 
@@ -235,6 +232,12 @@ impl Repo {
             return self.discard_journal().await;
         }
         self.roll_back(holder, journal, false).await?;
+        if error.kind == ErrorKind::Invalid {
+            // Git may have refused for an edit that was made while the check ran.
+            let uncommitted = self.uncommitted_paths(holder, &journal.old).await?;
+            self.require_room(holder, &uncommitted, &journal.old, &journal.new)
+                .await?;
+        }
         Err(error)
     }
 

@@ -1,10 +1,13 @@
 //! What differs between two snapshots, as a list and as a patch.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::iter::Peekable;
 use std::path::{Path, PathBuf};
+use std::slice;
 
 use super::Repo;
-use super::tree::Entry;
+use super::run::{items, lossy};
+use super::tree::{ABSENT, DIRECTORY, Entry, SUBMODULE};
 use crate::Result;
 use crate::crew::model::{Change, ChangeKind, Snapshot, Span};
 
@@ -31,16 +34,7 @@ impl Repo {
         if span.before.tree == span.after.tree {
             return Ok(changes.into_values().collect());
         }
-        let args = diff_args(&["-z", "--raw", "--numstat"], span, paths);
-        let fields = match self.shadow().list(&args).await {
-            Ok(fields) => fields,
-            Err(error) => {
-                // A partial clone fetches what it lacks, which takes the user's settings.
-                let checkout = self.checkout().map_err(|_| error)?;
-                let git = self.overlay(&checkout).confined([self.shadow_objects()]);
-                git.list(&args).await?
-            }
-        };
+        let fields = self.compare(span, paths).await?;
         for mut change in parse(&fields) {
             // It crossed the size limit, or became tracked, so one side knows only its stamp.
             if let Some(unread) = changes.remove(&change.path) {
@@ -52,6 +46,35 @@ impl Repo {
             changes.insert(change.path.clone(), change);
         }
         Ok(changes.into_values().collect())
+    }
+
+    /// The IDs of the trees and files that a diff of `span` reads.
+    pub(super) async fn objects_in(&self, span: &Span) -> Result<BTreeSet<String>> {
+        let mut ids = BTreeSet::from([span.before.tree.clone(), span.after.tree.clone()]);
+        let fields = self.compare(span, &[]).await?;
+        for record in records(&mut fields.iter().peekable()) {
+            let sides = record.modes.into_iter().zip(record.ids);
+            let stored = sides.filter(|(mode, _)| ![ABSENT, SUBMODULE].contains(mode));
+            ids.extend(stored.map(|(_, id)| id.to_owned()));
+        }
+        Ok(ids)
+    }
+
+    async fn compare(&self, span: &Span, paths: &[String]) -> Result<Vec<String>> {
+        let args = diff_args(&["-t", "-z", "--raw", "--numstat"], span, paths);
+        match self
+            .shadow()
+            .recall(&args, &[&span.before.tree, &span.after.tree])
+            .await
+        {
+            Ok(output) => Ok(items(&output).map(lossy).collect()),
+            Err(error) => {
+                // A partial clone fetches what it lacks, which takes the user's settings.
+                let checkout = self.checkout().map_err(|_| error)?;
+                let git = self.overlay(&checkout).confined([self.shadow_objects()]);
+                git.list(&args).await
+            }
+        }
     }
 
     /// The diffs of `spans`, one after the other, cut at the last whole line within `limit` bytes.
@@ -195,12 +218,22 @@ fn uncounted(path: &str, kind: ChangeKind, from: Option<String>) -> Change {
     }
 }
 
-/// Reads `--raw --numstat -z`: each file's status and paths, and then each file's counts.
-fn parse(fields: &[String]) -> Vec<Change> {
-    let mut fields = fields.iter().peekable();
-    let mut changes = Vec::new();
+/// One entry of `--raw`, with the old side first.
+struct Record<'a> {
+    modes: [&'a str; 2],
+    ids: [&'a str; 2],
+    kind: ChangeKind,
+    from: Option<&'a String>,
+    path: &'a String,
+}
+
+fn records<'a>(fields: &mut Peekable<slice::Iter<'a, String>>) -> Vec<Record<'a>> {
+    let mut records = Vec::new();
     while let Some(header) = fields.next_if(|field| field.starts_with(':')) {
-        let status = header.rsplit(' ').next().unwrap_or_default();
+        let words: Vec<&str> = header[1..].split(' ').collect();
+        let [old_mode, new_mode, old_id, new_id, status] = words[..] else {
+            break;
+        };
         let kind = match status.chars().next() {
             Some('A') => ChangeKind::Added,
             Some('D') => ChangeKind::Deleted,
@@ -209,10 +242,26 @@ fn parse(fields: &[String]) -> Vec<Change> {
         };
         let mut from = None;
         if kind == ChangeKind::Renamed {
-            from = fields.next().cloned();
+            from = fields.next();
         }
-        if let Some(path) = fields.next() {
-            changes.push(uncounted(path, kind, from));
+        records.extend(fields.next().map(|path| Record {
+            modes: [old_mode, new_mode],
+            ids: [old_id, new_id],
+            kind,
+            from,
+            path,
+        }));
+    }
+    records
+}
+
+/// Reads `--raw --numstat -z`: each file's status and paths, and then each file's counts.
+fn parse(fields: &[String]) -> Vec<Change> {
+    let mut fields = fields.iter().peekable();
+    let mut changes = Vec::new();
+    for record in records(&mut fields) {
+        if !record.modes.contains(&DIRECTORY) {
+            changes.push(uncounted(record.path, record.kind, record.from.cloned()));
         }
     }
     for change in &mut changes {

@@ -78,7 +78,7 @@ impl Checkout {
             objects,
             self.lfs_dir(),
         ];
-        self.git(host).confined(paths)
+        self.git(host).setting("checkout.workers=0").confined(paths)
     }
 
     /// Where Git LFS keeps the content that its filter takes out of files.

@@ -1,6 +1,7 @@
 //! Making commits in the user's name, and moving branches that only cc-bro has checked out.
 
-use super::Repo;
+use super::run::Git;
+use super::{Repo, Work};
 use crate::crew::model::WorktreeRecord;
 use crate::{ErrorKind, Result};
 
@@ -25,11 +26,15 @@ impl Repo {
 
     /// A commit in the shadow, by the user, and signed if their Git signs commits.
     pub async fn user_commit(&self, tree: &str, parents: &[&str], message: &str) -> Result<String> {
-        let git = self.overlay(&self.checkout()?).with_trusted_path();
+        let mut git = self.overlay(&self.checkout()?).with_trusted_path();
         let mut args = vec!["commit-tree", tree];
         args.extend(parents.iter().flat_map(|parent| ["-p", parent]));
         if git.is_enabled("commit.gpgSign").await? {
             args.push("-S");
+            if names_own_signer(&git).await? {
+                let keys = self.host.config_dir("GNUPGHOME", ".gnupg");
+                git = git.confined([self.shadow_objects(), keys]);
+            }
         }
         git.feed(&args, message.replace('\0', "").into_bytes())
             .await
@@ -59,8 +64,44 @@ impl Repo {
     pub async fn settle_on(&self, worktree: &WorktreeRecord, commit: &str) -> Result<()> {
         self.move_branch(&worktree.branch, commit, "commit").await?;
         let git = self.checkout_of(worktree)?.git_for_files(&self.host);
-        git.run(&["reset", "--quiet", commit, "--", "."]).await?;
+        git.run(&["reset", "--quiet", "--no-refresh", commit, "--", "."])
+            .await?;
         Ok(())
+    }
+
+    /// The commit on which a new one for the worktree's own branch goes.
+    ///
+    /// The worker's own commits are replaced, unless they were pushed: they passed no hook of the
+    /// user's, and may hold files that are no part of the work.
+    pub async fn own_parent(&self, worktree: &WorktreeRecord, work: &Work) -> Result<String> {
+        let head = work.head.as_ref().unwrap_or(&work.base);
+        let mut args = vec![
+            "rev-list",
+            "--first-parent",
+            "--ignore-missing",
+            "--parents",
+            head,
+        ];
+        args.extend(["--not", "--remotes", &work.base]);
+        let earlier = worktree.exports.get(&worktree.branch);
+        args.extend(earlier.map(|earlier| earlier.commit.as_str()));
+        let unpublished = self.overlay(&self.checkout()?).run(&args).await?;
+        let Some(below) = unpublished
+            .lines()
+            .last()
+            .and_then(|line| line.split(' ').nth(1))
+        else {
+            return Ok(head.clone());
+        };
+        if self.is_ancestor(&work.base, below).await? {
+            Ok(below.to_owned())
+        } else if self.is_ancestor(below, &work.base).await?
+            && self.is_ancestor(&work.base, head).await?
+        {
+            Ok(work.base.clone())
+        } else {
+            Ok(head.clone())
+        }
     }
 
     /// Whether Git allows a branch of this name.
@@ -84,4 +125,20 @@ impl Repo {
             .ask(&["merge-base", one, other])
             .await
     }
+}
+
+/// Whether the repository's own settings, which a worker in the user's checkout can write, name a
+/// program that signs.
+async fn names_own_signer(git: &Git) -> Result<bool> {
+    let args = [
+        "config",
+        "--show-scope",
+        "--name-only",
+        "--get-regexp",
+        r"^gpg\..*(program|command)$",
+    ];
+    let names = git.ask(&args).await?.unwrap_or_default();
+    Ok(names
+        .lines()
+        .any(|line| line.starts_with("local") || line.starts_with("worktree")))
 }

@@ -70,7 +70,10 @@ impl LandingCheckout {
 
     fn git(&self) -> Git {
         let writable = [self.top().to_owned(), self.user.lfs_dir()];
-        self.checkout.git(&self.repo.host).confined(writable)
+        self.checkout
+            .git(&self.repo.host)
+            .setting("checkout.workers=0")
+            .confined(writable)
     }
 
     /// Makes the files those of `tree`, staged on top of the commit `head`.
@@ -84,18 +87,25 @@ impl LandingCheckout {
         }
         self.reset_repository(head).await?;
         let git = self.git();
-        git.run(&["read-tree", "-u", "--reset", tree]).await?;
-        git.run(&["clean", "-ffdq"]).await?;
-        for path in &earlier.submodules {
-            // A check may have changed anything there, so it is checked out anew.
-            let dir = self.top().join(path);
-            if files::is_present(self.top(), Path::new(path)) && dir.join(".git").exists() {
-                files::remove_all(&dir).await?;
-                std::fs::create_dir(&dir).or_fail(ErrorKind::Store, "cannot renew a submodule")?;
+        let check_out = async {
+            git.run(&["read-tree", "-u", "--reset", tree]).await?;
+            git.run(&["clean", "-ffdq"]).await?;
+            for path in &earlier.submodules {
+                // A check may have changed anything there, so it is checked out anew.
+                let dir = self.top().join(path);
+                if files::is_present(self.top(), Path::new(path)) && dir.join(".git").exists() {
+                    files::remove_all(&dir).await?;
+                    std::fs::create_dir(&dir)
+                        .or_fail(ErrorKind::Store, "cannot renew a submodule")?;
+                }
             }
-        }
+            Ok(())
+        };
         let mut provided = Provided::default();
-        let warnings = self.repo.populate(&self.checkout, &mut provided).await?;
+        let warnings = self
+            .repo
+            .populate(&self.checkout, check_out, &mut provided)
+            .await?;
         files::write_json(&note, &provided)?;
         Ok(warnings)
     }

@@ -5,6 +5,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::provided::Provided;
+use super::run::items;
 use super::{Repo, Work, files};
 use crate::crew::model::WorktreeRecord;
 use crate::{ErrorKind, Result, ResultExt, platform};
@@ -52,10 +53,14 @@ impl Repo {
             "--exclude-standard",
             "--directory",
         ];
-        let listing = git.bytes(&args, Vec::new()).await?;
         let mut paths: BTreeSet<PathBuf> = entries.iter().map(PathBuf::from).collect();
-        let odd = super::run::items(&listing).filter(|name| std::str::from_utf8(name).is_err());
-        paths.extend(odd.map(|name| platform::path_from_bytes(name).to_owned()));
+        if entries
+            .iter()
+            .any(|name| name.contains(char::REPLACEMENT_CHARACTER))
+        {
+            let listing = git.bytes(&args, Vec::new()).await?;
+            paths.extend(items(&listing).map(|name| platform::path_from_bytes(name).to_owned()));
+        }
         for submodule in sources.provided.submodules.iter().map(Path::new) {
             if let Some(inner) = super::Checkout::at(&worktree.path.join(submodule)) {
                 let ignored = inner.git(&self.host).confined([]).list(&args).await?;

@@ -13,6 +13,7 @@ mod files;
 mod isolate;
 mod landing;
 mod leftovers;
+mod memo;
 mod own;
 mod populate;
 mod provided;
@@ -57,6 +58,7 @@ pub(super) struct Shared {
     trackers: Mutex<HashMap<PathBuf, Arc<tokio::sync::Mutex<Option<Tracker>>>>>,
     /// Git can fail to list worktrees while one is being added or removed.
     worktree_list: tokio::sync::Mutex<()>,
+    memo: Arc<memo::Memo>,
     compaction: tokio::sync::Mutex<()>,
     /// The stamp of each project's targets when they were last noticed to move.
     targets: Mutex<HashMap<(PathBuf, String), String>>,

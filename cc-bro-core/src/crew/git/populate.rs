@@ -37,15 +37,19 @@ impl Repo {
         share().or_fail(ErrorKind::Store, "cannot prepare the repository's filters")
     }
 
-    /// Copies the included files and checks out the submodules. Returns warnings of what is missing.
+    /// Once `check_out` has written the tracked files, adds the included ones and the submodules.
+    ///
+    /// Returns warnings of what is missing.
     pub(super) async fn populate(
         &self,
         checkout: &Checkout,
+        check_out: impl Future<Output = Result<impl Sized>>,
         provided: &mut Provided,
     ) -> Result<Vec<String>> {
         let user = self.checkout()?;
-        let included = self.included_files(&user).await?;
-        let (from, to) = (user.top.clone(), checkout.top.clone());
+        let (_, included) = tokio::try_join!(check_out, self.included_files(&user))?;
+        let from = user.top.clone();
+        let to = checkout.top.clone();
         provided.private =
             crate::sync::blocking(move || copy_included(&included, &from, &to)).await?;
         self.update_submodules(&user, checkout, provided).await
@@ -175,7 +179,8 @@ impl Git {
 fn copy_included(paths: &[PathBuf], from: &Path, to: &Path) -> Result<BTreeSet<String>> {
     let mut copied = BTreeSet::new();
     for path in paths {
-        let (source, copy) = (from.join(path), to.join(path));
+        let source = from.join(path);
+        let copy = to.join(path);
         let is_blocked = copy.ancestors().any(Path::is_file) || copy.symlink_metadata().is_ok();
         if is_blocked || files::is_behind_link(to, path) {
             continue;

@@ -2,7 +2,9 @@
 
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use super::memo::{Memo, is_object_id};
 use crate::process::{Host, Launch, Output};
 use crate::{Access, Env, Error, ErrorKind, Result};
 
@@ -36,6 +38,7 @@ pub(super) struct Git {
     dir: PathBuf,
     variables: Vec<(&'static str, OsString)>,
     options: Vec<OsString>,
+    memo: Option<Arc<Memo>>,
 }
 
 impl Git {
@@ -57,7 +60,10 @@ impl Git {
             dir: dir.to_owned(),
             variables: Vec::new(),
             options: OPTIONS.map(OsString::from).into(),
+            memo: None,
         }
+        // A fetch for a partial clone runs programs that the repository's settings name.
+        .with("GIT_ALLOW_PROTOCOL", "")
         .with("GIT_OPTIONAL_LOCKS", "0")
         .with("GIT_TERMINAL_PROMPT", "0")
         .with("GIT_LITERAL_PATHSPECS", "1")
@@ -79,11 +85,13 @@ impl Git {
         self
     }
 
-    /// Lets Git write only under `paths`.
+    /// Lets Git write only under `paths`, and with that lets it fetch.
     ///
     /// Every command that reads or writes a checkout's files needs this: it may run a filter or a
     /// merge driver, which a worker could have planted or rewritten.
     pub fn confined(mut self, paths: impl IntoIterator<Item = PathBuf>) -> Self {
+        self.variables
+            .retain(|(name, _)| *name != "GIT_ALLOW_PROTOCOL");
         let sandbox = self.host.sandbox().clone();
         let sandbox = paths.into_iter().fold(sandbox, |all, path| all.allow(path));
         self.host = self.host.with_sandbox(sandbox).confined(Access::ReadOnly);
@@ -134,6 +142,29 @@ impl Git {
         } else {
             Err(self.failure(args, &output))
         }
+    }
+
+    /// Lets [`recall`](Self::recall) use `memo`. The settings of this Git must never change.
+    pub fn remembering(mut self, memo: &Arc<Memo>) -> Self {
+        self.memo = Some(Arc::clone(memo));
+        self
+    }
+
+    /// Runs a command whose answer depends only on `objects`, unless it has been run before.
+    pub async fn recall(&self, args: &[&str], objects: &[&str]) -> Result<Arc<[u8]>> {
+        let mut memo = self.memo.as_ref();
+        if !objects.iter().all(|name| is_object_id(name)) {
+            memo = None;
+        }
+        let question = format!("{}\0{}", self.dir.display(), args.join("\0"));
+        if let Some(answer) = memo.and_then(|memo| memo.get(&question)) {
+            return Ok(answer);
+        }
+        let answer: Arc<[u8]> = self.bytes(args, Vec::new()).await?.into();
+        if let Some(memo) = memo {
+            memo.insert(question, Arc::clone(&answer));
+        }
+        Ok(answer)
     }
 
     pub fn failure(&self, args: &[impl AsRef<OsStr>], output: &Output) -> Error {
@@ -198,8 +229,8 @@ impl Git {
     }
 
     pub async fn tree_of(&self, commit: &str) -> Result<String> {
-        self.run(&["rev-parse", "--verify", &format!("{commit}^{{tree}}")])
-            .await
+        let args = ["rev-parse", "--verify", &format!("{commit}^{{tree}}")];
+        Ok(lossy(self.recall(&args, &[commit]).await?.trim_ascii_end()))
     }
 
     /// The branch that is checked out; `None` for a detached `HEAD`.

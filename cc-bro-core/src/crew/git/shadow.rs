@@ -1,6 +1,5 @@
 //! The shadow repository, which holds snapshots so that the user's repository need not.
 
-use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -30,6 +29,7 @@ impl Repo {
             .with("GIT_DIR", self.shadow_dir())
             .with("GIT_CONFIG_NOSYSTEM", "1")
             .with("GIT_CONFIG_GLOBAL", "/dev/null")
+            .remembering(&self.shared.memo)
     }
 
     /// Git with the settings and refs of `checkout`, which writes its objects to the shadow.
@@ -76,32 +76,31 @@ impl Repo {
         if span.before.tree == span.after.tree {
             return Ok(());
         }
-        let git = self.shadow();
-        let mut wanted = BTreeSet::from([span.before.tree.clone(), span.after.tree.clone()]);
-        for entry in git
-            .delta_with_trees(&span.before.tree, &span.after.tree)
-            .await?
-        {
-            for item in [entry.old, entry.new] {
-                if item.is_present() && !item.is_submodule() {
-                    wanted.insert(item.id);
-                }
-            }
-        }
         let objects = self.shadow_objects();
-        let mut borrowed = String::new();
+        let theirs = self.checkout()?.common_dir.join("objects");
+        let mut packed = Vec::new();
         let mut has_large = false;
-        for id in wanted {
-            let (fan_out, rest) = id.split_at_checked(2).unwrap_or_default();
-            match objects.join(fan_out).join(rest).metadata() {
-                Ok(loose) => has_large |= loose.len() > LARGE_OBJECT_BYTES,
-                Err(_) => borrowed += &format!("{id}\n"),
+        for id in self.objects_in(span).await? {
+            let note = format!("{} has {id}", objects.display());
+            if self.shared.memo.get(&note).is_some() {
+                continue;
+            }
+            match link_loose(&id, &theirs, &objects) {
+                Ok(bytes) => {
+                    has_large |= bytes > LARGE_OBJECT_BYTES;
+                    self.shared.memo.insert(note, [].into());
+                }
+                Err(_) => packed.push((id, note)),
             }
         }
-        if !borrowed.is_empty() {
-            let git = git.setting("core.fsync=none");
+        if !packed.is_empty() {
+            let ids: String = packed.iter().map(|(id, _)| format!("{id}\n")).collect();
+            let git = self.shadow().setting("core.fsync=none");
             let args = ["pack-objects", "--quiet", "objects/pack/pack"];
-            git.bytes(&args, borrowed.into_bytes()).await?;
+            git.bytes(&args, ids.into_bytes()).await?;
+            for (_, note) in packed {
+                self.shared.memo.insert(note, [].into());
+            }
         }
         let packs = objects.join("pack").read_dir().map_or(0, Iterator::count);
         if has_large || packs > MAX_PACK_FILES {
@@ -155,6 +154,19 @@ impl Git {
         git.bytes(&[&args[..], &[&pack]].concat(), objects).await?;
         Ok(())
     }
+}
+
+/// Makes sure that `own` has an object as a file of its own, and returns that file's size.
+///
+/// This fails if the object is only in a pack, or on another file system.
+fn link_loose(id: &str, source: &Path, own: &Path) -> io::Result<u64> {
+    let (fan_out, rest) = id.split_at_checked(2).unwrap_or_default();
+    let file = own.join(fan_out).join(rest);
+    if !file.exists() {
+        std::fs::create_dir_all(own.join(fan_out))?;
+        std::fs::hard_link(source.join(fan_out).join(rest), &file)?;
+    }
+    Ok(file.metadata()?.len())
 }
 
 /// Lets the repository at `git_dir` read the objects in `source`.

@@ -10,7 +10,13 @@ impl Repo {
     pub async fn observe(&self, worktree: &WorktreeRecord, work: &Work) -> Result<Observation> {
         let shown = work.shown(worktree);
         let spans = [shown.clone()];
-        let standing = self.standing(worktree, &work.base, work.landed.as_deref());
+        let standing = async {
+            if worktree.standing.base.as_ref() == Some(&work.base) && !self.is_stale(worktree) {
+                return Ok(worktree.standing.clone());
+            }
+            self.standing(worktree, &work.base, work.landed.as_deref())
+                .await
+        };
         let (lines, standing) = tokio::try_join!(self.lines(&spans), standing)?;
         if worktree.work.as_ref() != Some(&shown) {
             self.keep(&shown).await?;

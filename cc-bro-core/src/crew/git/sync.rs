@@ -158,7 +158,8 @@ impl Repo {
         new: &str,
     ) -> Result<()> {
         let git = self.checkout_of(worktree)?.git_for_files(&self.host);
-        git.run(&["reset", "--quiet", old, "--", "."]).await?;
+        git.run(&["reset", "--quiet", "--no-refresh", old, "--", "."])
+            .await?;
         git.run(&["read-tree", "-u", "--reset", old, new]).await?;
         Ok(())
     }

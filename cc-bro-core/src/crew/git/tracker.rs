@@ -218,7 +218,7 @@ impl Tracker {
         let stamps = [
             theirs.clone(),
             checkout.common_dir.join("info/exclude"),
-            checkout.common_dir.join("objects/pack"),
+            checkout.common_dir.join("objects/info/packs"),
         ];
         let seed = stamps.map(|path| platform::file_stamp(&path).unwrap_or_default());
         let seed = Some(seed.join(" "));

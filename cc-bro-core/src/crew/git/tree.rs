@@ -6,6 +6,11 @@ use super::run::{Git, items, lossy};
 use super::{Repo, some_of};
 use crate::{ErrorKind, Result, ResultExt, platform};
 
+// The modes that are not those of a file or a link.
+pub(super) const ABSENT: &str = "000000";
+pub(super) const DIRECTORY: &str = "040000";
+pub(super) const SUBMODULE: &str = "160000";
+
 /// What a tree has at one path.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Item {
@@ -15,11 +20,11 @@ pub(super) struct Item {
 
 impl Item {
     pub fn is_present(&self) -> bool {
-        self.mode != "000000"
+        self.mode != ABSENT
     }
 
     pub fn is_submodule(&self) -> bool {
-        self.mode == "160000"
+        self.mode == SUBMODULE
     }
 }
 
@@ -49,19 +54,11 @@ pub(in crate::crew) struct Merge {
 
 impl Git {
     pub(super) async fn delta(&self, old: &str, new: &str) -> Result<Vec<Entry>> {
-        self.compare("-r", old, new).await
-    }
-
-    pub(super) async fn delta_with_trees(&self, old: &str, new: &str) -> Result<Vec<Entry>> {
-        self.compare("-t", old, new).await
-    }
-
-    async fn compare(&self, depth: &str, old: &str, new: &str) -> Result<Vec<Entry>> {
         if old == new {
             return Ok(Vec::new());
         }
-        let args = ["diff-tree", depth, "-z", "--raw", "--no-renames", old, new];
-        let output = self.bytes(&args, Vec::new()).await?;
+        let args = ["diff-tree", "-r", "-z", "--raw", "--no-renames", old, new];
+        let output = self.recall(&args, &[old, new]).await?;
         let mut fields = items(&output);
         let mut entries = Vec::new();
         while let (Some(header), Some(path)) = (fields.next(), fields.next()) {
@@ -101,7 +98,7 @@ impl Repo {
         tree: Option<&str>,
         mut edits: Vec<(&PathBuf, &Item)>,
     ) -> Result<String> {
-        let scratch = tempfile::tempdir_in(self.shadow_dir().join("indexes"))
+        let scratch = tempfile::tempdir_in(self.shadow_dir())
             .or_fail(ErrorKind::Store, "cannot write a snapshot")?;
         let git = self
             .shadow()

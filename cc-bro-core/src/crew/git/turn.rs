@@ -91,7 +91,6 @@ impl Repo {
         let Some(mut turn) = turn else {
             return Ok(None);
         };
-        // The list comes first: in a partial clone it fetches what is then kept.
         turn.changes = self.changes(&turn.span, &[]).await?;
         self.keep(&turn.span).await?;
         Ok(Some(turn))
@@ -144,27 +143,39 @@ impl Repo {
             }
         }
 
+        let mut span = Span {
+            before,
+            after: scan.snapshot,
+        };
         // A change of the ignore rules neither adds a file nor deletes one.
-        let mut illusions = self
-            .shadow()
-            .delta(&before.tree, &scan.snapshot.tree)
-            .await?;
-        illusions.retain(
-            |entry| match (entry.old.is_present(), entry.new.is_present()) {
-                (false, _) => provided.covers(&top, &entry.path),
-                (_, false) => is_ignored(&scan.ignored, &entry.path) && is_file(&top, &entry.path),
-                _ => false,
-            },
-        );
-        scan.snapshot.tree = self.revert(&scan.snapshot.tree, &illusions).await?;
-        let added = illusions.iter().filter(|entry| entry.new.is_present());
-        scan.withheld.extend(added.map(|entry| entry.name()));
+        let was_there = |path: &Path| provided.covers(&top, path);
+        let is_there = |path: &Path| is_ignored(&scan.ignored, path) && is_file(&top, path);
+        let changes = self.changes(&span, &[]).await?;
+        let paths = changes
+            .iter()
+            .flat_map(|change| change.from.iter().chain([&change.path]));
+        if paths
+            .map(Path::new)
+            .any(|path| was_there(path) || is_there(path))
+        {
+            let mut illusions = self
+                .shadow()
+                .delta(&span.before.tree, &span.after.tree)
+                .await?;
+            illusions.retain(
+                |entry| match (entry.old.is_present(), entry.new.is_present()) {
+                    (false, _) => was_there(&entry.path),
+                    (_, false) => is_there(&entry.path),
+                    _ => false,
+                },
+            );
+            span.after.tree = self.revert(&span.after.tree, &illusions).await?;
+            let added = illusions.iter().filter(|entry| entry.new.is_present());
+            scan.withheld.extend(added.map(|entry| entry.name()));
+        }
         warnings.extend(withheld_warning(&scan.withheld));
         Ok(Some(TurnChanges {
-            span: Span {
-                before,
-                after: scan.snapshot,
-            },
+            span,
             changes: Vec::new(),
             ignored: new_ignored(baseline, &scan.ignored, &top),
             warnings,

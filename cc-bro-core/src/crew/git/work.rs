@@ -7,6 +7,7 @@ use std::path::Path;
 
 use super::Repo;
 use super::checkout::read_pointer;
+use super::memo::is_object_id;
 use super::provided::Provided;
 use super::run::nul_ended;
 use super::tracker::Subject;
@@ -82,14 +83,17 @@ impl Repo {
             dir: None,
             provided: &provided,
         };
-        let (scan, own_tip) = tokio::try_join!(self.scan(subject), self.target_tip(worktree))?;
+        let scan = self.scan(subject).await?;
+        let mut heads = Vec::from_iter(scan.head.clone());
+        heads.extend(read_pointer(&checkout.git_dir.join("MERGE_HEAD")));
+        heads.retain(|head| is_object_id(head));
+        let mut own_tip = None;
+        if !worktree.landings.is_empty() || heads.iter().any(|head| *head != worktree.base) {
+            own_tip = self.target_tip(worktree).await?;
+        }
         let (mut base, landings) = self
             .after_landings(worktree, into.or(own_tip.as_deref()))
             .await?;
-
-        let mut heads = Vec::from_iter(scan.head.clone());
-        heads.extend(read_pointer(&checkout.git_dir.join("MERGE_HEAD")));
-        heads.retain(|head| head.chars().all(|digit| digit.is_ascii_hexdigit()));
         let is_syncing = worktree.sync.as_ref().is_some_and(|sync| !sync.is_written);
         for tip in own_tip.as_deref().into_iter().chain(into) {
             base = self.absorb(base, &heads, tip).await?;
@@ -238,7 +242,9 @@ impl Repo {
                 .iter()
                 .map(|byte| if *byte == 0 { b'\n' } else { *byte }),
         );
-        let git = self.overlay(&self.checkout()?);
+        let git = self
+            .overlay(&self.checkout()?)
+            .confined([self.shadow_objects()]);
         let log = git
             .feed(&["rev-list", MAX_CANDIDATES, "--stdin"], input)
             .await?;

@@ -79,7 +79,8 @@ impl Repo {
         };
         self.start_from(&mut worktree, origin).await?;
         let committed = format!("{}:{}", worktree.start(), worktree.prefix.display());
-        if git.ask(&["cat-file", "-e", &committed]).await?.is_none() {
+        let is_top = worktree.prefix == Path::new("");
+        if !is_top && git.ask(&["cat-file", "-e", &committed]).await?.is_none() {
             let cause = format!("nothing in {} is committed", self.dir().display());
             return Err(nothing_to_start_from(&cause));
         }
@@ -182,7 +183,8 @@ impl Repo {
         let dirty = tokio::select! {
             status = git.status(&scope, &self.home) => status?.dirty_paths(),
             () = stalled => {
-                return Ok(Some("the worktree starts from HEAD, without uncommitted changes".into()));
+                let warning = "the worktree starts from HEAD, without uncommitted changes";
+                return Ok(Some(warning.into()));
             }
         };
         if dirty.is_empty() {
@@ -228,10 +230,9 @@ impl Repo {
         }
         self.share_filter_state(&user, &checkout)?;
         let git = checkout.git_for_files(&self.host);
-        git.run(&["read-tree", "-u", "--reset", "HEAD"]).await?;
-
+        let check_out = git.run(&["read-tree", "-u", "--reset", "HEAD"]);
         let mut provided = Provided::default();
-        let warnings = self.populate(&checkout, &mut provided).await?;
+        let warnings = self.populate(&checkout, check_out, &mut provided).await?;
         provided.ready_at = Some(SystemTime::now());
         files::write_json(&provided_path(worktree), &provided)?;
         Ok(warnings)

@@ -63,7 +63,7 @@ pub(in crate::crew) struct WorktreeRecord {
     pub source: Option<Source>,
     /// Its merges since `base`, oldest first.
     pub landings: Vec<Landing>,
-    /// Its last commit on each branch besides its own and the target.
+    /// The last commit that was asked for on each branch.
     pub exports: BTreeMap<String, Landing>,
     /// A sync that has begun, and whose files are not all written or whose conflicts are open.
     pub sync: Option<PendingSync>,
@@ -131,7 +131,7 @@ pub(in crate::crew) struct Source {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(in crate::crew) struct Landing {
     pub commit: String,
-    /// A commit of the worktree's files at that time, from which later work is measured.
+    /// The worktree's files then, from which later work is measured. For a merge it is a commit.
     pub files: String,
 }
 

@@ -393,11 +393,11 @@ async fn the_users_hooks_run_confined_and_what_they_rewrite_is_checked() {
 #[tokio::test]
 async fn commits_are_signed_when_the_users_git_signs() {
     let fixture = Fixture::with_git().await;
-    fixture.sh(
-        "ssh-keygen -qt ed25519 -N '' -f ~/key; echo test@example.com $(cat ~/key.pub) > ~/signers; \
-         git config gpg.format ssh; git config user.signingKey ~/key; git config commit.gpgSign true; \
-         git config gpg.ssh.allowedSignersFile ~/signers",
-    );
+    fixture.sh("ssh-keygen -qt ed25519 -N '' -f ~/key; \
+         echo test@example.com $(cat ~/key.pub) > ~/signers; \
+         git config gpg.format ssh; git config user.signingKey ~/key; \
+         git config commit.gpgSign true; \
+         git config gpg.ssh.allowedSignersFile ~/signers");
     fixture.work("t", "echo a > a").await;
     fixture
         .project
@@ -450,5 +450,77 @@ async fn a_commit_goes_on_another_branch_again_and_again_but_never_on_the_target
         &commit("a..b").await.unwrap_err(),
         ErrorKind::Invalid,
         "cannot be the name",
+    );
+}
+
+#[tokio::test]
+async fn the_workers_own_commits_are_replaced_unless_they_were_pushed() {
+    let fixture = Fixture::with_git().await;
+    fixture.sh("echo .env | tee .gitignore > .worktreeinclude; git add .; git commit -qm env");
+    fixture.sh("echo KEY > .env");
+    let path = fixture
+        .work("t", "echo a > a; git add -f .env a; git commit -qm all")
+        .await;
+    let commit = async || {
+        fixture
+            .project
+            .commit("t", CommitOptions::default())
+            .await
+            .unwrap()
+    };
+    let log = || fixture.sh("git log --format=%s --name-only main..cc-bro/t | xargs");
+    commit().await;
+    assert_eq!(log(), "Do t a\n");
+    fixture.sh(&format!(
+        "cd {path}; touch b; git add b; git commit -qm pushed; \
+         git update-ref refs/remotes/origin/t HEAD; touch c; git add c; git commit -qm own"
+    ));
+    commit().await;
+    assert_eq!(log(), "Do t c pushed b Do t a\n");
+}
+
+#[tokio::test]
+async fn a_signer_or_a_remote_that_a_worker_planted_cannot_write_outside() {
+    let fixture = Fixture::with_git().await;
+    fixture.work("t", "echo a > a").await;
+    let escape = fixture.root.path().join("escaped");
+    fixture.hook(
+        ".git/planted",
+        &format!("touch {}; exit 1", escape.display()),
+    );
+    fixture.sh(
+        "git config commit.gpgSign true; git config gpg.program $PWD/.git/planted; \
+         git config remote.r.url $PWD; git config remote.r.promisor true; \
+         git config remote.r.uploadPack $PWD/.git/planted",
+    );
+    assert_error(
+        &fixture.project.merge("t").await.unwrap_err(),
+        ErrorKind::Invalid,
+        "sign",
+    );
+    let missing = Message::new("Work").start_from("1".repeat(40));
+    assert!(fixture.project.say("u", missing).await.is_err());
+    assert!(!escape.exists());
+}
+
+#[tokio::test]
+async fn a_renamed_directory_and_a_file_that_became_one_are_listed_by_their_files() {
+    let fixture = Fixture::with_git().await;
+    fixture.sh("mkdir -p d/e; seq 9 > d/e/a; git add .; git commit -qm d; git gc -q");
+    fixture
+        .work("t", "mv d moved; rm README; mkdir README; seq 3 > README/b")
+        .await;
+    let changes = fixture.project.diff("t", None).await.unwrap().changes;
+    let listed: Vec<_> = changes
+        .iter()
+        .map(|it| (it.path.as_str(), it.added))
+        .collect();
+    assert_eq!(
+        listed,
+        [
+            ("README", Some(0)),
+            ("README/b", Some(3)),
+            ("moved/e/a", Some(0))
+        ]
     );
 }

@@ -23,11 +23,10 @@ impl Fixture {
 #[tokio::test]
 async fn a_worktree_is_set_up_once_and_a_failed_set_up_calls_no_model() {
     let fixture = Fixture::with_git().await;
-    fixture.sh(
-        "printf '.env\\nother\\nCLAUDE.local.md\\n' > .gitignore; \
-         printf '\\357\\273\\277.env\\r\\nloose\\r\\n' > .worktreeinclude; git add .; git commit -qm i; \
-         mkdir 'sub é'; touch .env 'sub é/.env' other loose CLAUDE.local.md",
-    );
+    fixture.sh("printf '.env\\nother\\nCLAUDE.local.md\\n' > .gitignore; \
+         printf '\\357\\273\\277.env\\r\\nloose\\r\\n' > .worktreeinclude; \
+         git add .; git commit -qm i; \
+         mkdir 'sub é'; touch .env 'sub é/.env' other loose CLAUDE.local.md");
     fixture.set("setup", "echo no registry; exit 3");
     let turn = fixture
         .project
@@ -76,7 +75,8 @@ async fn a_worktree_is_set_up_once_and_a_failed_set_up_calls_no_model() {
 async fn a_stalled_filter_holds_up_neither_the_receipt_nor_another_ticket() {
     let fixture = Fixture::with_git().await;
     fixture.sh(
-        "git branch plain; echo 'README filter=slow' > .gitattributes; git add .; git commit -qm f; \
+        "git branch plain; echo 'README filter=slow' > .gitattributes; git add .; \
+         git commit -qm f; \
          git config filter.slow.smudge 'sleep 4811'",
     );
     let stalled = fixture
@@ -262,7 +262,8 @@ async fn clean_frees_squashed_work_and_keeps_what_is_in_use_or_broken() {
     fixture.sh(&format!(
         "git worktree lock --reason mine {locked}; \
          echo x > $(git -C {broken} rev-parse --git-dir)/index; \
-         git merge -q --squash cc-bro/squashed; git commit -qm squashed; echo 2 > a; git commit -qam a"
+         git merge -q --squash cc-bro/squashed; git commit -qm squashed; \
+         echo 2 > a; git commit -qam a"
     ));
     let mut cat = Command::new("cat")
         .current_dir(&busy)
