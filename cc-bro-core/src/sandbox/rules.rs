@@ -187,13 +187,15 @@ fn edit_paths(sandbox: &Sandbox, env: &Env, dir: &Path) -> Vec<PathBuf> {
 ///
 /// One that leads through a symbolic link in a writable or `distrusted` directory is left out.
 /// A worker could have planted the link, to make its target writable for the next launch.
-fn resolve(
-    mut paths: Vec<PathBuf>,
-    declared: Vec<PathBuf>,
-    distrusted: &[PathBuf],
-) -> Vec<PathBuf> {
-    paths.retain(|path| path.exists());
-    let roots = existing(paths.iter().chain(&declared).chain(distrusted));
+fn resolve(paths: Vec<PathBuf>, declared: Vec<PathBuf>, distrusted: &[PathBuf]) -> Vec<PathBuf> {
+    // Most caches are absent, and asking that costs less than making a path canonical.
+    let mut found: Vec<(PathBuf, PathBuf)> = paths
+        .into_iter()
+        .filter(|path| path.exists())
+        .filter_map(with_canonical)
+        .collect();
+    let mut roots = existing(declared.iter().chain(distrusted));
+    roots.extend(found.iter().map(|(_, real)| real.clone()));
     let is_planted = |path: &Path| {
         let links = path.ancestors().filter(|step| step.is_symlink());
         let mut holders = links.filter_map(|link| link.parent()?.canonicalize().ok());
@@ -203,13 +205,10 @@ fn resolve(
         if path.extension().is_none() && !path.exists() && !is_planted(&path) {
             create_dir(&path);
         }
-        paths.push(path);
+        found.extend(with_canonical(path));
     }
     let mut resolved = Vec::new();
-    for path in paths {
-        let Ok(real) = path.canonicalize() else {
-            continue;
-        };
+    for (path, real) in found {
         if real == path || !is_planted(&path) {
             resolved.push(real);
         } else {
@@ -217,6 +216,11 @@ fn resolve(
         }
     }
     resolved
+}
+
+fn with_canonical(path: PathBuf) -> Option<(PathBuf, PathBuf)> {
+    let real = path.canonicalize().ok()?;
+    Some((path, real))
 }
 
 fn existing<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Vec<PathBuf> {
