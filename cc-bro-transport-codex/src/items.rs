@@ -90,15 +90,24 @@ pub fn paths(changes: &[Change]) -> String {
     paths.join(", ")
 }
 
-/// Every command comes wrapped as `/bin/bash -lc '…'`. Where the quoting is plain, people see what
-/// is inside.
+/// Every command comes wrapped as `/bin/bash -lc '...'`. Where the quoting is plain, people see
+/// what is inside. The model can name any program as the shell, so only the system's is left out.
 pub fn without_shell(command: &str) -> &str {
-    let inner = command
-        .split_once(" -lc '")
-        .and_then(|(_, quoted)| quoted.strip_suffix('\''));
-    inner
-        .filter(|inner| !inner.contains('\''))
-        .unwrap_or(command)
+    let Some((shell, script)) = command.split_once(" -lc ") else {
+        return command;
+    };
+    let name = shell.strip_prefix("/usr").unwrap_or(shell);
+    if !matches!(name, "/bin/sh" | "/bin/bash" | "/bin/zsh") {
+        return command;
+    }
+    match script
+        .strip_prefix('\'')
+        .and_then(|it| it.strip_suffix('\''))
+    {
+        Some(inner) if !inner.contains('\'') => inner,
+        None if !script.contains([' ', '\'', '"']) => script,
+        _ => command,
+    }
 }
 
 /// The text of an item that is an answer rather than narration.
@@ -110,5 +119,19 @@ pub fn answer(item: &Item) -> Option<&str> {
             Some(text)
         }
         _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::without_shell;
+
+    #[test]
+    fn only_the_systems_shell_is_left_out() {
+        assert_eq!(without_shell("/usr/bin/zsh -lc 'ls -l'"), "ls -l");
+        assert_eq!(without_shell("/bin/bash -lc ls"), "ls");
+        for whole in ["./bash -lc 'ls -l'", "/bin/bash -lc 'a' 'b'"] {
+            assert_eq!(without_shell(whole), whole);
+        }
     }
 }
