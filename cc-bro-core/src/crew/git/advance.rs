@@ -231,7 +231,7 @@ impl Repo {
         if self.tip(&journal.branch).await?.as_ref() == Some(&journal.new) {
             return self.discard_journal().await;
         }
-        self.roll_back(holder, journal, false).await?;
+        self.roll_back(holder, journal).await?;
         if error.kind == ErrorKind::Invalid {
             // Git may have refused for an edit that was made while the check ran.
             let uncommitted = self.uncommitted_paths(holder, &journal.old).await?;
@@ -310,14 +310,14 @@ impl Repo {
             require_unlocked(&holder, &journal.branch)?;
             let head = holder.git(&self.host).commit_named("HEAD").await?;
             if head.as_ref() == Some(&journal.old) {
-                return self.roll_back(&holder, &journal, true).await;
+                return self.roll_back(&holder, &journal).await;
             }
         }
         self.discard_journal().await
     }
 
-    /// Puts back the files and the index. If `is_late`, the user may have edited files since.
-    async fn roll_back(&self, holder: &Checkout, journal: &Journal, is_late: bool) -> Result<()> {
+    /// Puts back the index, and the files that the user has not edited since the move began.
+    async fn roll_back(&self, holder: &Checkout, journal: &Journal) -> Result<()> {
         let git = self.git_in(holder);
         let copies = self.journal_dir().join("files");
         let began = files::last_change(&self.journal_dir().join("move.json"));
@@ -328,15 +328,8 @@ impl Repo {
             if is_there && files::last_change(&file) < began {
                 continue;
             }
-            if is_late
-                && is_there
-                && !file.is_symlink()
-                && file.metadata().is_ok_and(|it| it.len() > 0)
-            {
-                let hash = [Path::new("hash-object"), Path::new("--"), &entry.path];
-                if git.run(&hash).await? != entry.new.id {
-                    continue;
-                }
+            if is_there && !self.is_written_by_git(holder, &entry).await? {
+                continue;
             }
             written.push(entry.path);
         }
@@ -354,6 +347,31 @@ impl Repo {
                 .await?;
         }
         self.discard_journal().await
+    }
+
+    /// Whether a file in `holder` has the new content of `entry`, or as much as Git got to write.
+    async fn is_written_by_git(&self, holder: &Checkout, entry: &Entry) -> Result<bool> {
+        let file = holder.top.join(&entry.path);
+        if file.is_symlink() {
+            return Ok(true);
+        }
+        if !entry.new.is_present() || entry.new.is_submodule() {
+            return Ok(false);
+        }
+        let doing = format!("cannot read {}", file.display());
+        let content = tokio::fs::read(&file)
+            .await
+            .or_fail(ErrorKind::Store, doing)?;
+        let args = ["cat-file", "blob", &entry.new.id];
+        let blob = self.shadow().bytes(&args, Vec::new()).await?;
+        // Git may have converted the line ends.
+        let mut expected = blob.iter().filter(|byte| **byte != b'\r');
+        let mut found = content.iter().filter(|byte| **byte != b'\r');
+        if found.all(|byte| expected.next() == Some(byte)) {
+            return Ok(true);
+        }
+        let hash = [Path::new("hash-object"), Path::new("--"), &entry.path];
+        Ok(self.git_in(holder).run(&hash).await? == entry.new.id)
     }
 }
 

@@ -148,6 +148,19 @@ async fn no_flag_in_the_index_hides_an_edit() {
 }
 
 #[tokio::test]
+async fn an_edit_that_is_saved_as_a_merge_begins_is_not_rolled_back() {
+    let fixture = Fixture::new(&format!("echo a > A; {COMMIT}"));
+    let mut worktree = fixture.worktree("t", Origin::Head).await;
+    fixture.turn(Some(&worktree), "echo theirs >> README").await;
+    // This filter plays the user's editor, at the moment when `git merge` looks at the file `A`.
+    fixture.sh("git config filter.editor.clean \
+            'test -z \"$GIT_REFLOG_ACTION\" || echo mine >> README; cat'; \
+         echo 'A filter=editor' > .git/info/attributes; touch -t 200001010000 A");
+    fixture.land(&mut worktree).await.unwrap_err();
+    assert_eq!(fixture.sh("tail -n 1 README"), "mine");
+}
+
+#[tokio::test]
 async fn an_edit_outside_a_sparse_cone_is_seen_and_lands() {
     let fixture = Fixture::new(&format!(
         "mkdir in out; echo a > in/a; echo b > out/b; echo c > out/c; {COMMIT}; \
