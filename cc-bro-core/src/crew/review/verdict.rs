@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Captures, Regex};
 
 use crate::crew::model::Verdict;
 
@@ -48,9 +48,18 @@ fn regex(pattern: &str) -> Regex {
     Regex::new(pattern).expect("the tests use every pattern")
 }
 
+/// Matches may overlap: the line under a heading "Verdict" is often a verdict line itself.
+fn last_verdict_line(reply: &str) -> Option<Captures<'_>> {
+    let mut last = LINE.captures(reply)?;
+    while let Some(next) = LINE.captures_at(reply, last.get_match().start() + 1) {
+        last = next;
+    }
+    Some(last)
+}
+
 /// What the reply's last verdict says. An earlier one does not stand in for one that is unclear.
 pub(in crate::crew) fn verdict(reply: &str) -> Verdict {
-    let Some(line) = LINE.captures_iter(reply).last() else {
+    let Some(line) = last_verdict_line(reply) else {
         return Verdict::Unknown;
     };
     let said = line["said"].to_lowercase();
@@ -92,6 +101,7 @@ mod tests {
                 "Fine.\r\n**Verdict:** `approve`.\r\n",
                 "**Final verdict**: ✅ Approved",
                 "Verdict — LGTM",
+                "• Verdict:\n**VERDICT: approve**",
                 "## Verdict\n\n**APPROVE**",
                 "VERDICT: changes\nOn second thought:\nVERDICT: approve (no changes needed)",
                 "3. My verdict is approve, with two nits",
@@ -112,6 +122,7 @@ mod tests {
                 "Verdict: not approved",
                 "Verdict: don't approve",
                 "Overall verdict:\nRejected",
+                "## Verdict\n\nVERDICT: changes",
             ],
         );
     }
