@@ -26,6 +26,7 @@ mod screens;
 mod spending;
 mod templates;
 mod tickets;
+mod upgrades;
 mod walkthrough;
 mod worktrees;
 
