@@ -36,6 +36,17 @@ mod model;
 #[cfg(test)]
 mod tests;
 
+/// Private parsers, for the targets in `fuzz/`.
+#[cfg(fuzzing)]
+pub mod fuzzing {
+    pub use super::git::fuzzing::*;
+
+    /// What a reviewer's reply concludes.
+    pub fn verdict(reply: &str) -> super::Verdict {
+        super::review::verdict(reply)
+    }
+}
+
 pub use api::*;
 pub use model::{
     Activity, Change, ChangeKind, CheckResult, CommitOptions, Committed, Delivery, Dropped, Entry,

@@ -18,6 +18,8 @@
 //! ```
 
 mod child;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod host;
 mod launch;
 mod lines;

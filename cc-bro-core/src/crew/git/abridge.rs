@@ -128,7 +128,12 @@ fn candidates<'a>(changes: &'a [Change], noise: &HashSet<&str>, limit: usize) ->
     candidates
 }
 
-fn abridge(patch: &str, changes: &[Change], noise: &HashSet<&str>, limit: usize) -> Abridged {
+pub(super) fn abridge(
+    patch: &str,
+    changes: &[Change],
+    noise: &HashSet<&str>,
+    limit: usize,
+) -> Abridged {
     let sections = sections(patch);
     let mut ranked: Vec<&Section> = sections.iter().collect();
     ranked.sort_by_cached_key(|section| section.rank(noise));

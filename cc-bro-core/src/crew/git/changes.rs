@@ -256,7 +256,7 @@ fn records<'a>(fields: &mut Peekable<slice::Iter<'a, String>>) -> Vec<Record<'a>
 }
 
 /// Reads `--raw --numstat -z`: each file's status and paths, and then each file's counts.
-fn parse(fields: &[String]) -> Vec<Change> {
+pub(super) fn parse(fields: &[String]) -> Vec<Change> {
     let mut fields = fields.iter().peekable();
     let mut changes = Vec::new();
     for record in records(&mut fields) {

@@ -10,6 +10,8 @@ mod changes;
 mod checkout;
 mod commit;
 mod files;
+#[cfg(fuzzing)]
+pub(super) mod fuzzing;
 mod isolate;
 mod landing;
 mod leftovers;

@@ -71,7 +71,7 @@ fn pathspec(magic: &str, path: &Path) -> OsString {
     spec
 }
 
-fn parse(output: &[u8]) -> Status {
+pub(super) fn parse(output: &[u8]) -> Status {
     let mut status = Status::default();
     for line in items(output) {
         // The path follows a fixed number of words, and may itself have spaces.

@@ -58,26 +58,7 @@ impl Git {
             return Ok(Vec::new());
         }
         let args = ["diff-tree", "-r", "-z", "--raw", "--no-renames", old, new];
-        let output = self.recall(&args, &[old, new]).await?;
-        let mut fields = items(&output);
-        let mut entries = Vec::new();
-        while let (Some(header), Some(path)) = (fields.next(), fields.next()) {
-            let header = lossy(header);
-            let words: Vec<&str> = header.trim_start_matches(':').split(' ').collect();
-            let [old_mode, new_mode, old_id, new_id, _status] = words[..] else {
-                return Err(ErrorKind::Protocol.because(format!("Git printed {header:?}")));
-            };
-            let item = |mode: &str, id: &str| Item {
-                mode: mode.to_owned(),
-                id: id.to_owned(),
-            };
-            entries.push(Entry {
-                path: platform::path_from_bytes(path).to_owned(),
-                old: item(old_mode, old_id),
-                new: item(new_mode, new_id),
-            });
-        }
-        Ok(entries)
+        parse_delta(&self.recall(&args, &[old, new]).await?)
     }
 }
 
@@ -207,10 +188,33 @@ impl Repo {
     }
 }
 
+/// Reads `--raw -z --no-renames`: a header and a path for each entry.
+pub(super) fn parse_delta(output: &[u8]) -> Result<Vec<Entry>> {
+    let mut fields = items(output);
+    let mut entries = Vec::new();
+    while let (Some(header), Some(path)) = (fields.next(), fields.next()) {
+        let header = lossy(header);
+        let words: Vec<&str> = header.trim_start_matches(':').split(' ').collect();
+        let [old_mode, new_mode, old_id, new_id, _status] = words[..] else {
+            return Err(ErrorKind::Protocol.because(format!("Git printed {header:?}")));
+        };
+        let item = |mode: &str, id: &str| Item {
+            mode: mode.to_owned(),
+            id: id.to_owned(),
+        };
+        entries.push(Entry {
+            path: platform::path_from_bytes(path).to_owned(),
+            old: item(old_mode, old_id),
+            new: item(new_mode, new_id),
+        });
+    }
+    Ok(entries)
+}
+
 /// Reads the tree, the files in conflict, an empty field, and then the messages.
 ///
 /// Each message is a count, that many paths, a kind and a sentence.
-fn parse_merge(output: &[u8]) -> Merge {
+pub(super) fn parse_merge(output: &[u8]) -> Merge {
     let mut fields = output.split(|byte| *byte == 0).map(lossy);
     let tree = fields.next().unwrap_or_default();
     let conflicts = fields
