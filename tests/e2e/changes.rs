@@ -161,14 +161,14 @@ fn a_failed_check_goes_back_to_the_worker_within_the_turn() {
     assert_eq!(
         json!([
             fixed["turn"],
-            fixed["reply"],
+            fixed["fix_reply"],
             fixed["check"]["attempts"],
             fixed["usage"]["output"]
         ]),
         json!([2, "Fixed now.", 2, 30])
     );
     world.ok("config set check false");
-    assert_eq!(world.exits(1, "say t hi --fix 2")["check"]["attempts"], 3);
+    assert_eq!(world.exits(1, "say u hi --fix 2")["check"]["attempts"], 3);
     assert_eq!(world.ok("say t hi --check ''")["check"], json!(null));
 }
 
