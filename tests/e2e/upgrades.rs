@@ -103,8 +103,8 @@ fn worktrees_of_format_2_show_diff_resume_merge_and_clean() {
 fn an_upgrade_that_is_killed_half_way_is_done_again() {
     const TURNS: i64 = 4000;
 
-    // Another ticket with a long history makes the upgrade outgrow SQLite's cache, so that it writes
-    // to the log long before it commits.
+    // Another ticket with a long history makes the upgrade outgrow SQLite's cache, so that it
+    // writes to the log long before it commits.
     let world = restore(1);
     let history = format!(
         "INSERT INTO tickets

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 const PIECES: &str =
     "|{|}|{prompt}|{file}|é😀|\0|-|$|$..[?(|[|(|.|/|:|\u{1b}[|\n|99999999999999999999";
 
-/// Every part of some documents. Putting one in another's place gives what a protocol could say, but not there.
+/// Every part of some documents. One in another's place is valid words in a wrong position.
 pub struct Mutator(Vec<Value>);
 
 fn children(value: &mut Value) -> Vec<&mut Value> {
@@ -20,7 +20,8 @@ fn children(value: &mut Value) -> Vec<&mut Value> {
 
 impl Mutator {
     pub fn new(documents: impl IntoIterator<Item = Value>) -> Self {
-        let (mut parts, mut unopened) = (Vec::new(), Vec::from_iter(documents));
+        let mut parts = Vec::new();
+        let mut unopened = Vec::from_iter(documents);
         while let Some(mut part) = unopened.pop() {
             unopened.extend(children(&mut part).into_iter().map(|child| child.clone()));
             parts.push(part);
@@ -29,9 +30,8 @@ impl Mutator {
     }
 
     pub fn value(&self, value: &mut Value, random: &mut Rng) {
-        if let Some(child) = random
-            .choice(children(value))
-            .filter(|_| random.u8(..8) > 0)
+        if let Some(child) = random.choice(children(value))
+            && random.u8(..8) > 0
         {
             return self.value(child, random);
         }
@@ -56,14 +56,16 @@ impl Mutator {
     pub fn lines(&self, original: &str, random: &mut Rng) -> Vec<u8> {
         let mut lines: Vec<Vec<u8>> = original.lines().map(Into::into).collect();
         for _ in 0..random.usize(1..6) {
-            let (index, other) = (random.usize(..lines.len()), random.usize(..lines.len()));
+            let index = random.usize(..lines.len());
+            let other = random.usize(..lines.len());
             match (random.u8(..12), serde_json::from_slice(&lines[index])) {
                 (0, _) => lines.swap(index, other),
                 (1, _) => lines.insert(other, lines[index].clone()),
-                (2, _) => random
-                    .choice(&mut lines[index])
-                    .into_iter()
-                    .for_each(|byte| *byte ^= 0x85),
+                (2, _) => {
+                    if let Some(byte) = random.choice(&mut lines[index]) {
+                        *byte ^= 0x85;
+                    }
+                }
                 (_, Ok(mut value)) => {
                     self.value(&mut value, random);
                     lines[index] = value.to_string().into();

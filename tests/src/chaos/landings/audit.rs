@@ -125,10 +125,9 @@ impl Run {
 
     /// Every ticket has been cleaned or dropped, so nothing of one may be left.
     fn audit_remains(&self) {
-        let remains = self.world.sh(
-            "git for-each-ref refs/heads/cc-bro; find .git -name '*.lock' -o -path '.git/worktrees/*'
-             find ../home/.cc-bro/projects -path '*/worktrees/*' -prune",
-        );
+        let remains = self.world.sh("git for-each-ref refs/heads/cc-bro
+             find .git -name '*.lock' -o -path '.git/worktrees/*'
+             find ../home/.cc-bro/projects -path '*/worktrees/*' -prune");
         if !remains.is_empty() {
             self.tally.violation(format!("left behind: {remains}"));
         }

@@ -76,8 +76,8 @@ impl<'a> User<'a> {
         self.run.tally.count("user: edits");
     }
 
-    /// Git itself overwrites an edit that is saved between its look at a file and its write. Holding
-    /// the index's lock, as `git apply --index` does, keeps the edit out of that one moment.
+    /// Git itself overwrites an edit that is saved between its look at a file and its write.
+    /// Holding the index's lock, as `git apply --index` does, keeps the edit out of that moment.
     fn edit_shared_file(&mut self) {
         let lock = self.run.world.dir.join(".git/index.lock");
         if File::create_new(&lock).is_err() {
