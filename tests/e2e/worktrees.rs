@@ -34,7 +34,8 @@ fn eight_worktree_tickets_at_once_see_only_their_own_files_and_all_merge() {
         let result = Ran::of(child).json(0);
         assert_eq!(
             (column(&result["changes"], "path"), &result["overlap"]),
-            (json!([format!("f{index}")]), &json!(null))
+            (json!([format!("f{index}")]), &json!(null)),
+            "{result}"
         );
         assert!(
             (0..8).all(|other| result["reply"]
