@@ -14,7 +14,7 @@ use cc_bro_core::process::Host;
 use nix::fcntl::{FcntlArg, fcntl};
 use nix::libc;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
-use nix::sys::signal::{SIGUSR1, kill};
+use nix::sys::signal::{SIGINT, SIGQUIT, SIGUSR1, SigSet, kill};
 use nix::unistd::Pid;
 pub use tokio::net::{UnixListener as Listener, UnixStream as Accepted};
 use tokio::signal::unix::{self, SignalKind};
@@ -232,4 +232,11 @@ pub fn terminal(env: &Env, line: &str) -> Option<tokio::process::Command> {
         .stdout(Stdio::null())
         .stderr(Stdio::null());
     Some(command)
+}
+
+/// Keeps Ctrl-C and Ctrl-\\ from ending this process. A child that is started later inherits that.
+pub fn block_keyboard_signals() {
+    if let Err(error) = SigSet::from_iter([SIGINT, SIGQUIT]).thread_block() {
+        tracing::debug!(%error, "cannot block the keyboard's signals");
+    }
 }

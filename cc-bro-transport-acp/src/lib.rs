@@ -79,6 +79,8 @@ struct Options {
     modes: BTreeMap<Access, String>,
     /// Arguments that make the command print its models, which the protocol does not describe.
     models_args: Vec<String>,
+    /// Arguments that continue `{session}` in the agent's own interface.
+    open_args: Vec<String>,
     usage_is_last_step: bool,
 }
 
@@ -87,7 +89,7 @@ impl Acp {
     pub fn new(id: impl Into<String>, definition: &Value) -> Result<Self> {
         let setup = Setup::parse(
             definition,
-            &["args", "modes", "modelsArgs", "usageIsLastStep"],
+            &["args", "modes", "modelsArgs", "openArgs", "usageIsLastStep"],
         )?;
         let options = Options::deserialize(definition)
             .or_fail(ErrorKind::Invalid, "the definition is not valid")?;
@@ -125,5 +127,14 @@ impl Transport for Acp {
 
     async fn open(&self, spec: SessionSpec) -> Result<Box<dyn Session>> {
         Ok(Box::new(session::AgentSession::open(self, spec).await?))
+    }
+
+    async fn interactive(&self, session: &str, _: &SessionSpec) -> Result<Option<Vec<String>>> {
+        let args = &self.options.open_args;
+        if args.is_empty() {
+            return Ok(None);
+        }
+        let filled = args.iter().map(|arg| arg.replace("{session}", session));
+        Ok(Some(filled.collect()))
     }
 }

@@ -65,4 +65,12 @@ impl Transport for Agy {
         let stream = session::Stream::open(self.launch(&spec.host), &spec)?;
         Ok(Box::new(stream))
     }
+
+    async fn interactive(&self, session: &str, spec: &SessionSpec) -> Result<Option<Vec<String>>> {
+        let mut args = vec!["--conversation".to_owned(), session.to_owned()];
+        if let Some(model) = &spec.model {
+            args.extend(["--model".to_owned(), model.clone()]);
+        }
+        Ok(Some(args))
+    }
 }

@@ -74,4 +74,12 @@ impl Transport for Claude {
     async fn open(&self, spec: SessionSpec) -> Result<Box<dyn Session>> {
         Ok(Box::new(session::ClaudeSession::open(&self.program, spec)?))
     }
+
+    async fn interactive(&self, session: &str, spec: &SessionSpec) -> Result<Option<Vec<String>>> {
+        let mut args = vec!["--resume".to_owned(), session.to_owned()];
+        if let Some(effort) = &spec.effort {
+            args.extend(["--effort".to_owned(), effort.clone()]);
+        }
+        Ok(Some(args))
+    }
 }

@@ -71,6 +71,22 @@ impl Settings {
     }
 }
 
+/// The `-c` options that define the profile which a saved thread names, and without which Codex's
+/// own interface will not resume it. A person is at the keys, so it adds nothing to the user's
+/// profile.
+pub fn interactive_options(access: Access, config: &Config) -> [String; 2] {
+    let base = match access {
+        Access::ReadOnly => READ_ONLY,
+        Access::Edit | Access::Full => WORKSPACE,
+    };
+    // A JSON string is a TOML string too.
+    let base = json!(users_profile(config).unwrap_or(base));
+    [
+        format!("permissions.{PROFILE}.extends={base}"),
+        format!("default_permissions={PROFILE}"),
+    ]
+}
+
 /// Fails unless the sandbox that Codex made of the profile is within `access`.
 pub fn verify(access: Access, sandbox: Sandbox) -> Result<()> {
     match (access, sandbox) {

@@ -3,6 +3,7 @@
 mod access;
 mod errors;
 mod exec;
+mod interactive;
 mod items;
 mod probe;
 mod requests;
@@ -86,5 +87,11 @@ impl Transport for Codex {
             Ok(peer) => Box::new(session::AppServer::open(peer, spec).await?),
             Err(cause) => Box::new(exec::Exec::open(&self.program, spec, &cause)?),
         })
+    }
+
+    async fn interactive(&self, session: &str, spec: &SessionSpec) -> Result<Option<Vec<String>>> {
+        interactive::args(&self.program, session, spec)
+            .await
+            .map(Some)
     }
 }

@@ -62,4 +62,8 @@ impl Transport for Cursor {
     async fn open(&self, spec: SessionSpec) -> Result<Box<dyn Session>> {
         Ok(Box::new(session::Chat::open(self.clone(), spec)?))
     }
+
+    async fn interactive(&self, session: &str, _: &SessionSpec) -> Result<Option<Vec<String>>> {
+        Ok(Some(vec!["--resume".to_owned(), session.to_owned()]))
+    }
 }

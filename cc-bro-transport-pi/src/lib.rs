@@ -91,4 +91,13 @@ impl Transport for Pi {
         version?;
         Ok(Box::new(session?))
     }
+
+    async fn interactive(&self, session: &str, spec: &SessionSpec) -> Result<Option<Vec<String>>> {
+        let dir = spec.host.data_dir("pi")?;
+        let file = file::prepare(&dir, session, spec.host.dir()).await?;
+        Ok(Some(vec![
+            "--session".to_owned(),
+            file.display().to_string(),
+        ]))
+    }
 }

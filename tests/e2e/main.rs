@@ -18,6 +18,7 @@ mod landing;
 mod library;
 mod machine;
 mod managers;
+mod open;
 mod pi;
 mod questions;
 mod roster;

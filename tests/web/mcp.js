@@ -30,7 +30,7 @@ async function use(name, given, options) {
 const { tools } = await client.listTools();
 assert.equal(
   tools.map((tool) => tool.name).join(" "),
-  "roster say wait answer review show ls diff stop retry done merge sync commit drop usage note",
+  "roster say wait answer review show ls diff stop retry open done merge sync commit drop usage note",
 );
 assert.ok(JSON.stringify(tools).length < 8000);
 await assert.rejects(use("fly", {}), { code: -32602 });

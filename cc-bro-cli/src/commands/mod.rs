@@ -22,6 +22,7 @@ pub mod mcp;
 pub mod merge;
 pub mod note;
 pub mod notes;
+pub mod open;
 pub mod retry;
 pub mod review;
 pub mod roster;
@@ -97,6 +98,7 @@ commands! {
     Diff(diff::ShowDiff),
     Stop(stop::Stop),
     Retry(retry::Retry),
+    Open(open::Open),
     Done(done::Done),
     Merge(merge::Merge),
     Sync(sync::SyncTicket),
@@ -133,6 +135,7 @@ requests! {
     "merge" => merge::Merge,
     "note" => note::ProposeNote,
     "notes" => notes::ListNotes,
+    "open" => open::Open,
     "presets" => worker::ListPresets,
     "project" => FindProject,
     "projects" => ui::ListProjects,

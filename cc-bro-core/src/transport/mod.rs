@@ -88,6 +88,19 @@ pub trait Transport: Send + Sync + 'static {
     /// A session that cannot be found is an error, here or in the first turn, and `SessionLost`
     /// where that can be told. If the CLI hides the loss, emit a warning that names the ID.
     async fn open(&self, spec: SessionSpec) -> Result<Box<dyn Session>>;
+
+    /// The arguments with which a person continues `session` in the CLI's own interface.
+    ///
+    /// They follow [`Descriptor::program`], in the host's directory. `spec` has the model and
+    /// effort of the last turn, for a CLI that forgets them. The default is that there is no such
+    /// interface.
+    async fn interactive(
+        &self,
+        _session: &str,
+        _spec: &SessionSpec,
+    ) -> Result<Option<Vec<String>>> {
+        Ok(None)
+    }
 }
 
 /// For a transport that is shared, or chosen at run time.
@@ -103,6 +116,10 @@ impl<T: Transport + ?Sized> Transport for Arc<T> {
 
     async fn open(&self, spec: SessionSpec) -> Result<Box<dyn Session>> {
         (**self).open(spec).await
+    }
+
+    async fn interactive(&self, session: &str, spec: &SessionSpec) -> Result<Option<Vec<String>>> {
+        (**self).interactive(session, spec).await
     }
 }
 

@@ -21,6 +21,7 @@ mod merge;
 mod commit;
 
 mod clean;
+mod open;
 mod usage;
 mod workers;
 
@@ -36,5 +37,6 @@ pub use config::Config;
 pub use crew::{Crew, CrewBuilder};
 pub use diff::{Diff, DiffQuery};
 pub use handle::{TurnEvents, TurnHandle};
+pub use open::{Hold, Interactive};
 pub use project::Project;
 pub use updates::Updates;

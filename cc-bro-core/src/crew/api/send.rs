@@ -102,6 +102,7 @@ impl Project {
         let worker = engine.workers.get(&ticket.worker)?;
         let mut plan = validate::plan(&message, &ticket, &worker, &settings)?;
         engine.require_room(&ticket)?;
+        engine.require_not_held(&ticket)?;
         self.require_checkout(&ticket)?;
         self.settle_interrupted(&ticket).await;
         let request = ModelRequest::of(&message);

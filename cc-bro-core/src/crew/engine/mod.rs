@@ -9,6 +9,7 @@ mod converse;
 mod ending;
 mod feed;
 mod handover;
+mod hold;
 mod lane;
 mod outbox;
 mod prepare;
@@ -28,6 +29,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, Once};
 
 pub(super) use feed::{Feed, Post};
+pub(super) use hold::held;
 pub(super) use prepare::require_checkout;
 use queue::State;
 pub(super) use reader::Reader;

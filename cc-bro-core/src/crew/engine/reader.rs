@@ -70,6 +70,12 @@ impl Reader<'_> {
 
     /// Refuses an action that needs the ticket's files and results to stand still.
     pub fn require_idle(&self, ticket: &TicketRecord) -> Result<()> {
+        self.require_finished(ticket)?;
+        self.engine.require_not_held(ticket)
+    }
+
+    /// Refuses a ticket that has an unfinished turn.
+    pub fn require_finished(&self, ticket: &TicketRecord) -> Result<()> {
         self.engine.require_open()?;
         if self.state.outbox.ended_turns_of(ticket.id).next().is_some() {
             self.require_working_store()?;
