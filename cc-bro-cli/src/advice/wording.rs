@@ -5,22 +5,14 @@ use cc_bro_core::Remedy;
 pub(super) fn wording(remedy: &Remedy) -> String {
     match remedy {
         Remedy::Retry { ticket } => format!("`cc-bro retry {ticket}` sends it again."),
-        Remedy::WaitOrHandOver {
-            ticket,
-            workers,
-            has_worktree,
-        } => {
+        Remedy::WaitOrHandOver { ticket, workers } => {
             let retry = format!("Once the allowance is renewed, run `cc-bro retry {ticket}`.");
             let Some(first) = workers.first() else {
                 return retry;
             };
-            let from = match has_worktree {
-                true => format!(" --from {ticket}"),
-                false => String::new(),
-            };
             format!(
                 "{retry} Until then {} could take over: `cc-bro say NAME MESSAGE --worker \
-                 {first}{from}`.",
+                 {first} --from {ticket}`.",
                 workers.join(" or ")
             )
         }

@@ -34,8 +34,6 @@ pub enum Remedy {
         ticket: String,
         /// The allowed workers that are not known to be spent.
         workers: Vec<String>,
-        /// Whether the work so far is in a worktree, from which a new ticket must start.
-        has_worktree: bool,
     },
     /// Give the turn more time with `turn_seconds`, or ask for less.
     RaiseTurnLimit {

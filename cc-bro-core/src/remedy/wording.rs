@@ -13,14 +13,10 @@ impl fmt::Display for Remedy {
 fn wording(remedy: &Remedy) -> String {
     match remedy {
         Remedy::Retry { ticket } => format!("Retry {ticket} to send it again."),
-        Remedy::WaitOrHandOver {
-            ticket, workers, ..
-        } if workers.is_empty() => {
+        Remedy::WaitOrHandOver { ticket, workers } if workers.is_empty() => {
             format!("Retry {ticket} once the allowance is renewed.")
         }
-        Remedy::WaitOrHandOver {
-            ticket, workers, ..
-        } => format!(
+        Remedy::WaitOrHandOver { ticket, workers } => format!(
             "Retry {ticket} once the allowance is renewed, or start a ticket from its work on: {}.",
             workers.join(", ")
         ),

@@ -37,6 +37,5 @@ pub(super) fn explain_quota(store: &Store, ticket: &TicketRecord, error: Error) 
         .with_remedy(Remedy::WaitOrHandOver {
             ticket: ticket.name.clone(),
             workers,
-            has_worktree: ticket.own_worktree().is_some(),
         }))
 }

@@ -97,7 +97,6 @@ async fn a_spent_worker_is_marked_and_warned_of_until_a_turn_works() {
     let hand_over = Remedy::WaitOrHandOver {
         ticket: "a".into(),
         workers: vec!["reviewer".into()],
-        has_worktree: false,
     };
     assert_eq!(error.remedy(), Some(&hand_over));
     assert_eq!(
