@@ -100,6 +100,7 @@ fn settings(spec: &SessionSpec) -> Value {
                 // Otherwise commands run unconfined where the sandbox is missing.
                 "failIfUnavailable": true,
                 "allowUnsandboxedCommands": false,
+                "filesystem": {"allowWrite": writable_paths(&spec.host)},
             },
             // Otherwise a user's allow rule for `Write` reaches outside the checkout.
             "permissions": {"blockWritesOutsideWorkingDirectories": true},
@@ -119,6 +120,16 @@ fn settings(spec: &SessionSpec) -> Value {
         settings["env"] = json!({"CLAUDE_CODE_EFFORT_LEVEL": effort});
     }
     settings
+}
+
+/// A path that is not Unicode has no JSON form, and stays unwritable.
+fn writable_paths(host: &Host) -> Vec<String> {
+    let paths = host.writable_paths();
+    paths
+        .iter()
+        .filter_map(|path| path.to_str())
+        .map(str::to_owned)
+        .collect()
 }
 
 /// The CLI's own rule: `AGENTS.md` stands in for a missing `CLAUDE.md`.

@@ -57,6 +57,16 @@ fn edit_writes_and_commits_in_its_checkout_and_nowhere_else() {
 }
 
 #[test]
+fn commands_can_write_package_caches_and_the_writable_paths() {
+    let world = World::allowing("claude");
+    let script = "[[run touch ~/.npm/a ~/data/b ~/c]] [[say over]]";
+    world.sh("mkdir -p ~/.npm ~/data && cc-bro config set writable '~/data'");
+    world.ok(&format!("say t '{script}'"));
+    let written = ["../home/.npm/a", "../home/data/b", "../home/c"].map(|path| world.has(path));
+    assert_eq!(written, [true, true, false]);
+}
+
+#[test]
 fn commands_that_the_user_excludes_from_the_sandbox_are_warned_of() {
     let world = World::allowing("claude");
     user_settings(
