@@ -49,7 +49,7 @@ fn a_ticket_is_held_while_it_is_open_even_across_a_restart() {
 
 #[test]
 fn only_an_idle_ticket_with_an_interface_is_opened_and_never_by_a_worker() {
-    let mut world = World::with(&["codex", "toy"]);
+    let world = World::with(&["codex", "toy"]);
     world.allow_toy(json!({}));
     world.ok("init --allow codex,custom:toy");
     let session = world.ok("say toy hello --worker custom:toy")["session"].take();
@@ -60,8 +60,8 @@ fn only_an_idle_ticket_with_an_interface_is_opened_and_never_by_a_worker() {
     world.ok("wait t");
     assert!(world.run("open t").stdout.starts_with("cd "));
     assert_eq!(world.pids("app-server"), [0; 0]);
-    world.set("CC_BRO_RUN", "some.worker");
-    world.refused("open t", &["a worker may not"]);
+    let refusal = world.sh("CC_BRO_RUN=some.worker cc-bro open t 2>&1 || true");
+    assert!(refusal.contains("a worker may not"), "{refusal}");
 }
 
 /// Types a message into the real interface once it shows the history, and leaves when that is

@@ -91,9 +91,8 @@ pub trait Transport: Send + Sync + 'static {
 
     /// The arguments with which a person continues `session` in the CLI's own interface.
     ///
-    /// They follow [`Descriptor::program`], in the host's directory. `spec` has the model and
-    /// effort of the last turn, for a CLI that forgets them. The default is that there is no such
-    /// interface.
+    /// They follow [`Descriptor::program`], in the host's directory. `spec` has the ticket's model,
+    /// effort and access, for a CLI that forgets them. By default there is no such interface.
     async fn interactive(
         &self,
         _session: &str,
