@@ -175,8 +175,11 @@ fn settings_and_templates_in_the_browser() {
 fn screenshots_in_both_themes() {
     let mut world = World::allowing("codex,pi:local");
     world.script("cargo", "sleep 600");
-    let fix = "[[note The comparison excludes the last second.]] [[run grep -n until auth.rs]] [[run perl -pi -e \"s/now >/now >=/\" auth.rs]] \
-               [[say `expired` compared with `>`, so a token lived **one second too long**. It now uses `>=`.\\n\\n- No caller had to change.]]";
+    let fix = "[[note The comparison excludes the last second.]] \
+               [[run grep -n until auth.rs]] \
+               [[run perl -pi -e \"s/now >/now >=/\" auth.rs]] \
+               [[say `expired` compared with `>`, so a token lived **one second too long**. \
+               It now uses `>=`.\\n\\n- No caller had to change.]]";
     // Codex runs commands in a login shell, which resets PATH.
     world.write(
         "../home/.profile",

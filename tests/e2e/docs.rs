@@ -42,7 +42,9 @@ fn every_shell_block_runs() {
             .when("constant time", r#"[[say {"safe": true}]]"#);
         for (info, code) in blocks(&page) {
             match info.split_once(' ') {
-                Some(("json", file)) => _ = world.write(file.replace('~', "../home"), code),
+                Some(("json", file)) => {
+                    world.write(file.replace('~', "../home"), code);
+                }
                 None if info == "sh" => ran += world.sh(&format!("set -e\n{code}")).len().min(1),
                 _ => {}
             }
@@ -101,10 +103,8 @@ fn anchors(page: &str) -> impl Iterator<Item = String> {
 
 #[test]
 fn the_command_reference_is_the_parsers_and_has_an_example_for_each() {
-    let (path, reference) = (
-        tools::workspace().join("docs/commands.md"),
-        cc_bro_cli::command_reference(),
-    );
+    let path = tools::workspace().join("docs/commands.md");
+    let reference = cc_bro_cli::command_reference();
     if std::env::var("INSTA_UPDATE").is_ok_and(|mode| mode == "always") {
         std::fs::write(&path, &reference).unwrap();
     }

@@ -34,7 +34,7 @@ pub fn documented_world() -> World {
     world
         .model
         .when("Review another", "[[say VERDICT: approve]]");
-    // pi also lists this provider's built-in models, which speak an API that the scripted model does not.
+    // pi also lists this provider's built-in models, whose API the scripted model does not speak.
     world.sh("cc-bro config set workers.pi:anthropic.model sight --global");
     world
 }
@@ -45,7 +45,9 @@ fn every_command_in_the_skill_works() {
     world.ok("init --allow codex,pi:anthropic");
     let skill = world.run("setup --print").stdout;
     assert!(skill.len() < 3500);
-    blocks(&skill).for_each(|(_, code)| _ = world.sh(&format!("set -e\n{code}")));
+    for (_, code) in blocks(&skill) {
+        world.sh(&format!("set -e\n{code}"));
+    }
     assert_eq!(world.ok("notes")["notes"][0]["worker"], "codex");
     assert_eq!(world.read("login.txt"), "fixed\n");
 }
@@ -54,16 +56,9 @@ fn every_command_in_the_skill_works() {
 fn setup_installs_and_updates_the_skill_but_keeps_an_edit() {
     let world = World::with(&[]);
     let path = world.ok("setup")["path"].as_str().unwrap().to_owned();
-    assert_eq!(
-        (path.as_str(), world.ok("setup")["outcome"].take()),
-        (
-            world
-                .path("home/.claude/skills/cc-bro/SKILL.md")
-                .to_str()
-                .unwrap(),
-            json!("unchanged")
-        )
-    );
+    let expected = world.path("home/.claude/skills/cc-bro/SKILL.md");
+    assert_eq!(path, expected.to_str().unwrap());
+    assert_eq!(world.ok("setup")["outcome"], "unchanged");
     // As an earlier version left it: the digest is that of "old".
     world.write(&path, "old\n<!-- cc-bro setup cba06b5736faf67e -->\n");
     assert_eq!(world.ok("setup")["outcome"], "updated");

@@ -26,10 +26,8 @@ fn twenty_racing_commands_start_one_runner_under_a_very_long_home() {
         .into_iter()
         .map(|child| Ran::of(child).json(0)["runner"]["pid"].clone())
         .collect();
-    assert_eq!(
-        (pids, runners(&world)),
-        (vec![json!(world.runner()); 20], vec![world.runner()])
-    );
+    assert_eq!(pids, vec![json!(world.runner()); 20]);
+    assert_eq!(runners(&world), [world.runner()]);
     assert_eq!(
         world.sh("cd \"$CC_BRO_HOME\"; ls -ld . runner.sock | cut -c1-10"),
         "drwx------\nsrw-------"
@@ -57,7 +55,8 @@ fn the_runner_keeps_nothing_of_its_caller_and_exits_when_idle() {
 fn a_killed_runner_leaves_interrupted_turns_and_no_worker() {
     let world = World::allowing("codex");
     world.ok("config set allow_full true");
-    world.ok("say t 'CODE-k [[run test -e go || { setsid sleep 4322 & sleep 4323; }]] [[say ran]]' --bg --access full");
+    let prompt = "CODE-k [[run test -e go || { setsid sleep 4322 & sleep 4323; }]] [[say ran]]";
+    world.ok(&format!("say t '{prompt}' --bg --access full"));
     world.ok("say t [[recall]] --bg --queue");
     let waiting = world.spawn("wait t 1");
     eventually("the command", || {
@@ -68,9 +67,10 @@ fn a_killed_runner_leaves_interrupted_turns_and_no_worker() {
     assert_eq!(world.workers(), []);
     let turns = world.ok("show t --all")["turns"].take();
     assert_eq!(
-        (column(&turns, "status"), &turns[1]["messages"][0]["text"]),
-        (json!(["interrupted", "interrupted"]), &json!("[[recall]]"))
+        column(&turns, "status"),
+        json!(["interrupted", "interrupted"])
     );
+    assert_eq!(turns[1]["messages"][0]["text"], "[[recall]]");
     assert_eq!(world.model.requests().len(), 1);
     world.write("go", "");
     assert_eq!(world.reply("retry t"), "CODE-k");
@@ -137,10 +137,8 @@ fn a_newer_binary_replaces_the_runner_once_its_turns_have_ended() {
         tools::built("cc-bro").display()
     ));
     let runner = world.ok("doctor")["runner"].take();
-    assert_eq!(
-        (&runner["pid"], &runner["retiring"]),
-        (&json!(old), &json!(true))
-    );
+    assert_eq!(runner["pid"], old);
+    assert_eq!(runner["retiring"], true);
     let waiting = world.spawn("wait t");
     world.write("go", "");
     assert_eq!(Ran::of(waiting).json(0)["reply"], "unharmed");
@@ -162,10 +160,8 @@ fn a_deleted_socket_is_made_again_by_the_same_runner() {
     let runner = world.runner();
     world.ok("say t [[freeze]] --bg");
     std::fs::remove_file(world.home().join("runner.sock")).unwrap();
-    assert_eq!(
-        (world.ok("show t")["status"].clone(), runners(&world)),
-        (json!("running"), vec![runner])
-    );
+    assert_eq!(world.ok("show t")["status"], "running");
+    assert_eq!(runners(&world), [runner]);
 }
 
 #[test]
@@ -213,10 +209,8 @@ fn a_long_lived_client_outlasts_an_older_binary_and_a_new_home() {
     };
     world.sh(&(install("203001010000") + "; cc-bro init --allow agy"));
     let mut server = world.command("mcp").stdin(Stdio::piped()).spawn().unwrap();
-    let (mut stdin, mut lines) = (
-        server.stdin.take().unwrap(),
-        BufReader::new(server.stdout.take().unwrap()).lines(),
-    );
+    let mut stdin = server.stdin.take().unwrap();
+    let mut lines = BufReader::new(server.stdout.take().unwrap()).lines();
     let mut ask = |method: &str, params| {
         writeln!(
             stdin,
@@ -228,7 +222,11 @@ fn a_long_lived_client_outlasts_an_older_binary_and_a_new_home() {
     };
     ask(
         "initialize",
-        json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}}),
+        json!({
+            "protocolVersion": "2025-06-18",
+            "capabilities": {},
+            "clientInfo": {"name": "t", "version": "1"},
+        }),
     );
     for upset in [
         install("200001010000"),
@@ -248,11 +246,9 @@ fn a_long_lived_client_outlasts_an_older_binary_and_a_new_home() {
 #[test]
 fn a_child_that_goes_on_printing_does_not_hold_up_a_check() {
     let world = World::allowing("agy");
-    assert_eq!(
-        world.ok("say t hi --timeout 30 --check 'while echo tick; do sleep 0.02; done & exit 0'")["check"]
-            ["passed"],
-        true
-    );
+    let check = "while echo tick; do sleep 0.02; done & exit 0";
+    let result = world.ok(&format!("say t hi --timeout 30 --check '{check}'"));
+    assert_eq!(result["check"]["passed"], true);
 }
 
 #[test]
@@ -261,7 +257,7 @@ fn each_turn_has_its_senders_umask() {
     world.sh("umask 077; cc-bro init --allow agy");
     for (umask, mode) in [("022", "644"), ("027", "640")] {
         world.sh(&format!(
-            "umask {umask}; cc-bro say t{umask} '[[run touch by-worker-{umask}]]' \
+            "umask {umask}; cc-bro say t '[[run touch by-worker-{umask}]]' \
              --check 'touch by-check-{umask}'"
         ));
         let modes = world.sh(&format!("stat -c %a by-worker-{umask} by-check-{umask}"));

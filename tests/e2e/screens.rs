@@ -131,8 +131,9 @@ fn control_sequences_from_a_worker_are_harmless() {
 #[test]
 fn a_closed_pipe_is_no_error() {
     let world = World::allowing("agy");
+    let say = "{ cc-bro say t '[[big 1000000]]'; echo $? >&2; } 2>../errors";
     assert_eq!(
-        world.sh("{ cc-bro say t '[[big 1000000]]'; echo $? >&2; } 2>../errors | head -c 4; cat ../errors"),
+        world.sh(&format!("{say} | head -c 4; cat ../errors")),
         "word0"
     );
 }

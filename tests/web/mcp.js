@@ -1,6 +1,7 @@
 // Every MCP tool, through the official TypeScript SDK.
 
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
@@ -28,10 +29,20 @@ async function use(name, given, options) {
 }
 
 const { tools } = await client.listTools();
-assert.equal(
-  tools.map((tool) => tool.name).join(" "),
-  "roster say wait answer review show ls diff stop retry open done merge sync commit drop usage note",
+
+// The manual lists every tool, under the annotations that it has.
+const manual = readFileSync(new URL("../../docs/managers.md", import.meta.url), "utf8");
+const rows = [...manual.matchAll(/^\| (`.+`) \| (.+) \|$/gm)];
+const documented = rows.flatMap(([, names = "", words = ""]) =>
+  names.split(", ").map((name) => [name.slice(1, -1), words.split(",")[0]]),
 );
+const annotated = tools.map(({ name, annotations = {} }) => {
+  const { readOnlyHint, destructiveHint, openWorldHint } = annotations;
+  if (readOnlyHint) return [name, "Read-only"];
+  if (destructiveHint) return [name, openWorldHint ? "Destructive and open-world" : "Destructive"];
+  return [name, openWorldHint ? "Open-world" : "Not destructive"];
+});
+assert.deepEqual(Object.fromEntries(annotated), Object.fromEntries(documented));
 assert.ok(JSON.stringify(tools).length < 8000);
 await assert.rejects(use("fly", {}), { code: -32602 });
 assert.deepEqual(await use("roster", {}), { ...ccBro("roster"), isError: false });

@@ -36,7 +36,8 @@ mod tests {
     fn nothing_in_a_reply_can_act() {
         let hostile = "<script>a</script>\n\n[b](javascript:c) <javascript:d> \
                        ![e](https://f/g) <img src=h> [i](https://j/\"k)";
-        let expected = "<p>&lt;script&gt;a&lt;/script&gt;\n</p>\n<p>b javascript:d e &lt;img src=h&gt; \
+        let expected = "<p>&lt;script&gt;a&lt;/script&gt;\n</p>\n\
+                        <p>b javascript:d e &lt;img src=h&gt; \
                         <a href=\"https://j/%22k\">i</a></p>\n";
         assert_eq!(super::render(hostile), expected);
     }

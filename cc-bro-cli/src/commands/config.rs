@@ -118,12 +118,10 @@ impl Request for Configure {
             {
                 // This fills the list that an effort is judged by. `apply` refuses an unknown ID.
                 let query = RosterQuery::default().worker(id).full();
-                let _ = GetRoster {
-                    query,
-                    global: self.global,
+                let global = self.global;
+                if let Err(error) = (GetRoster { query, global }).answer(context).await {
+                    tracing::debug!(%error, "cannot list the models of a worker");
                 }
-                .answer(context)
-                .await;
             }
         }
         config.apply(self.changes, self.revision.as_deref())?;

@@ -20,7 +20,10 @@ const MAX_TOOL_PATCH_BYTES: usize = 40_000;
 /// Print what a ticket changed, according to Git
 #[derive(clap::Args, Serialize, Deserialize, JsonSchema)]
 #[cfg_attr(test, derive(ts_rs::TS))]
-#[command(after_help = example!("diff auth-fix --turn 2 --stat -- src", "diff auth-fix | git apply"))]
+#[command(after_help = example!(
+    "diff auth-fix --turn 2 --stat -- src",
+    "diff auth-fix | git apply"
+))]
 #[serde(deny_unknown_fields)]
 pub struct ShowDiff {
     /// The ticket

@@ -14,7 +14,10 @@ use crate::request::{Context, Mode, Request};
 
 /// Have a worker review a ticket, or your own changes, read-only
 #[derive(clap::Args, Deserialize, JsonSchema)]
-#[command(after_help = example!("review auth-fix --by pi:anthropic", "review --by codex --base main"))]
+#[command(after_help = example!(
+    "review auth-fix --by pi:anthropic",
+    "review --by codex --base main"
+))]
 pub struct Review {
     /// The ticket to review (default: your uncommitted changes)
     #[schemars(description = "Leave out for the user's own changes")]

@@ -24,9 +24,8 @@ const MAX_TOOL_WAIT: Duration = Duration::from_secs(50);
 /// Wait for a turn to end, and print its reply
 #[derive(clap::Args)]
 #[command(after_help = example!("wait auth-fix 2 --timeout 60", "wait --any auth-fix docs"))]
-#[command(
-    override_usage = "cc-bro wait [OPTIONS] NAME [TURN]\n       cc-bro wait [OPTIONS] --any|--all NAME..."
-)]
+#[command(override_usage = "cc-bro wait [OPTIONS] NAME [TURN]\n       \
+                      cc-bro wait [OPTIONS] --any|--all NAME...")]
 pub struct Wait {
     /// The ticket, then a turn's number (default: the last accepted)
     #[arg(required = true, value_name = "NAME")]
