@@ -16,14 +16,17 @@ const canNotify = "Notification" in window;
 const wantsNotifications = () => canNotify && Notification.permission === "granted" && "notify" in localStorage;
 
 /** What a ticket waits with. The user is told of each once. @param {TicketSummary} ticket */
-const occasion = (ticket) => `${ticket.name} ${ticket.turn}`;
+const occasion = (ticket) => listed([ticket.name, ticket.turn, ticket.question?.id]);
 
 /** @param {TicketSummary} ticket */
 function notify(ticket) {
   const address = href({ ticket: ticket.name });
   // The tag makes one notification of those from several tabs.
   const tag = `${currentProject()} ${occasion(ticket)}`;
-  const notification = new Notification(`${ticket.name} needs you`, { body: ticket.error ?? ticket.title, tag });
+  const notification = new Notification(`${ticket.name} needs you`, {
+    body: ticket.question?.text ?? ticket.error ?? ticket.title,
+    tag,
+  });
   notification.onclick = () => {
     focus();
     location.assign(address);
@@ -36,7 +39,8 @@ export function Attention({ pageName }) {
   const [isOn, setOn] = useState(wantsNotifications);
   const known = useRef(/** @type {Set<string> | null} */ (null));
 
-  const waiting = data?.review.tickets ?? [];
+  const asking = data?.working.tickets.filter((ticket) => ticket.question) ?? [];
+  const waiting = [...asking, ...(data?.review.tickets ?? [])];
 
   useEffect(() => {
     const total = waiting.length > 0 && `(${waiting.length}${data?.review.more ? "+" : ""})`;

@@ -27,7 +27,8 @@ const card = (ticket) => html`
     class="card ${ticket.state} ${hasFailed(ticket) ? "failed" : ""}">
     <div class="row"><strong class="name">${ticket.name}</strong>${ticket.lines && lineCounts(...ticket.lines)}</div>
     <p class="title">${ticket.title}</p>
-    ${ticket.step && html`<p class="now">${ticket.step}</p>`}
+    ${ticket.question && html`<p class="title asks">${ticket.question.text}</p>`}
+    ${ticket.step && !ticket.question && html`<p class="now">${ticket.step}</p>`}
     ${ticket.error && html`<p class="why">${ticket.error}</p>`}
     <div class="badges">${badges(ticket)}</div>
     <p class="meta">${listed([ticket.worker, ticket.model])}</p>
@@ -91,5 +92,5 @@ export function Board() {
     <${QueueReport} tickets=${tickets} />
     ${isQueueing && html`<${QueueDialog} tickets=${unmerged} close=${() => setQueueing(false)} />`}
     ${columns ? html`<div class="columns">${COLUMNS.map((kind) => drawColumn(kind, columns[kind.state]))}</div>` : pending(query)}
-    ${newTicket.value.isOpen && html`<${NewTicket} />`}`;
+    ${newTicket.value.isOpen && html`<${NewTicket} close=${() => newTicket.update({ isOpen: false })} />`}`;
 }

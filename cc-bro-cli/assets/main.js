@@ -4,13 +4,11 @@ import { render } from "preact";
 import { useEffect, useLayoutEffect, useState } from "preact/hooks";
 import { Attention } from "./attention.js";
 import { Board } from "./board.js";
-import { Settings } from "./settings/page.js";
 import { link, token } from "./state/api.js";
-import { useCell } from "./state/cell.js";
+import { Cell, useCell } from "./state/cell.js";
 import { connect } from "./state/live.js";
 import { currentProject, href, place, redirect, restoreView } from "./state/place.js";
 import { useQuery } from "./state/query.js";
-import { TicketPage } from "./ticket/page.js";
 import { html, pending, prose } from "./ui/parts.js";
 
 const LINK_TEXT = {
@@ -19,6 +17,20 @@ const LINK_TEXT = {
   offline: "Offline: run `cc-bro ui`",
   refused: "Out of date: open the address from `cc-bro ui`",
 };
+
+/** How long the board has to itself before the other pages load, in milliseconds. */
+const HEAD_START = 400;
+
+const pages = new Cell(/** @type {typeof import("./pages.js") | null} */ (null));
+
+async function loadPages() {
+  try {
+    if (!pages.value) pages.set(await import("./pages.js"));
+  } catch {
+    // A browser does not try a failed import again. Drafts outlast the reload.
+    link.listeners.add(() => link.value.state === "live" && location.reload());
+  }
+}
 
 /** @param {string} title @param {string} advice */
 const welcome = (title, advice) => html`<section class="welcome"><h1>${title}</h1><p>${prose(advice)}</p></section>`;
@@ -53,17 +65,24 @@ function App() {
   const project = currentProject();
   const ticket = here.get("ticket");
   const inSettings = here.has("settings");
+  const inUsage = here.has("usage");
+
+  const others = useCell(pages);
+  const isBoard = !inSettings && !inUsage && !ticket;
 
   useLayoutEffect(restoreView, [here]);
+  useLayoutEffect(() => void setTimeout(loadPages, isBoard ? HEAD_START : 0), [isBoard]);
   useEffect(() => {
     if (projects?.[0] && !project) redirect(href({ ...Object.fromEntries(here), project: projects[0] }));
   });
 
   function page() {
     if (!hasKey) return html`<${NoKey} />`;
+    if (!isBoard && !others) return pending({});
     if (inSettings)
-      return html`<${Settings} key=${String(here)} global=${!project || here.get("settings") === "global"} />`;
-    if (project && ticket) return html`<${TicketPage} key=${String(here)} name=${ticket} />`;
+      return html`<${others?.Settings} key=${String(here)} global=${!project || here.get("settings") === "global"} />`;
+    if (project && inUsage) return html`<${others?.Usage} key=${project} />`;
+    if (project && ticket) return html`<${others?.TicketPage} key=${String(here)} name=${ticket} />`;
     if (project) return html`<${Board} key=${project} />`;
     return projects ? welcome("No project yet", "Run `cc-bro init` in a repository.") : pending(query);
   }
@@ -73,7 +92,8 @@ function App() {
       <span class="brand"><img src="/icon.svg" alt="" width="22" height="22" /> cc-bro</span>
       ${projects?.[0] && projectPicker(projects)}
       <nav aria-label="Pages">
-        <a href=${href()} aria-current=${inSettings ? undefined : "page"}>Board</a>
+        <a href=${href()} aria-current=${inSettings || inUsage ? undefined : "page"}>Board</a>
+        ${project && html`<a href=${href({ usage: "" })} aria-current=${inUsage ? "page" : undefined}>Usage</a>`}
         <a href=${href({ settings: "project" })} aria-current=${inSettings ? "page" : undefined}>Settings</a>
       </nav>
       <div class="tools status">

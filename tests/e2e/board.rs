@@ -144,6 +144,28 @@ fn work_lands_from_the_browser() {
 }
 
 #[test]
+fn questions_quota_and_hand_over_in_the_browser() {
+    let mut world = World::allowing("codex,pi:local");
+    world.set("SCREENSHOTS", screenshots_dir());
+    let options = ["red", "blue"].map(|label| json!({"label": label, "description": label}));
+    let question = json!({"id": "q", "header": "Pick", "question": "Which?", "options": options});
+    let choose = format!(
+        "[[call request_user_input {}]]",
+        json!({"questions": [question]})
+    );
+    let leave = crate::questions::codex_escalation("touch ../outside");
+    world
+        .model
+        .when("please leave", &format!("{leave} [[say Went on.]]"));
+    world.model.when("please choose", &choose);
+    world
+        .model
+        .when("please spend", "[[write half.txt done]] [[quota]]");
+    world.model.when("Finish this work", "[[run cat half.txt]]");
+    world.node("workers.js");
+}
+
+#[test]
 fn a_tickets_whole_life_in_the_browser() {
     let world = World::allowing("codex,pi:local");
     let image = media::image(media::ImageFormat::Png);
@@ -170,7 +192,12 @@ fn settings_and_templates_in_the_browser() {
     world.node("settings.js");
 }
 
-/// The pictures go to `target/screenshots`.
+fn screenshots_dir() -> std::path::PathBuf {
+    let dir = tools::workspace().join("target/screenshots");
+    std::fs::create_dir_all(&dir).unwrap();
+    dir
+}
+
 #[test]
 fn screenshots_in_both_themes() {
     let mut world = World::allowing("codex,pi:local");
@@ -195,8 +222,6 @@ fn screenshots_in_both_themes() {
     world.model.when("Upgrade the", "[[quota]]");
     world.model.when("orders page", "[[run cargo bench]]");
     world.model.when("checkout test", "[[run cargo test]]");
-    let dir = tools::workspace().join("target/screenshots");
-    std::fs::create_dir_all(&dir).unwrap();
-    world.set("SCREENSHOTS", dir);
+    world.set("SCREENSHOTS", screenshots_dir());
     world.node("screenshots.js");
 }

@@ -1,6 +1,6 @@
 // The template editor.
 
-/** @import { JsonValue, TrialStep } from "../types.js" */
+/** @import { JsonValue, SavedWorker, TrialStep } from "../types.js" */
 
 import { useState } from "preact/hooks";
 import { asFailure, call } from "../state/api.js";
@@ -29,6 +29,7 @@ const KEYS = [
   ["reply, session", 'Where the output has them: `{"path": "a.b"}`, or for text `{"regex": "…"}`'],
   ["error, finished", "Where the output says that the turn failed, or ended well"],
   ["access", "`args` and `env` for `read-only`, `edit` and `full`"],
+  ["state, sandboxed", "The paths that the CLI itself must write; or that it has a sandbox of its own"],
   ["env, files", "Variables, and support files under `{files}`"],
   ["models", "Each with an `id`, and perhaps `default`, `efforts` and `inputs`"],
   ["attachments, configFiles", "How files are passed, and the settings that decide whether they arrive"],
@@ -42,7 +43,10 @@ const EMPTY = {
   /** What the editor began with: a preset, or the saved template with this ID. */
   base: { id: "", text: "" },
   /** The last trial, and what it tried. */
-  trial: /** @type {{tried: string, steps: TrialStep[], passed?: boolean, until?: string | null} | null} */ (null),
+  trial:
+    /** @type {{tried: string, steps: TrialStep[], passed?: boolean, until?: string | null, warnings?: string[]} | null} */ (
+      null
+    ),
 };
 
 /** @param {unknown} definition */
@@ -73,7 +77,8 @@ function TrialReport({ trial, isRunning, canSave }) {
   else if (trial.passed === false) verdict = notice("bad", ["The trial failed."]);
   return html`
     <ol class="timeline">${trial.steps.map(trialStep)}${isRunning && html`<li class="running">Calling the CLI…</li>`}</ol>
-    ${verdict}`;
+    ${verdict}
+    ${notice("warn", (trial.warnings ?? []).map(prose))}`;
 }
 
 export function Templates() {
@@ -82,7 +87,7 @@ export function Templates() {
   const [question, setQuestion] = useState(/** @type {Omit<Parameters<typeof Confirm>[0], "close"> | null} */ (null));
   const [error, setError] = useState(/** @type {unknown} */ (null));
   const [isRunning, setRunning] = useState(false);
-  const [lastSaved, setLastSaved] = useState("");
+  const [lastSaved, setLastSaved] = useState(/** @type {SavedWorker | null} */ (null));
   const saved = useQuery("saved_workers", null).data?.filter((id) => id.startsWith(PREFIX)) ?? [];
   const presets = useQuery("presets", { prefix: "custom" }).data ?? {};
   const { definition, error: syntaxError } = parse(text);
@@ -131,16 +136,24 @@ export function Templates() {
     setRunning(true);
     try {
       const result = await call("trial", { id: `${PREFIX}draft`, definition, model: model.trim() || null }, onStep);
-      draft.update({ trial: { tried, steps: result.steps, passed: result.passed, until: result.valid_until } });
+      draft.update({
+        trial: {
+          tried,
+          steps: result.steps,
+          passed: result.passed,
+          until: result.valid_until,
+          warnings: result.warnings,
+        },
+      });
     } finally {
       setRunning(false);
     }
   }
 
   async function store() {
-    await act("save_worker", { id, definition: definition ?? null });
+    const answer = await act("save_worker", { id, definition: definition ?? null });
     draft.update({ base: { id, text } });
-    setLastSaved(id);
+    setLastSaved(answer);
   }
 
   async function save() {
@@ -169,7 +182,7 @@ export function Templates() {
     </select>`;
   const editor = html`<textarea class="code" rows=${text ? 14 : 3} spellcheck=${false}
     placeholder="Start from a skeleton or a preset, or paste a template." ...${bind(draft, "text")} />`;
-  const isJustSaved = lastSaved === id && saved.includes(id) && !isEdited;
+  const isJustSaved = lastSaved?.saved === id && saved.includes(id) && !isEdited;
   const content = html`
     <div class="panel">
       <div class="fields">
@@ -186,6 +199,7 @@ export function Templates() {
       <div role="status">
         ${currentTrial && !isJustSaved && html`<${TrialReport} trial=${currentTrial} isRunning=${isRunning} canSave=${canSave} />`}
         ${isJustSaved && notice("good", [`Saved ${id}. Tick it under Workers to allow it.`])}
+        ${isJustSaved && notice("warn", (lastSaved.warnings ?? []).map(prose))}
       </div>
       <${Problem} error=${error} />
       <div class="tools end">

@@ -8,7 +8,7 @@ import { merge, mergedNotice, progress, useRuns } from "../merging.js";
 import { asFailure, call } from "../state/api.js";
 import { act } from "../state/query.js";
 import { Button, html, Problem } from "../ui/parts.js";
-import { isBusy, needsChanges, needsRetry } from "../ui/summary.js";
+import { isBusy, isReview, needsChanges, needsRetry } from "../ui/summary.js";
 import { DIALOGS } from "./dialogs.js";
 import { followUpDraft } from "./drafts.js";
 
@@ -28,8 +28,10 @@ function useOutcome(ticket) {
 /** @param {Ticket} ticket @param {boolean} hasWork */
 function nextStep(ticket, hasWork) {
   if (ticket.state === "done") return "";
-  if (ticket.error) return "retry";
-  if (ticket.review_of) return "done";
+  const kind = ticket.turns.at(-1)?.error?.kind;
+  if ((kind === "quota" || kind === "session_lost") && !isReview(ticket)) return "handOver";
+  if (ticket.error) return ticket.turns.at(-1)?.error?.permanent ? "" : "retry";
+  if (isReview(ticket)) return "done";
   if (ticket.check_passed === false) return "fix";
   if (needsChanges(ticket)) return "findings";
   if (ticket.review && !ticket.review.status) return "";
@@ -97,10 +99,11 @@ export function useActions(ticket, diff) {
   }
 
   const isIdle = !isBusy(ticket) && merges.length === 0;
-  const isWriter = !ticket.review_of;
+  const isWriter = !isReview(ticket);
   const canLand = isIdle && hasWork;
   const main = [
     isBusy(ticket) && button("stop", "Stop", () => act("stop", { name }), "danger"),
+    isIdle && next === "handOver" && opener("handOver", "Hand over…", "primary"),
     isIdle && needsRetry(ticket) && button("retry", "Retry", retry),
     isIdle && ticket.check_passed === false && button("fix", "Send the failure back…", sendFailure),
     isIdle && isWriter && needsChanges(ticket) && button("findings", "Send the findings…", sendFindings),
@@ -112,6 +115,7 @@ export function useActions(ticket, diff) {
   const lesser = [
     canLand && opener("merge", "Merge with options…"),
     canLand && opener("commit", "Commit…"),
+    isWriter && next !== "handOver" && opener("handOver", "Hand over…"),
     (ticket.state !== "done" || ticket.worktree) && isWriter && opener("drop", "Drop…", "quiet danger"),
   ];
   return {

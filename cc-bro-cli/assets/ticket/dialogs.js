@@ -3,6 +3,7 @@
 /** @import { ComponentChildren as Children } from "preact" */
 /** @import { Merge, Ticket } from "../types.js" */
 
+import { NewTicket } from "../new-ticket.js";
 import { bind, useDraft } from "../state/drafts.js";
 import { act } from "../state/query.js";
 import { NO_CHOICE, useWorkerChoice } from "../ui/choice.js";
@@ -23,7 +24,11 @@ function Review({ ticket, close }) {
   const draft = useDraft(`review ${ticket.name}`, { ...NO_CHOICE, focus: "" });
   const choice = useWorkerChoice(draft, { avoid: ticket.worker });
   async function start() {
-    const receipt = await act("review", { name: ticket.name, request: { ...choice.chosen, text: draft.value.focus } });
+    const receipt = await act("review", {
+      name: ticket.name,
+      base: null,
+      request: { ...choice.chosen, text: draft.value.focus },
+    });
     followUpDraft(receipt.name).update({ receipt });
     draft.clear();
   }
@@ -95,4 +100,7 @@ function Drop({ ticket, close, show }) {
   return html`<${Confirm} title="Drop ${ticket.name}?" verb="Drop" tone="danger" action=${run} close=${close}><p>${effect}</p><//>`;
 }
 
-export const DIALOGS = { review: Review, merge: MergeWithOptions, commit: Commit, drop: Drop };
+/** @param {Properties} properties */
+const HandOver = ({ ticket, close }) => html`<${NewTicket} source=${ticket} close=${close} />`;
+
+export const DIALOGS = { handOver: HandOver, review: Review, merge: MergeWithOptions, commit: Commit, drop: Drop };

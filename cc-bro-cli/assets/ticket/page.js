@@ -11,16 +11,18 @@ import { href } from "../state/place.js";
 import { refresh, useQuery } from "../state/query.js";
 import { useWorkerChoice } from "../ui/choice.js";
 import { Composer } from "../ui/composer.js";
-import { count } from "../ui/format.js";
+import { count, number, percent } from "../ui/format.js";
 import { Button, badge, checkbox, field, html, pending } from "../ui/parts.js";
-import { badges, isBusy, reviewBadge, ticketLink, timing } from "../ui/summary.js";
+import { badges, isBusy, isReview, reviewBadge, ticketLink, timing } from "../ui/summary.js";
 import { useActions } from "./actions.js";
 import { Changes } from "./diff.js";
 import { followUpDraft } from "./drafts.js";
+import { Question } from "./question.js";
 import { Turn } from "./turn.js";
 
 /** @param {Ticket} ticket */
 function facts(ticket) {
+  const context = ticket.turns.findLast((turn) => turn.context)?.context;
   const reviews = ticket.reviews?.map(
     (review) => html`<div class="tools">${ticketLink(review.name)}${reviewBadge(review)}</div>`,
   );
@@ -29,6 +31,7 @@ function facts(ticket) {
     ["Worker", ticket.worker],
     ["Model", [ticket.model ?? "The CLI's default", ticket.effort && ` (${ticket.effort})`]],
     ["Access", ticket.access],
+    ["Context", context && `${percent(context.used / context.size)} of ${number(context.size)} tokens`],
     ["Branch", ticket.worktree?.branch],
     [
       "Target",
@@ -96,11 +99,11 @@ function Loaded({ ticket }) {
   const { name, state } = ticket;
   const diff = useQuery(
     "diff",
-    ticket.review_of ? undefined : { name, turn: null, stat: false, paths: [], exact: false },
+    isReview(ticket) ? undefined : { name, turn: null, stat: false, paths: [], exact: false, abridged: false },
   );
   const actions = useActions(ticket, diff.data);
   let changes = pending({});
-  if (ticket.review_of) changes = html`<p class="empty">A review changes nothing.</p>`;
+  if (isReview(ticket)) changes = html`<p class="empty">A review changes nothing.</p>`;
   else if (diff.error) changes = html`<p class="empty">${asFailure(diff.error).message}</p>`;
   else if (diff.data) changes = html`<${Changes} diff=${diff.data} />`;
   return html`
@@ -119,6 +122,7 @@ function Loaded({ ticket }) {
     <div class="split">
       <section aria-label="Conversation">
         <${Turns} ticket=${ticket} />
+        ${ticket.question && html`<${Question} key=${ticket.question.id} name=${name} question=${ticket.question} />`}
         <${FollowUp} ticket=${ticket} />
       </section>
       <section class="side" aria-label="Work">

@@ -25,6 +25,12 @@ function describe(entry) {
       return { tone: "warned", content: `Retrying: ${entry.reason}` };
     case "warning":
       return { tone: "warned", content: entry.message };
+    case "question":
+      return { tone: "warned", content: html`<b>asked</b>${entry.text}` };
+    case "answered": {
+      const { answer } = entry;
+      return { tone: "steered", content: html`<b>answered</b>${typeof answer === "string" ? answer : answer.text}` };
+    }
     case "delivered":
       return { tone: "steered", content: `Follow-up ${entry.steer} reached the model` };
     default:
@@ -32,7 +38,7 @@ function describe(entry) {
   }
 }
 
-const SHOWN_TYPES = ["step", "text", "retry", "warning", "delivered"];
+const SHOWN_TYPES = ["step", "text", "retry", "warning", "question", "answered", "delivered"];
 
 /** @param {{turn: TurnResult, startsOpen: boolean}} properties */
 export function Timeline({ turn, startsOpen }) {

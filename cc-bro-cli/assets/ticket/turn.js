@@ -6,8 +6,8 @@ import { useEffect, useState } from "preact/hooks";
 import { link, post } from "../state/api.js";
 import { useCell } from "../state/cell.js";
 import { currentProject } from "../state/place.js";
-import { count, duration, number, percent } from "../ui/format.js";
-import { badge, html, notice, Problem } from "../ui/parts.js";
+import { count, dollars, duration, listed, number, percent } from "../ui/format.js";
+import { badge, html, notice, Problem, prose } from "../ui/parts.js";
 import { Timeline } from "./timeline.js";
 
 /** A longer reply is shown as plain text. */
@@ -76,14 +76,16 @@ function cost({ usage, duration_ms }) {
   if (!usage) return `${duration(duration_ms)} · tokens unknown`;
   const cached =
     usage.cached === null || !usage.input ? "cache unknown" : `${percent(usage.cached / usage.input)} cached`;
-  return `${duration(duration_ms)} · ${count(usage.input, "token")} in (${cached}), ${number(usage.output)} out`;
+  const tokens = `${count(usage.input, "token")} in (${cached}), ${number(usage.output)} out`;
+  return listed([duration(duration_ms), tokens, usage.cost && dollars(usage.cost)]);
 }
 
 /** @param {string} title @param {CheckResult} result */
-const commandOutput = (title, { passed, output }) => html`
+const commandOutput = (title, { passed, output, hint }) => html`
   <details class="notice ${passed ? "good" : "bad"}" open=${!passed}>
     <summary>${title}</summary>
     <pre tabindex="0">${output || "It printed nothing."}</pre>
+    ${hint && html`<p class="dim">${prose(hint)}</p>`}
   </details>`;
 
 /**

@@ -6,6 +6,7 @@
 import { bind } from "../state/drafts.js";
 import { useQuery } from "../state/query.js";
 import { field, html, notice, options, pending } from "./parts.js";
+import { allowance } from "./quota.js";
 
 /** An empty choice is the default. */
 export const NO_CHOICE = { worker: "", model: "", effort: "" };
@@ -20,7 +21,7 @@ export function useWorkerChoice(draft, { fixed, avoid } = {}) {
   const roster = useQuery("roster", { query: {}, global: false });
   /** @type {WorkerInfo[]} */
   const allowed = roster.data?.workers.filter((row) => row.allowed) ?? [];
-  const preferred = allowed.filter((row) => row.id !== avoid);
+  const preferred = allowed.filter((row) => row.id !== avoid && !(avoid && row.spent));
   const usual = preferred.find((row) => row.id === roster.data?.default_worker) ?? preferred[0] ?? allowed[0];
   // A choice that is no longer allowed stays, to be refused by name instead of replaced unseen.
   const worker = fixed?.worker ?? (draft.value.worker || usual?.id || "");
@@ -55,7 +56,8 @@ export function useWorkerChoice(draft, { fixed, avoid } = {}) {
   let node = html`
     <div class="fields">
       ${!fixed && field("Worker", workerSelect)} ${field("Model", modelControl)} ${field("Effort", effortSelect)}
-    </div>`;
+    </div>
+    ${row && allowance(row)}`;
   if (!roster.data) node = pending(roster, "Asking the workers…");
   else if (!worker) node = html`${notice("warn", ["This project allows no worker. Allow one in Settings."])}`;
   return { node, chosen: { worker: worker || null, model: model || null, effort: effort || null } };

@@ -18,6 +18,9 @@ export const number = (value) => value.toLocaleString("en");
 /** @param {number} value @param {string} noun */
 export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
 
+/** @param {number} value */
+export const dollars = (value) => (value > 0 && value < 0.005 ? "<$0.01" : `$${value.toFixed(2)}`);
+
 /** @param {number} share */
 export const percent = (share) => `${Math.round(share * 100)}%`;
 

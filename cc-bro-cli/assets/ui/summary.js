@@ -9,6 +9,9 @@ import { badge, Clock, html } from "./parts.js";
 /** @param {TicketSummary} ticket */
 export const isBusy = (ticket) => ticket.state === "queued" || ticket.state === "working";
 
+/** A review of the user's own changes has no `review_of`. @param {TicketSummary} ticket */
+export const isReview = (ticket) => Boolean(ticket.review_of) || ticket.review?.name === ticket.name;
+
 /** @param {TicketSummary} ticket */
 export const needsRetry = (ticket) => Boolean(ticket.error || ticket.unanswered?.length);
 
@@ -40,6 +43,7 @@ export function reviewBadge({ verdict, status, outdated }) {
 
 /** @param {TicketSummary} ticket */
 export const badges = (ticket) => [
+  ticket.question && badge("asks you", "warn"),
   ticket.error && badge(ticket.status, "bad"),
   !ticket.error && ticket.unanswered?.map((turn) => badge(`turn ${turn} failed`, "bad")),
   ticket.check_outdated && badge("check out of date"),

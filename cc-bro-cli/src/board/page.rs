@@ -20,13 +20,34 @@ macro_rules! modules {
 
 const INDEX: &str = asset!("index.html");
 
-/// Those under `vendor` are copies from npm. `tests/web/package.json` has their versions.
-const MODULES: &[(&str, &str)] = modules![
+/// What the board needs. `vendor` has copies from npm, of the versions in `tests/web/package.json`.
+const FIRST_MODULES: &[(&str, &str)] = modules![
     "attention.js",
     "board.js",
     "main.js",
     "merging.js",
     "new-ticket.js",
+    "state/api.js",
+    "state/cell.js",
+    "state/drafts.js",
+    "state/live.js",
+    "state/place.js",
+    "state/query.js",
+    "ticket/drafts.js",
+    "ui/choice.js",
+    "ui/composer.js",
+    "ui/format.js",
+    "ui/parts.js",
+    "ui/quota.js",
+    "ui/summary.js",
+    "vendor/hooks.mjs",
+    "vendor/htm.mjs",
+    "vendor/preact.mjs",
+];
+
+/// What only the other pages need.
+const LATER_MODULES: &[(&str, &str)] = modules![
+    "pages.js",
     "settings/edits.js",
     "settings/fields.js",
     "settings/general.js",
@@ -34,28 +55,15 @@ const MODULES: &[(&str, &str)] = modules![
     "settings/page.js",
     "settings/templates.js",
     "settings/workers.js",
-    "state/api.js",
-    "state/cell.js",
-    "state/drafts.js",
-    "state/live.js",
-    "state/place.js",
-    "state/query.js",
     "ticket/actions.js",
     "ticket/dialogs.js",
     "ticket/diff.js",
-    "ticket/drafts.js",
     "ticket/page.js",
     "ticket/patch.js",
+    "ticket/question.js",
     "ticket/timeline.js",
     "ticket/turn.js",
-    "ui/choice.js",
-    "ui/composer.js",
-    "ui/format.js",
-    "ui/parts.js",
-    "ui/summary.js",
-    "vendor/hooks.mjs",
-    "vendor/htm.mjs",
-    "vendor/preact.mjs",
+    "usage.js",
 ];
 
 pub(super) fn router() -> Router<Arc<Board>> {
@@ -65,10 +73,12 @@ pub(super) fn router() -> Router<Arc<Board>> {
             "/style.css",
             file("text/css; charset=utf-8", asset!("style.css")),
         );
+    for (path, content) in FIRST_MODULES.iter().chain(LATER_MODULES) {
+        router = router.route(path, file("text/javascript; charset=utf-8", content));
+    }
     // Named in the page, the modules load side by side instead of import by import.
     let mut preloads = String::new();
-    for (path, content) in MODULES {
-        router = router.route(path, file("text/javascript; charset=utf-8", content));
+    for (path, _) in FIRST_MODULES {
         preloads += &format!("<link rel=\"modulepreload\" href=\"{path}\">");
     }
     let index = axum::response::Html(INDEX.replace("<!-- modules -->", &preloads));

@@ -75,6 +75,7 @@ fn declarations() -> String {
     all.visit::<TerminalAnswer>();
     all.request::<GetColumns>();
     all.request::<SendFromPage>();
+    all.request::<answer::SendAnswer>();
     all.request::<commit::Commit>();
     all.request::<config::Configure>();
     all.request::<config::GetSettings>();

@@ -43,6 +43,7 @@ pub struct GiveAnswer {
 }
 
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(deny_unknown_fields)]
 pub struct SendAnswer {
     name: String,
