@@ -4,6 +4,7 @@
 export interface Requests {
   columns: { arguments: GetColumns; answer: Columns };
   send: { arguments: SendFromPage; answer: Receipt | null };
+  answer: { arguments: SendAnswer; answer: Receipt };
   commit: { arguments: Commit; answer: Committed };
   configure: { arguments: Configure; answer: Settings };
   settings: { arguments: GetSettings; answer: Settings };
@@ -171,6 +172,8 @@ export type RunTrial = { id: string, definition: JsonValue, model: string | null
 export type SaveWorker = { id: string, definition: JsonValue, };
 
 export type SavedWorker = { saved: string, warnings?: Array<string>, allow?: Array<string> | null, };
+
+export type SendAnswer = { name: string, question: string | null, answer: Answer, by_person: boolean, };
 
 export type SendFromPage = { name: string, message: Partial<Message>, files: Array<[string, string]>, is_new: boolean, copies_before: number | null, };
 
