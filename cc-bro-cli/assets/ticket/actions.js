@@ -59,8 +59,9 @@ export function useActions(ticket, diff) {
   const { outcome, setOutcome } = useOutcome(ticket);
   const [dialog, setDialog] = useState(/** @type {keyof typeof DIALOGS | null} */ (null));
   const merges = useRuns(name);
+  const hasWorktree = Boolean(ticket.worktree) && !ticket.worktree_absent;
   // The diff also sees edits by hand. After a merge it shows what landed.
-  const hasWork = Boolean(ticket.worktree && !ticket.merged && (diff ? diff.changes.length : ticket.unmerged));
+  const hasWork = Boolean(hasWorktree && !ticket.merged && (diff ? diff.changes.length : ticket.unmerged));
   const next = outcome?.next ?? nextStep(ticket, hasWork);
   /** @param {Children} node */
   const show = (node) => setOutcome({ node });
@@ -116,7 +117,7 @@ export function useActions(ticket, diff) {
     canLand && opener("merge", "Merge with options…"),
     canLand && opener("commit", "Commit…"),
     isWriter && next !== "handOver" && opener("handOver", "Hand over…"),
-    (ticket.state !== "done" || ticket.worktree) && isWriter && opener("drop", "Drop…", "quiet danger"),
+    (ticket.state !== "done" || hasWorktree) && isWriter && opener("drop", "Drop…", "quiet danger"),
   ];
   return {
     main: html`<div class="tools actions">${main}</div>`,

@@ -221,6 +221,7 @@ impl Project {
             summary: reader.summary(&ticket)?,
             turns: read_turns(&reader, &ticket)?,
             worktree: ticket.own_worktree().map(WorktreeRecord::public),
+            worktree_absent: ticket.own_worktree().is_some_and(|it| !it.exists()),
             session: ticket.session,
             effort: ticket.choice.effort,
             access: ticket.choice.access,

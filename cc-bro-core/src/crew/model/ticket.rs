@@ -162,6 +162,9 @@ pub struct Ticket {
     /// Its own checkout.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub worktree: Option<Worktree>,
+    /// Whether that checkout is gone, as after a drop or a clean-up, or has not been made yet.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub worktree_absent: bool,
     /// Its reviews, oldest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub reviews: Vec<ReviewLink>,
