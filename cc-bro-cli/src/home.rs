@@ -21,6 +21,9 @@ pub const LOG: &str = "runner.log";
 /// What the log held before it last reached its limit.
 pub const OLD_LOG: &str = "runner.log.old";
 
+/// Leads a browser to the board. It holds a token, so it is removed once a page has connected.
+pub const LAUNCH_PAGE: &str = "board.html";
+
 pub fn unusable(home: &Path, error: &std::io::Error) -> Error {
     let home = home.display();
     ErrorKind::Store

@@ -106,10 +106,25 @@ fn only_the_page_with_its_token_learns_or_changes_anything() {
             .starts_with("HTTP/1.1 204")
     );
 
+    // Nothing that a worker can read in the home opens the board.
+    world.script("xdg-open", "true");
+    world.ok("ui");
+    assert!(world.has(world.home().join("board.html")));
+    site.send("POST /api/call", None, &list);
+    world.sh(&format!("! grep -rqs {} ~/.cc-bro", site.token));
+    let stored: serde_json::Value = world.read(world.home().join("board.json")).parse().unwrap();
+    let digest = format!("Bearer {}", stored["digests"][0].as_str().unwrap());
+    let response = site.send("POST /api/call", Some(("Authorization", &digest)), &list);
+    assert!(response.starts_with("HTTP/1.1 401"), "{response}");
+
     // With no page open, the next runner leaves the port closed until `ui`.
     world.sh("cc-bro shutdown; cc-bro ls");
     assert!(!world.has(world.home().join("board.open")));
-    assert_eq!(Site::open(&world).token.len(), 32);
+    assert_ne!(Site::open(&world).token, site.token);
+    assert!(
+        site.send("POST /api/call", None, &list)
+            .contains("secret-name")
+    );
 }
 
 #[test]

@@ -44,13 +44,19 @@ const REFUSALS = new Map([
 /** @param {unknown} error @returns {Pick<Failure, "message"> & Partial<Failure>} */
 export const asFailure = (error) => /** @type {Failure} */ (error);
 
-/** Whether the server knows the token. While no runner is up, anyone could be listening on its port. */
+/** @param {string} text */
+async function digestOf(text) {
+  const digest = await crypto.subtle.digest("SHA-256", new TextEncoder().encode(text));
+  return btoa(String.fromCharCode(...new Uint8Array(digest)));
+}
+
+/** Whether the server knows the token's digest. While no runner is up, anyone could be listening on its port. */
 export async function serverIsOurs() {
   const challenge = crypto.randomUUID();
-  const digest = await crypto.subtle.digest("SHA-256", new TextEncoder().encode(`${challenge} ${token.value}`));
+  const expected = await digestOf(`${challenge} ${await digestOf(token.value)}`);
   try {
-    const proof = await fetch(`/proof/${challenge}`);
-    return (await proof.text()) === btoa(String.fromCharCode(...new Uint8Array(digest)));
+    const proofs = await fetch(`/proof/${challenge}`);
+    return (await proofs.text()).split("\n").includes(expected);
   } catch {
     return false;
   }

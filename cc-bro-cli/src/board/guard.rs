@@ -11,11 +11,12 @@ use axum::response::{IntoResponse, Response};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use sha2::{Digest, Sha256};
 
-use super::{Board, page};
+use super::{Board, lock, page};
+use crate::home;
 
 /// The only inline script that may run is the page's import map.
 static POLICY: LazyLock<String> = LazyLock::new(|| {
-    let digest = BASE64_STANDARD.encode(Sha256::digest(page::import_map()));
+    let digest = digest(page::import_map());
     format!(
         "default-src 'none'; script-src 'self' 'sha256-{digest}'; style-src 'self'; \
          img-src 'self' blob:; connect-src 'self'; base-uri 'none'; form-action 'none'; \
@@ -50,7 +51,7 @@ pub(super) async fn same_site(
     let host = value(&request, header::HOST);
     let known = ["127.0.0.1", "localhost"]
         .iter()
-        .any(|name| host == format!("{name}:{}", board.address.port));
+        .any(|name| host == format!("{name}:{}", board.port));
     let from_page = request.method() == Method::GET
         || value(&request, header::ORIGIN) == format!("http://{host}");
     let mut response = if known && from_page {
@@ -77,21 +78,29 @@ pub(super) async fn has_token(
         .strip_prefix("Bearer ")
         .unwrap_or_default();
     // Comparing digests gives away nothing through how long it takes.
-    if Sha256::digest(offered) == Sha256::digest(&board.address.token) {
+    let is_known = lock(&board.digests).contains(&digest(offered));
+    if is_known {
+        // Usually there is none.
+        let _ = tokio::fs::remove_file(home::LAUNCH_PAGE).await;
         next.run(request).await
     } else {
         StatusCode::UNAUTHORIZED.into_response()
     }
 }
 
-/// Shows a page that this server has its token. While no runner is up, anyone could be listening
-/// on the port.
+/// Shows a page that this server has its token's digest, with a line for each token. While no
+/// runner is up, anyone could be listening on the port.
 pub(super) async fn prove(
     State(board): State<Arc<Board>>,
     Path(challenge): Path<String>,
 ) -> String {
-    BASE64_STANDARD.encode(Sha256::digest(format!(
-        "{challenge} {}",
-        board.address.token
-    )))
+    let digests = lock(&board.digests);
+    let proofs = digests
+        .iter()
+        .map(|known| digest(&format!("{challenge} {known}")));
+    proofs.collect::<Vec<_>>().join("\n")
+}
+
+pub(super) fn digest(text: &str) -> String {
+    BASE64_STANDARD.encode(Sha256::digest(text))
 }

@@ -24,7 +24,11 @@ use crate::platform;
 use crate::request::to_json;
 use crate::service::Service;
 
-/// Keeps the port and the token, so that an open page finds the next runner.
+/// How many runners' tokens stay valid, for pages that are still open.
+const MAX_TOKENS: usize = 16;
+
+/// Keeps the port, so that an open page finds the next runner. Workers can read the home, so it
+/// has only the digests of tokens.
 const ADDRESS: &str = "board.json";
 
 /// Exists from `ui` until a runner ends with no page open.
@@ -33,12 +37,16 @@ const IN_USE: &str = "board.open";
 #[derive(Clone, Serialize, Deserialize)]
 struct Address {
     port: u16,
-    token: String,
+    digests: Vec<String>,
 }
 
 /// A board that is being served.
 pub struct Board {
-    address: Address,
+    port: u16,
+    /// Those of the tokens that are valid, oldest first.
+    digests: Mutex<Vec<String>>,
+    /// The token that this runner hands out, once it has been asked for one.
+    token: Mutex<Option<String>>,
     service: Arc<Service>,
     /// That of the latest `ui`. Turns sent from the page run in it.
     env: Mutex<Env>,
@@ -55,6 +63,14 @@ pub struct Slot(Mutex<Option<Arc<Board>>>);
 impl Slot {
     /// Serves the board if it is not being served, and returns its URL.
     pub fn open(&self, service: &Arc<Service>, env: Env) -> Result<String> {
+        let board = self.serve(service, env)?;
+        let token = board
+            .token()
+            .or_fail(ErrorKind::Store, "cannot store the board's address")?;
+        Ok(format!("http://127.0.0.1:{}/?token={token}", board.port))
+    }
+
+    fn serve(&self, service: &Arc<Service>, env: Env) -> Result<Arc<Board>> {
         let mut slot = lock(&self.0);
         let board = match &*slot {
             Some(board) => board,
@@ -65,8 +81,7 @@ impl Slot {
             }
         };
         *lock(&board.env) = env;
-        let Address { port, token } = &board.address;
-        Ok(format!("http://127.0.0.1:{port}/?token={token}"))
+        Ok(Arc::clone(board))
     }
 
     /// Serves the board again for a page that the last runner left open.
@@ -74,7 +89,7 @@ impl Slot {
         if lock(&self.0).is_some() || !Path::new(IN_USE).exists() {
             return;
         }
-        if let Err(error) = self.open(service, env.clone()) {
+        if let Err(error) = self.serve(service, env.clone()) {
             tracing::warn!(%error, "an open page cannot reconnect");
         }
     }
@@ -106,7 +121,9 @@ impl Board {
             }
         });
         let board = Arc::new(Self {
-            address,
+            port: address.port,
+            digests: Mutex::new(address.digests),
+            token: Mutex::default(),
             service: Arc::clone(service),
             env: Mutex::default(),
             calls: AtomicUsize::new(0),
@@ -114,6 +131,25 @@ impl Board {
         });
         tokio::spawn(axum::serve(listener, routes::router(Arc::clone(&board))).into_future());
         Ok(board)
+    }
+
+    fn token(&self) -> std::io::Result<String> {
+        let mut current = lock(&self.token);
+        if let Some(token) = &*current {
+            return Ok(token.clone());
+        }
+        let token = uuid::Uuid::new_v4().simple().to_string();
+        let mut digests = lock(&self.digests);
+        if digests.len() >= MAX_TOKENS {
+            digests.remove(0);
+        }
+        digests.push(guard::digest(&token));
+        let address = Address {
+            port: self.port,
+            digests: digests.clone(),
+        };
+        platform::write_private(ADDRESS, &to_json(address).unwrap_or_default())?;
+        Ok(current.insert(token).clone())
     }
 
     fn env(&self) -> Env {
@@ -125,7 +161,7 @@ impl Board {
     }
 }
 
-/// Listens at the last runner's address if that is free, or else at a new one with a new token.
+/// Listens at the last runner's address if that is free, or else at a new one where no token is valid.
 fn bind() -> std::io::Result<(TcpListener, Address)> {
     if let Ok(address) = text_file::read_json::<Address>(ADDRESS.as_ref())
         && let Ok(listener) = TcpListener::bind((Ipv4Addr::LOCALHOST, address.port))
@@ -135,9 +171,8 @@ fn bind() -> std::io::Result<(TcpListener, Address)> {
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
     let address = Address {
         port: listener.local_addr()?.port(),
-        token: uuid::Uuid::new_v4().simple().to_string(),
+        digests: Vec::new(),
     };
-    platform::write_private(ADDRESS, &to_json(&address).unwrap_or_default())?;
     Ok((listener, address))
 }
 

@@ -8,12 +8,11 @@ use serde_json::json;
 
 use crate::advice::Advise;
 use crate::app::{App, Command};
+use crate::home::LAUNCH_PAGE;
 use crate::mcp::Tool;
 use crate::output::{self, Exit};
 use crate::platform;
 use crate::request::{Context, FindProject, Mode, Request};
-
-const LAUNCH_PAGE: &str = "board.html";
 
 /// Open the board, a live page of tickets and settings
 #[derive(clap::Args)]
@@ -75,5 +74,9 @@ impl Command for Ui {
 fn open(home: &Path, url: &str) -> std::io::Result<()> {
     let page = format!("<!doctype html><meta http-equiv=\"refresh\" content=\"0; url={url}\">");
     platform::write_private(LAUNCH_PAGE, &page)?;
-    platform::open_in_browser(&home.join(LAUNCH_PAGE))
+    let opened = platform::open_in_browser(&home.join(LAUNCH_PAGE));
+    if opened.is_err() {
+        std::fs::remove_file(LAUNCH_PAGE)?;
+    }
+    opened
 }
