@@ -211,7 +211,7 @@ export type Support = boolean | "unknown";
 
 export type TerminalAnswer = { command: string, has_terminal: boolean, opened: boolean, };
 
-export type Ticket = { session: string | null, effort: string | null, access: Access, worktree: Worktree | null, reviews?: Array<ReviewLink>, turns: Array<TurnResult>, name: string, worker: string, state: TicketState, turn: number, status: TurnStatus, title: string, model: string | null, updated_at: string, elapsed_ms: number | null, quiet_ms: number | null, step: string | null, question?: Question | null, lines: Lines | null, error: string | null, check_passed: boolean | null, check_outdated?: boolean, unanswered?: Array<number>, review_of: string | null, review: ReviewLink | null, merged: string | null, forced?: Array<string>, unmerged?: boolean, target: string | null, base: string | null, behind: number | null, };
+export type Ticket = { session: string | null, effort: string | null, access: Access, worktree: Worktree | null, worktree_absent?: boolean, reviews?: Array<ReviewLink>, turns: Array<TurnResult>, name: string, worker: string, state: TicketState, turn: number, status: TurnStatus, title: string, model: string | null, updated_at: string, elapsed_ms: number | null, quiet_ms: number | null, step: string | null, question?: Question | null, lines: Lines | null, error: string | null, check_passed: boolean | null, check_outdated?: boolean, unanswered?: Array<number>, review_of: string | null, review: ReviewLink | null, merged: string | null, forced?: Array<string>, unmerged?: boolean, target: string | null, base: string | null, behind: number | null, };
 
 export type TicketState = "queued" | "working" | "review" | "done";
 
