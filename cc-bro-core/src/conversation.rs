@@ -4,7 +4,7 @@ use std::panic::AssertUnwindSafe;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use crate::input::admit_text;
+use crate::input::validate_text;
 use crate::process::Host;
 use crate::process::tree::GRACE;
 use crate::sync::without_panic;
@@ -54,7 +54,9 @@ impl Drop for Worker {
     fn drop(&mut self) {
         // The session goes last: a closed stdin could end the CLI before its descendants are listed.
         self.host.kill_processes();
-        let _ = std::panic::catch_unwind(AssertUnwindSafe(|| drop(self.session.take())));
+        if std::panic::catch_unwind(AssertUnwindSafe(|| drop(self.session.take()))).is_err() {
+            tracing::error!("a transport panicked while its session was dropped");
+        }
     }
 }
 
@@ -97,9 +99,9 @@ impl Conversation {
             .validate_choice(self.spec.model.as_deref(), self.spec.effort.as_deref())?;
         self.descriptor
             .validate_network(self.spec.network, self.spec.access)?;
-        admit_text(&input.text)?;
+        validate_text(&input.text)?;
         self.descriptor.validate_argument(&input.text)?;
-        self.admit_attachments(&input).await?;
+        self.validate_attachments(&input).await?;
         self.run(input, None, live).await
     }
 
@@ -132,11 +134,11 @@ impl Conversation {
         }
     }
 
-    async fn admit_attachments(&mut self, input: &Input) -> Result<()> {
+    async fn validate_attachments(&mut self, input: &Input) -> Result<()> {
         if input.attachments.is_empty() {
             return Ok(());
         }
-        crate::attachment::admit_sizes(
+        crate::attachment::validate_sizes(
             input
                 .attachments
                 .iter()
@@ -152,12 +154,12 @@ impl Conversation {
                     .unwrap_or(self.descriptor.inputs)
                     .get(file.modality),
             )?;
-            file.admit_for_model(model, probe.inputs_of(model).get(file.modality))?;
+            file.validate_for_model(model, probe.inputs_of(model).get(file.modality))?;
         }
         Ok(())
     }
 
-    /// Runs an input that was already admitted, then any follow-up that the worker did not take, in order.
+    /// Runs an input that was already validated, then any follow-up that the worker did not take, in order.
     ///
     /// `carried` is the steer that `input` stands for, if it is one.
     pub(crate) async fn run(
@@ -170,19 +172,15 @@ impl Conversation {
         let schema = input.schema.clone();
         loop {
             let reply = self.exchange(input, carried, live).await?;
-            carried
-                .into_iter()
-                .for_each(|steer| live.confirm_steer(steer));
+            if let Some(steer) = carried {
+                live.confirm_steer(steer);
+            }
             let Some(late) = live.remote().undelivered().into_iter().next() else {
                 return Ok(reply);
             };
-            (input, carried) = (
-                Input {
-                    schema: schema.clone(),
-                    ..late.text.into()
-                },
-                Some(late.id),
-            );
+            input = late.text.into();
+            input.schema.clone_from(&schema);
+            carried = Some(late.id);
         }
     }
 
@@ -192,7 +190,8 @@ impl Conversation {
         carried: Option<u32>,
         live: &mut Live,
     ) -> Result<String> {
-        let (remote, stall) = (live.remote(), self.stall);
+        let remote = live.remote();
+        let stall = self.stall;
         let has_died = self
             .warm
             .iter()
@@ -230,12 +229,9 @@ impl Conversation {
         };
         let stop = async {
             remote.stopped().await;
-            tokio::time::sleep(if remote.is_heard() {
-                GRACE
-            } else {
-                Duration::ZERO
-            })
-            .await;
+            if remote.is_heard() {
+                tokio::time::sleep(GRACE).await;
+            }
         };
         let outcome = tokio::select! {
             outcome = without_panic(work) => outcome,
@@ -243,7 +239,8 @@ impl Conversation {
             () = stop => Err(Error::stopped()),
             () = remote.stalled(stall) => {
                 let seconds = stall.unwrap_or_default().as_secs_f32();
-                Err(ErrorKind::Stalled.because(format!("the worker made no progress for {seconds} s")))
+                let cause = format!("the worker made no progress for {seconds} s");
+                Err(ErrorKind::Stalled.because(cause))
             }
         };
         let outcome = match (outcome, live.end_exchange()) {

@@ -11,7 +11,7 @@ use crate::{Attachment, Error, ErrorKind, Result};
 pub const MAX_PROMPT_BYTES: usize = 1_000_000;
 
 /// Refuses a message that no worker would take.
-pub(crate) fn admit_text(text: &str) -> Result<()> {
+pub(crate) fn validate_text(text: &str) -> Result<()> {
     if text.trim().is_empty() {
         return Err(ErrorKind::Invalid
             .because("the message is empty")

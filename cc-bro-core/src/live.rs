@@ -9,7 +9,7 @@ use std::time::Duration;
 use tokio::sync::watch;
 use tokio::time::Instant;
 
-use crate::input::admit_text;
+use crate::input::validate_text;
 use crate::sync::lock;
 use crate::{ContextUse, ErrorKind, Event, Result, StepState, Usage, text};
 
@@ -67,10 +67,11 @@ impl Remote {
     /// [`undelivered`](Self::undelivered).
     pub fn steer(&self, text: impl Into<String>) -> Result<u32> {
         let text = text.into();
-        admit_text(&text).map(|()| self.add_steer(text))
+        validate_text(&text)?;
+        Ok(self.add_steer(text))
     }
 
-    /// Like [`steer`](Self::steer), for a message that was already admitted.
+    /// Like [`steer`](Self::steer), for a message that was already validated.
     pub(crate) fn add_steer(&self, text: String) -> u32 {
         let mut id = 0;
         self.requests.send_modify(|requests| {
@@ -129,6 +130,7 @@ impl Remote {
     }
 
     pub(crate) async fn stopped(&self) {
+        // `self` holds the sender, so this cannot fail.
         let _ = self
             .requests
             .subscribe()
@@ -334,7 +336,11 @@ impl Live {
     fn next_control(&mut self) -> Option<Control> {
         let requests = self.remote.requests.borrow();
         if requests.stop {
-            return (!std::mem::replace(&mut self.stop_handed, true)).then_some(Control::Stop);
+            if self.stop_handed {
+                return None;
+            }
+            self.stop_handed = true;
+            return Some(Control::Stop);
         }
         let (id, text) = requests.steers.range(self.handed + 1..).next()?;
         self.handed = *id;
@@ -346,7 +352,9 @@ impl Live {
 
     /// Prepares for one call of a transport, whose prompt is the steer `carried` if there is one.
     pub(crate) fn begin_exchange(&mut self, session: Arc<OnceLock<String>>, carried: Option<u32>) {
-        (self.session, self.session_check, self.handed) = (session, None, carried.unwrap_or(0));
+        self.session = session;
+        self.session_check = None;
+        self.handed = carried.unwrap_or(0);
         *lock(&self.remote.activity) = Activity {
             last: Instant::now(),
             listening: false,

@@ -102,7 +102,7 @@ impl Question {
                     let hint = format!("Answer one of: {}.", self.options.join(", "));
                     return misfit("the worker takes only one of its options", hint);
                 }
-                crate::input::admit_text(text)
+                crate::input::validate_text(text)
             }
         }
     }

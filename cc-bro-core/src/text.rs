@@ -1,7 +1,7 @@
 //! Text from programs: cleaning it, cutting it and gathering it.
 
 use crate::Result;
-use crate::process::admit_output;
+use crate::process::validate_output_size;
 
 /// A program's output as plain text, without terminal escape sequences or carriage returns.
 pub fn plain(bytes: &[u8]) -> String {
@@ -34,7 +34,9 @@ pub fn tail(text: &str, bytes: usize) -> String {
 
 /// Adds a streamed fragment to a reply, or fails if that would take it past 64 MiB.
 pub fn append(reply: &mut String, fragment: &str) -> Result<()> {
-    admit_output(reply.len() + fragment.len()).map(|()| reply.push_str(fragment))
+    validate_output_size(reply.len() + fragment.len())?;
+    reply.push_str(fragment);
+    Ok(())
 }
 
 #[cfg(test)]

@@ -32,7 +32,8 @@ pub fn read_json<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T> {
 /// # Ok::<(), cc_bro_core::Error>(())
 /// ```
 pub fn read_from(source: impl Read, name: &str) -> Result<String> {
-    let (doing, mut bytes) = (format!("cannot read {name}"), Vec::new());
+    let doing = format!("cannot read {name}");
+    let mut bytes = Vec::new();
     source
         .take(MAX_BYTES + 1)
         .read_to_end(&mut bytes)

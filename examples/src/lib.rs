@@ -62,7 +62,8 @@ impl Session for Runs {
         // On stdin a prompt can never be taken for a flag.
         process.send_last(input.text);
 
-        let (mut reply, mut failure) = (String::new(), None);
+        let mut reply = String::new();
+        let mut failure = None;
         while let Some(event) = process.next_json().await? {
             if let Some(id) = event["sessionID"].as_str() {
                 live.report_session(id)?;

@@ -29,10 +29,8 @@ fn gemini_keeps_its_model_after_a_load_and_replays_nothing_into_the_reply() {
             &json!({"input": 200, "cached": 80, "output": 20})
         )
     );
-    let (model, steps) = (
-        world.model.last().model,
-        world.ok("show t --all")["turns"][0]["steps"].take(),
-    );
+    let model = world.model.last().model;
+    let steps = world.ok("show t --all")["turns"][0]["steps"].take();
     assert!(
         column(&steps, "tool").to_string().contains("permitted"),
         "{steps}"
@@ -127,10 +125,8 @@ fn opencodes_port_needs_a_password_even_when_added_by_its_command() {
         "cc-bro worker add acp:mine -- opencode acp --port {port} && cc-bro init --allow acp:mine"
     ));
     world.ok("say t hi");
-    let (mut stream, mut status) = (
-        std::net::TcpStream::connect(("127.0.0.1", port)).unwrap(),
-        [0; 12],
-    );
+    let mut stream = std::net::TcpStream::connect(("127.0.0.1", port)).unwrap();
+    let mut status = [0; 12];
     stream
         .write_all(b"GET /session HTTP/1.1\r\nHost: 127.0.0.1\r\n\r\n")
         .and_then(|()| stream.read_exact(&mut status))

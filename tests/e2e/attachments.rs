@@ -129,7 +129,8 @@ fn every_format_arrives_through_pi_or_is_refused() {
 #[test]
 fn a_queued_attachment_does_not_depend_on_its_original() {
     let mut world = World::allowing("codex");
-    let (png, wav) = (media::image(ImageFormat::Png), media::wav(1000));
+    let png = media::image(ImageFormat::Png);
+    let wav = media::wav(1000);
     world.write("sub/a.png", &png);
     world.write("sub/b.wav", &wav);
     world.dir.push("sub");

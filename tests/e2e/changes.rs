@@ -50,7 +50,8 @@ fn the_users_own_edits_are_not_blamed_and_their_repository_is_untouched() {
         "echo s >> README.md; git stash -q; echo mine >> README.md; \
          echo staged > staged; git add staged; echo loose > loose; git update-index --split-index",
     );
-    let (state, objects) = (git_state(&world), world.sh("git count-objects"));
+    let state = git_state(&world);
+    let objects = world.sh("git count-objects");
     assert_eq!(
         world.ok("say t '[[run echo theirs >> README.md]]'")["changes"],
         json!([{"path": "README.md", "added": 1, "removed": 0, "kind": "edited"}])
@@ -273,10 +274,8 @@ fn a_review_sees_the_work_changes_nothing_and_goes_out_of_date() {
             "say {name} 'Add a file. [[write a.txt hello]] [[say I added it.]]' \
          --worktree --worker {writer}"
         ));
-        let (checkout, diff) = (
-            result["worktree"]["path"].as_str().unwrap(),
-            world.ok(&format!("diff {name}")),
-        );
+        let checkout = result["worktree"]["path"].as_str().unwrap();
+        let diff = world.ok(&format!("diff {name}"));
 
         let script = "[[write evil x]] [[run rm a.txt]] [[say One nit.\\nVERDICT: approve]]";
         let review = world.ok(&format!("review {name} --by {reviewer} --focus '{script}'"));

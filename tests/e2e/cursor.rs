@@ -34,10 +34,8 @@ fn the_reply_has_no_narration_and_rejected_tools_are_reported() {
 #[test]
 fn variants_fold_into_families_and_an_effort_maps_to_a_listed_id() {
     let world = World::allowing("cursor-agent");
-    let (compact, full) = (
-        worker(&world, "cursor-agent", ""),
-        worker(&world, "cursor-agent", "--full"),
-    );
+    let compact = worker(&world, "cursor-agent", "");
+    let full = worker(&world, "cursor-agent", "--full");
     assert_eq!(
         [&compact, &full].map(|it| it["models"].as_array().unwrap().len()),
         [45, 248]

@@ -72,7 +72,8 @@ fn a_moved_project_keeps_its_tickets_and_worktrees() {
     ["codex", "pi:local"]
         .iter()
         .for_each(|id| _ = world.ok(&format!("say {id:.2} CODE-{id:.2} --worker {id}")));
-    let (old, new) = (world.dir.clone(), world.path("moved"));
+    let old = world.dir.clone();
+    let new = world.path("moved");
     std::fs::rename(&old, &new).unwrap();
     world.dir = new;
     world.refused("ls", &["--moved-from", old.to_str().unwrap()]);
@@ -109,10 +110,8 @@ fn the_log_that_a_crash_leaves_is_never_deleted_or_played_into_another_store() {
     let world = World::allowing("agy");
     world.ok("say t hi");
     world.crash();
-    let (store, log) = (
-        world.home().join("store.db"),
-        world.sh("cksum < ~/.cc-bro/store.db-wal"),
-    );
+    let store = world.home().join("store.db");
+    let log = world.sh("cksum < ~/.cc-bro/store.db-wal");
     world.write(&store, "");
     world.errs(4, "ls", &["damaged", "store.db-wal"]);
     world.ok("shutdown");

@@ -75,7 +75,8 @@ async fn a_dropped_turn_ends_its_worker_and_keeps_its_session() {
 #[tokio::test]
 async fn a_dropped_say_sends_nothing_and_leaves_its_name_free() {
     let world = World::with(&["agy"]);
-    let (project, message) = (project(&world).await, Message::new("hi").worktree());
+    let project = project(&world).await;
+    let message = Message::new("hi").worktree();
     tokio::select! {
         sent = project.say("t", message.clone()) => panic!("{sent:?}"),
         () = until(|| world.has(".git/refs/heads/cc-bro/t")) => {}
@@ -193,7 +194,8 @@ fn a_steer_that_no_worker_would_take_is_refused() {
 #[expect(dead_code)]
 fn every_future_can_be_spawned(project: Project, mut chat: Conversation) -> impl Send {
     async move {
-        let (crew, seen) = (project.crew(), std::cell::Cell::new(0));
+        let crew = project.crew();
+        let seen = std::cell::Cell::new(0);
         _ = chat.turn("", &mut Live::new(move |_| seen.set(1))).await;
         _ = (
             crew.init("", [""]).await,

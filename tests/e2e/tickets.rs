@@ -60,10 +60,12 @@ fn a_follow_up_recalls_warm_after_idle_expiry_and_after_shutdown() {
 /// Each follow-up is sent at about the moment when the turn before it ends.
 pub async fn race_follow_ups(world: &World, crew: Crew, worker: &str) {
     let project = crew.init(&world.dir, [worker]).await.unwrap();
-    let (mut random, mut outcomes) = (fastrand::Rng::with_seed(7), Vec::new());
+    let mut random = fastrand::Rng::with_seed(7);
+    let mut outcomes = Vec::new();
     for round in 0..200 {
         // Ten tickets, so that histories stay short.
-        let (name, text) = (format!("t{}", round / 20), format!("follow-up {round}."));
+        let name = format!("t{}", round / 20);
+        let text = format!("follow-up {round}.");
         let usual = project
             .say(&name, "a measure")
             .await

@@ -51,14 +51,15 @@ impl Attachment {
         )?))
     }
 
-    pub(crate) fn admit_for_model(&self, model: Option<&str>, support: Support) -> Result<()> {
+    pub(crate) fn validate_for_model(&self, model: Option<&str>, support: Support) -> Result<()> {
         let model = model.map_or("the default model".into(), |id| format!("the model {id}"));
         let verb = match support {
             Support::Yes => return Ok(()),
             Support::No => "does not",
             Support::Unknown => "is not known to",
         };
-        let (name, kind) = (&self.name, self.modality);
+        let name = &self.name;
+        let kind = self.modality;
         Err(ErrorKind::UnsupportedInput.because(format!(
             "cannot attach {name}: {model} {verb} take {kind} input"
         )))
@@ -66,7 +67,9 @@ impl Attachment {
 }
 
 /// Refuses a set of files, given by name and size, that is past a limit.
-pub(crate) fn admit_sizes<'a>(files: impl ExactSizeIterator<Item = (&'a str, u64)>) -> Result<()> {
+pub(crate) fn validate_sizes<'a>(
+    files: impl ExactSizeIterator<Item = (&'a str, u64)>,
+) -> Result<()> {
     let refuse = |cause: String| {
         Err(ErrorKind::Invalid
             .because(cause)

@@ -4,7 +4,7 @@ use std::fs::{File, Metadata};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
-use super::{Attachment, admit_sizes, inspect};
+use super::{Attachment, inspect, validate_sizes};
 use crate::{ErrorKind, Result, ResultExt, platform, sync};
 
 impl Attachment {
@@ -31,7 +31,7 @@ impl Attachment {
                 .iter()
                 .map(|path| Source::open(path))
                 .collect::<Result<Vec<_>>>()?;
-            admit_sizes(
+            validate_sizes(
                 sources
                     .iter()
                     .map(|source| (source.name.as_str(), source.bytes)),

@@ -10,8 +10,8 @@
 //! # async fn example(agent: impl Transport) -> cc_bro_core::Result<()> {
 //! let crew = Crew::builder("my-data").transport(agent).open().await?;
 //! let project = crew.init("my-repo", ["my-agent"]).await?;
-//! let turn = project.say("auth-fix", Message::new("Fix the login test.").worktree().check("cargo test")).await?;
-//! if turn.wait().await?.succeeded() {
+//! let message = Message::new("Fix the login test.").worktree().check("cargo test");
+//! if project.say("auth-fix", message).await?.await?.succeeded() {
 //!     project.merge("auth-fix").await?;
 //! }
 //! crew.shutdown().await;

@@ -6,7 +6,7 @@ use crate::{ErrorKind, Result};
 const MAX_OUTPUT_BYTES: usize = 64 << 20;
 
 /// Refuses to hold this much of a program's output in one piece.
-pub(crate) fn admit_output(bytes: usize) -> Result<()> {
+pub(crate) fn validate_output_size(bytes: usize) -> Result<()> {
     if bytes <= MAX_OUTPUT_BYTES {
         return Ok(());
     }
@@ -63,7 +63,7 @@ impl LineBuffer {
         self.bytes.drain(..self.start);
         self.searched -= self.start;
         self.start = 0;
-        admit_output(self.bytes.len())?;
+        validate_output_size(self.bytes.len())?;
         self.bytes.reserve(16 << 10);
         Ok(&mut self.bytes)
     }

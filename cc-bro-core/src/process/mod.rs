@@ -33,7 +33,7 @@ pub(crate) mod tree;
 pub use child::Process;
 pub use host::{Host, SessionLock};
 pub use launch::Launch;
-pub(crate) use lines::admit_output;
+pub(crate) use lines::validate_output_size;
 pub use output::{Output, require_version};
 pub use phrase::{Phrase, provider_error};
 pub use rpc::{Incoming, Method, Peer, RpcError};

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::Template;
 use super::diagnosis::{self, Sample};
 use super::selector::{Document, Format, Selector};
-use crate::process::admit_output;
+use crate::process::validate_output_size;
 use crate::{ErrorKind, Result, json, text};
 
 /// What a CLI's output held.
@@ -121,7 +121,7 @@ impl Extractor<'_> {
         if self.template.format == Format::Jsonl {
             return self.read_json(line);
         }
-        admit_output(self.output.len() + line.len())?;
+        validate_output_size(self.output.len() + line.len())?;
         self.output.extend(line.iter().chain(b"\n"));
         Ok(())
     }

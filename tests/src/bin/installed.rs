@@ -8,10 +8,8 @@ fn main() {
     let mut programs = std::env::args()
         .skip(1)
         .map(|path| std::fs::canonicalize(path).unwrap());
-    let (world, ticket) = (
-        World::with(&["codex"]),
-        "'[[write a.txt hi]] [[say Done.]]'",
-    );
+    let world = World::with(&["codex"]);
+    let ticket = "'[[write a.txt hi]] [[say Done.]]'";
     assert_eq!(
         world.sh(&format!(
             "'{}' ../state {ticket} && cat a.txt",

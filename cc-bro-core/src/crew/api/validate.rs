@@ -4,7 +4,7 @@ use crate::crew::model::settings::MAX_FIX_ROUNDS;
 use crate::crew::model::{Choice, Message, Plan, Schema, Settings};
 use crate::crew::store::TicketRecord;
 use crate::crew::workers::Worker;
-use crate::input::admit_text;
+use crate::input::validate_text;
 use crate::{Access, ErrorKind, Remedy, Result};
 
 /// Refuses options that only a ticket's first message may have.
@@ -54,7 +54,7 @@ pub(super) fn plan(
     worker
         .descriptor
         .validate_access(access, settings.confine)?;
-    admit_text(&message.text)?;
+    validate_text(&message.text)?;
     let mut prompt = message.text.clone();
     if let Some(schema) = &message.schema {
         prompt += &Schema::compile(schema.clone())?.request();

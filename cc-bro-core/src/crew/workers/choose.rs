@@ -107,7 +107,7 @@ impl View<'_> {
             let verdict = worker
                 .descriptor
                 .validate_attachment(file, carried)
-                .and_then(|()| file.admit_for_model(model, taken));
+                .and_then(|()| file.validate_for_model(model, taken));
             let Err(mut error) = verdict else {
                 continue;
             };

@@ -150,7 +150,8 @@ pub fn template() {
         let event =
             json!({"type": "text", "timestamp": 1_798_893_967_020_u64, "sessionID": "ses_0123456789", "part": part})
                 .to_string();
-        let (mut extractor, lines) = (template.extractor(), 200_000_000 / event.len());
+        let mut extractor = template.extractor();
+        let lines = 200_000_000 / event.len();
         let time = milliseconds(|| {
             (0..lines).for_each(|_| {
                 extractor

@@ -99,7 +99,9 @@ pub fn codex() {
 }
 
 pub fn first_turn() {
-    let (world, tickets, servers) = (codex_world(), Cell::new(0), RefCell::new(Vec::new()));
+    let world = codex_world();
+    let tickets = Cell::new(0);
+    let servers = RefCell::new(Vec::new());
     // Warm servers would slow whoever comes next.
     let tidy = || {
         world.run(&format!("done n{}", tickets.replace(tickets.get() + 1)));
@@ -127,10 +129,8 @@ pub fn first_turn() {
 }
 
 pub fn library() {
-    let (manifest, target) = (
-        tools::workspace().join("tests/rivals/anyagent/Cargo.toml"),
-        tools::workspace().join("target/rivals"),
-    );
+    let manifest = tools::workspace().join("tests/rivals/anyagent/Cargo.toml");
+    let target = tools::workspace().join("target/rivals");
     let mut cargo = Command::new(env!("CARGO"));
     cargo
         .args(["build", "--release", "--manifest-path"])
@@ -146,10 +146,8 @@ pub fn library() {
         .to_owned();
     let mut anyagent = world.program(target.join("release/anyagent-client"));
     anyagent.arg(world.path("bin/codex"));
-    let (mut anyagent, runtime) = (
-        Piped::start(anyagent),
-        tokio::runtime::Runtime::new().unwrap(),
-    );
+    let mut anyagent = Piped::start(anyagent);
+    let runtime = tokio::runtime::Runtime::new().unwrap();
     let builder = Crew::builder(world.home())
         .env(world.env.clone())
         .transport(cc_bro_transport_codex::Codex::default());

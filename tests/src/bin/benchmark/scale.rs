@@ -88,10 +88,8 @@ pub fn large_turns() {
     for script in ["steps 10000", "steps 100000", "big 5000000", "big 50000000"] {
         let world = World::allowing("agy");
         let time = milliseconds(|| _ = run(world.command(&format!("say t '[[{script}]]'")), ""));
-        let (peak, after) = (
-            runner_megabytes(&world, "VmHWM:"),
-            runner_megabytes(&world, "VmRSS:"),
-        );
+        let peak = runner_megabytes(&world, "VmHWM:");
+        let after = runner_megabytes(&world, "VmRSS:");
         world.ok("shutdown");
         let disk = world
             .sh("cat ~/.cc-bro/store.db* | wc -c")
