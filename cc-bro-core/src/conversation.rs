@@ -16,12 +16,14 @@ pub(crate) const DEFAULT_STALL: Duration = Duration::from_secs(1800);
 
 /// A conversation with a worker, with no crew and no database.
 ///
-/// The worker starts with the first turn and stays warm. A turn succeeds only with a final answer, from the same
-/// session, after every follow-up has reached the model. After a failure or a stop no process is left, and the next
-/// turn resumes the session. Keep [`session`](Self::session) to resume it in another program.
+/// The worker starts with the first turn and stays warm. A turn succeeds only with a final answer,
+/// from the same session, after every follow-up has reached the model. After a failure or a stop no
+/// process is left, and the next turn resumes the session. Keep [`session`](Self::session) to
+/// resume it in another program.
 ///
-/// Dropping a turn half way, as a timeout does, or dropping the conversation, kills the worker at once, and blocks
-/// for the few milliseconds that this takes. [`Remote::stop`](crate::Remote::stop) and [`close`](Self::close) ask first.
+/// Dropping a turn half way, as a timeout does, or dropping the conversation, kills the worker at
+/// once, and blocks for the few milliseconds that this takes. [`Remote::stop`](crate::Remote::stop)
+/// and [`close`](Self::close) ask first.
 ///
 /// ```no_run
 /// use cc_bro_core::process::Host;
@@ -52,7 +54,8 @@ struct Worker {
 
 impl Drop for Worker {
     fn drop(&mut self) {
-        // The session goes last: a closed stdin could end the CLI before its descendants are listed.
+        // The session goes last: a closed stdin could end the CLI before its descendants are
+        // listed.
         self.host.kill_processes();
         if std::panic::catch_unwind(AssertUnwindSafe(|| drop(self.session.take()))).is_err() {
             tracing::error!("a transport panicked while its session was dropped");
@@ -73,7 +76,8 @@ impl Conversation {
         }
     }
 
-    /// Fails a turn that shows no progress for this long. The default is 30 minutes; `None` waits for ever.
+    /// Fails a turn that shows no progress for this long. The default is 30 minutes; `None` waits
+    /// for ever.
     pub fn set_stall_limit(&mut self, limit: Option<Duration>) {
         self.stall = limit;
     }
@@ -159,7 +163,8 @@ impl Conversation {
         Ok(())
     }
 
-    /// Runs an input that was already validated, then any follow-up that the worker did not take, in order.
+    /// Runs an input that was already validated, then any follow-up that the worker did not take,
+    /// in order.
     ///
     /// `carried` is the steer that `input` stands for, if it is one.
     pub(crate) async fn run(

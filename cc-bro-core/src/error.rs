@@ -290,7 +290,8 @@ impl Error {
 /// assert_eq!(port.unwrap_err().message, "cannot read the port: invalid digit found in string");
 /// ```
 pub trait ResultExt<T, E> {
-    /// Makes an error of this kind, with `doing` before the words of the other, which is its source.
+    /// Makes an error of this kind, with `doing` before the words of the other, which is its
+    /// source.
     fn or_fail(self, kind: ErrorKind, doing: impl Display) -> Result<T>
     where
         E: Into<BoxedError>;

@@ -6,7 +6,8 @@ use crate::{Dollars, QuotaWindow};
 
 use crate::text;
 
-/// Something that happened during a turn. Events arrive in the order in which the worker reported them.
+/// Something that happened during a turn. Events arrive in the order in which the worker reported
+/// them.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -33,7 +34,8 @@ pub enum Event {
     },
     /// A tool call began or ended. Later events with the same [`Step::id`] replace earlier ones.
     Step(Step),
-    /// The worker says that it changed a file. For evidence, use a result's `changes`, which come from Git.
+    /// The worker says that it changed a file. For evidence, use a result's `changes`, which come
+    /// from Git.
     FileChange {
         /// The file, as the worker named it.
         path: String,

@@ -61,7 +61,8 @@ pub struct Remote {
 }
 
 impl Remote {
-    /// Adds a follow-up, and returns its number. The turn does not succeed before the model has seen it.
+    /// Adds a follow-up, and returns its number. The turn does not succeed before the model has
+    /// seen it.
     ///
     /// An empty or overlong one is refused. One that comes after the turn has returned stays in
     /// [`undelivered`](Self::undelivered).
@@ -214,7 +215,8 @@ impl Live {
         self.remote.clone()
     }
 
-    /// The ID of the conversation, once it has one. A CLI that runs once for each turn resumes this.
+    /// The ID of the conversation, once it has one. A CLI that runs once for each turn resumes
+    /// this.
     pub fn session(&self) -> Option<&str> {
         self.session.get().map(String::as_str)
     }
@@ -273,16 +275,19 @@ impl Live {
         lock(&self.sink)(event);
     }
 
-    /// Reports a sign of life that is not worth an event, such as a fragment of reasoning. It defers the stall deadline.
+    /// Reports a sign of life that is not worth an event, such as a fragment of reasoning. It
+    /// defers the stall deadline.
     pub fn report_progress(&self) {
         self.remote.report_progress();
     }
 
-    /// Reports the ID of the conversation. Fails, and fails the turn, if it is not the one that was being continued.
+    /// Reports the ID of the conversation. Fails, and fails the turn, if it is not the one that was
+    /// being continued.
     pub fn report_session(&mut self, id: &str) -> Result<()> {
         let check = match self.session() {
             Some(known) if known == id => Ok(()),
-            // An ID goes on a command line, where these would pick another session or act as a flag.
+            // An ID goes on a command line, where these would pick another session or act as a
+            // flag.
             _ if id.trim().is_empty() || id.starts_with('-') || id.len() > 1000 => {
                 Err(ErrorKind::Protocol.because(format!(
                     "the worker gave no usable session ID: {:?}",
@@ -315,7 +320,8 @@ impl Live {
         }
     }
 
-    /// Waits for the next request. Cancel safe. Each is given once, and none follows [`Control::Stop`].
+    /// Waits for the next request. Cancel safe. Each is given once, and none follows
+    /// [`Control::Stop`].
     pub async fn control(&mut self) -> Control {
         lock(&self.remote.activity).listening = true;
         let mut changes = self.remote.requests.subscribe();
@@ -328,7 +334,8 @@ impl Live {
         }
     }
 
-    /// Waits until the turn is to stop. For a transport that can cancel a turn but not steer it. Cancel safe.
+    /// Waits until the turn is to stop. For a transport that can cancel a turn but not steer it.
+    /// Cancel safe.
     pub async fn stop_requested(&mut self) {
         while self.control().await != Control::Stop {}
     }

@@ -5,7 +5,8 @@ use crate::process::validate_output_size;
 
 /// A program's output as plain text, without terminal escape sequences or carriage returns.
 pub fn plain(bytes: &[u8]) -> String {
-    // The stripper drops tabs with the other control characters, so it sees only what lies between them.
+    // The stripper drops tabs with the other control characters, so it sees only what lies between
+    // them.
     let pieces: Vec<_> = bytes
         .split(|byte| *byte == b'\t')
         .map(strip_ansi_escapes::strip)

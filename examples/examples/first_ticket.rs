@@ -1,4 +1,5 @@
-//! A durable ticket in the current directory: `first_ticket HOME MESSAGE`. Run it again to follow up.
+//! A durable ticket in the current directory: `first_ticket HOME MESSAGE`. Run it again to follow
+//! up.
 
 use cc_bro_core::{Crew, Result};
 use cc_bro_transport_codex::Codex;

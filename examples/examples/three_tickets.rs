@@ -1,4 +1,5 @@
-//! Three tickets side by side, each in its own worktree, with their events as they happen: `three_tickets HOME`.
+//! Three tickets side by side, each in its own worktree, with their events as they happen:
+//! `three_tickets HOME`.
 
 use cc_bro_core::crew::Happening;
 use cc_bro_core::{Crew, Event, Message, Result};

@@ -1,6 +1,8 @@
-//! A whole transport, written against the public API alone. It drives `opencode run`, one process per turn.
+//! A whole transport, written against the public API alone. It drives `opencode run`, one process
+//! per turn.
 //!
-//! Note what is missing: there is no code for deadlines, stopping, checking the session or ending processes.
+//! Note what is missing: there is no code for deadlines, stopping, checking the session or ending
+//! processes.
 
 use cc_bro_core::json::at;
 use cc_bro_core::process::Host;
@@ -74,7 +76,8 @@ impl Session for Runs {
                     live.emit(Event::text(&reply));
                 }
                 "tool_use" => {
-                    // What came before a tool was narration. If nothing follows, core fails the turn.
+                    // What came before a tool was narration. If nothing follows, core fails the
+                    // turn.
                     reply.clear();
                     live.emit(step(&event["part"]));
                 }

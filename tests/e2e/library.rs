@@ -1,4 +1,5 @@
-//! What only a program that embeds the library can do: drop futures and runtimes, and keep handles past a shutdown.
+//! What only a program that embeds the library can do: drop futures and runtimes, and keep handles
+//! past a shutdown.
 
 use std::time::Duration;
 

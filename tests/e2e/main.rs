@@ -1,4 +1,5 @@
-//! End-to-end tests, in one executable. Each runs in a [`cc_bro_tests::World`], which checks that no process survives it.
+//! End-to-end tests, in one executable. Each runs in a [`cc_bro_tests::World`], which checks that
+//! no process survives it.
 
 mod access;
 mod acp;

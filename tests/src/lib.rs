@@ -1,4 +1,5 @@
-//! What the tests, the demo and the benchmark share: real CLIs, a scripted model, and a sealed world to run them in.
+//! What the tests, the demo and the benchmark share: real CLIs, a scripted model, and a sealed
+//! world to run them in.
 
 pub mod chaos;
 pub mod fuzz;

@@ -1,6 +1,7 @@
 //! The language in which a prompt tells the scripted model, or a stand-in CLI, what to do.
 //!
-//! Directives are written `[[verb argument]]` and run in order. A prompt that gives no answer is echoed.
+//! Directives are written `[[verb argument]]` and run in order. A prompt that gives no answer is
+//! echoed.
 //!
 //! | Directive | Effect |
 //! |---|---|

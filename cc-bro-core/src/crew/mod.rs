@@ -1,7 +1,8 @@
 //! Named, persistent tickets: projects, the queue, the roster, and the way from a reply to a merge.
 //!
-//! A [`Crew`] owns one home directory. A [`Project`] is a directory in which some workers are allowed. Saying a
-//! [`Message`] to a name there makes a ticket, or adds a turn to it, and gives a [`Receipt`] once that is on disk.
+//! A [`Crew`] owns one home directory. A [`Project`] is a directory in which some workers are
+//! allowed. Saying a [`Message`] to a name there makes a ticket, or adds a turn to it, and gives a
+//! [`Receipt`] once that is on disk.
 //!
 //! ```no_run
 //! use cc_bro_core::transport::Transport;

@@ -18,18 +18,20 @@ const SHUTDOWN_GRACE: Duration = Duration::from_secs(10);
 
 /// The engine behind tickets. Clones share it.
 ///
-/// Only one crew can have a home open at a time. Call [`shutdown`](Self::shutdown) before the program ends: dropping
-/// the last handle begins the same work, but nothing waits for it. A [`Project`], a [`TurnHandle`] and a [`Config`]
-/// each count as a handle.
+/// Only one crew can have a home open at a time. Call [`shutdown`](Self::shutdown) before the
+/// program ends: dropping the last handle begins the same work, but nothing waits for it. A
+/// [`Project`], a [`TurnHandle`] and a [`Config`] each count as a handle.
 ///
-/// - **Runtime.** A ticket's turns run on the Tokio runtime that started its worker, which must go on being driven.
-///   If that is dropped, they are `interrupted`.
+/// - **Runtime.** A ticket's turns run on the Tokio runtime that started its worker, which must go
+///   on being driven. If that is dropped, they are `interrupted`.
 /// - **Blocking.** Methods read and write SQLite's cache on the caller's thread. An async method
-///   waits for the disk on Tokio's blocking pool; one that is not async, and writes, waits in place.
-/// - **Cancelling.** Any future of a crew or a project may be dropped. A message is either stored and run or not
-///   sent at all, and a merge, a stop or a clean-up that has begun goes on.
-/// - **Inside a worker.** Where the environment has [`MARKER`](crate::process::MARKER), setting up, delegating and
-///   merging are `NotAllowed`. A program whose tests an agent runs should give its own [`env`](CrewBuilder::env).
+///   waits for the disk on Tokio's blocking pool; one that is not async, and writes, waits in
+///   place.
+/// - **Cancelling.** Any future of a crew or a project may be dropped. A message is either stored
+///   and run or not sent at all, and a merge, a stop or a clean-up that has begun goes on.
+/// - **Inside a worker.** Where the environment has [`MARKER`](crate::process::MARKER), setting up,
+///   delegating and merging are `NotAllowed`. A program whose tests an agent runs should give its
+///   own [`env`](CrewBuilder::env).
 #[derive(Clone)]
 pub struct Crew {
     pub(super) engine: Arc<Engine>,
@@ -93,8 +95,9 @@ impl CrewBuilder {
 
     /// Opens the home, creating it if need be, and makes it private to this user.
     ///
-    /// If its last crew crashed, this ends the processes that were left and marks unfinished turns `interrupted`.
-    /// A store that is damaged, or from a newer version, is an error and is left as it is.
+    /// If its last crew crashed, this ends the processes that were left and marks unfinished turns
+    /// `interrupted`. A store that is damaged, or from a newer version, is an error and is left as
+    /// it is.
     pub async fn open(self) -> Result<Crew> {
         let Self {
             home,
@@ -157,9 +160,11 @@ impl Crew {
         let _ = activity.wait_for(|activity| test(*activity)).await;
     }
 
-    /// Marks unfinished turns `interrupted`, ends every worker, and frees the home for another crew.
+    /// Marks unfinished turns `interrupted`, ends every worker, and frees the home for another
+    /// crew.
     ///
-    /// Afterwards tickets can still be read, and anything that would change one is [`Closed`](ErrorKind::Closed).
+    /// Afterwards tickets can still be read, and anything that would change one is
+    /// [`Closed`](ErrorKind::Closed).
     pub async fn shutdown(&self) {
         self.engine.begin_shutdown();
         let exclusive = self.shared.uninterruptible.write();

@@ -58,7 +58,8 @@ impl Project {
     /// Has a worker review the user's own changes, read-only, as the ticket `review-N`.
     ///
     /// They are the uncommitted ones, untracked files included. With `base`, a Git revision, they
-    /// are all since the checkout parted from that. Otherwise this is like [`review`](Self::review).
+    /// are all since the checkout parted from that. Otherwise this is like
+    /// [`review`](Self::review).
     pub async fn review_changes(
         &self,
         base: Option<&str>,

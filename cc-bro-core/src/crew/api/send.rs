@@ -63,8 +63,9 @@ impl Project {
 
     /// Sends the ticket's [unanswered](crate::crew::TicketSummary::unanswered) turns again.
     ///
-    /// So it does with any turns that were stopped since the last that completed. Each becomes a new
-    /// turn, in order, with the ticket's present check. The receipt is that of the last of them.
+    /// So it does with any turns that were stopped since the last that completed. Each becomes a
+    /// new turn, in order, with the ticket's present check. The receipt is that of the last of
+    /// them.
     pub async fn retry(&self, name: &str) -> Result<TurnHandle> {
         let _guard = self.hold_ticket(name).await;
         let ticket = self.ticket(name)?;

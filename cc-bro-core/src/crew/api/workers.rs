@@ -19,11 +19,12 @@ impl Crew {
         workers.roster(&query).await
     }
 
-    /// Saves the worker `id`, replacing any of that ID. It is `prefix:name`, for one of the factories.
+    /// Saves the worker `id`, replacing any of that ID. It is `prefix:name`, for one of the
+    /// factories.
     ///
-    /// If its factory [needs a trial](crate::transport::Factory::needs_trial), this exact definition
-    /// must have passed [one](Self::trial) in the last 15 minutes. Saving allows it nowhere, and
-    /// accepted turns keep the old definition.
+    /// If its factory [needs a trial](crate::transport::Factory::needs_trial), this exact
+    /// definition must have passed [one](Self::trial) in the last 15 minutes. Saving allows it
+    /// nowhere, and accepted turns keep the old definition.
     pub fn save_worker(&self, id: &str, definition: &Value) -> Result<()> {
         self.refuse_worker("define workers")?;
         self.engine.workers.save(id, definition)
@@ -32,7 +33,8 @@ impl Crew {
     /// Like [`save_worker`](Self::save_worker), and returns warnings.
     ///
     /// A definition that needs no trial and declares no `state` is confined to the usual places for
-    /// a CLI's state. This probes it first, and if it starts only unconfined, saves it so and warns.
+    /// a CLI's state. This probes it first, and if it starts only unconfined, saves it so and
+    /// warns.
     pub async fn add_worker(&self, id: &str, definition: &Value) -> Result<Vec<String>> {
         self.refuse_worker("define workers")?;
         self.engine.workers.add(&self.env, id, definition).await

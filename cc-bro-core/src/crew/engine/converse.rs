@@ -49,7 +49,8 @@ impl Turn<'_> {
         let remote = self.live.remote();
         let delivered = remote.delivered();
         let reply = conversation.run(input, steer, &mut self.live).await?;
-        // "Fixed it" must not replace the reply that described the work. An answer to the user does.
+        // "Fixed it" must not replace the reply that described the work. An answer to the user
+        // does.
         if is_fix && remote.delivered() == delivered {
             self.outcome.fix_reply = Some(reply);
         } else {
@@ -68,7 +69,8 @@ impl Turn<'_> {
 
     /// Returns a message that has yet to reach the model or, if there is none, seals the turn.
     ///
-    /// Messages join under the same lock, so each is either returned here or gets a turn of its own.
+    /// Messages join under the same lock, so each is either returned here or gets a turn of its
+    /// own.
     pub fn seal_or_take_steer(&self) -> Option<Steer> {
         let mut state = self.engine.lock();
         let running = state.running_mut(self.ticket.id)?;

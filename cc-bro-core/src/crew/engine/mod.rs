@@ -125,7 +125,8 @@ impl Engine {
         }
     }
 
-    /// The last step of a shutdown, once no ticket has a worker. A trial or a probe still may. Blocks.
+    /// The last step of a shutdown, once no ticket has a worker. A trial or a probe still may.
+    /// Blocks.
     pub fn close(self: &Arc<Self>) {
         // Only the first time: by a second, the home and its marker may be another crew's.
         self.closed.call_once(|| {

@@ -168,7 +168,8 @@ impl State {
             .ended_turns()
             .filter_map(|(_, turn)| turn.ending())
             .collect();
-        // The next crew marks a turn with no stored outcome interrupted, so such a one loses nothing.
+        // The next crew marks a turn with no stored outcome interrupted, so such a one loses
+        // nothing.
         let unstored = ended
             .iter()
             .filter(|ending| ending.status != TurnStatus::Interrupted);
@@ -214,7 +215,8 @@ impl Engine {
         self.read().require_idle(ticket)
     }
 
-    /// Stops a ticket's turns and its worker, and returns the numbers of those that were unfinished.
+    /// Stops a ticket's turns and its worker, and returns the numbers of those that were
+    /// unfinished.
     pub async fn stop(self: &Arc<Self>, ticket: TicketId) -> Vec<u32> {
         let turns;
         let closed;
@@ -288,7 +290,8 @@ impl Engine {
 
     /// Starts the turns that can start, and closes the warm workers past the cap.
     pub(super) fn schedule(self: &Arc<Self>, state: &mut State) {
-        // While the store is failing, a new turn could neither load its session nor save its result.
+        // While the store is failing, a new turn could neither load its session nor save its
+        // result.
         if !state.outbox.is_failing() && self.require_open().is_ok() {
             for ticket in self.turns_to_start(state, None) {
                 self.start(state, ticket);

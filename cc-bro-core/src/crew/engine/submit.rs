@@ -1,4 +1,5 @@
-//! Taking in a message that was validated: it is stored, and joins the running turn or gets its own.
+//! Taking in a message that was validated: it is stored, and joins the running turn or gets its
+//! own.
 //!
 //! Both happen under the lock on the queue, under which a turn is also sealed. So a message that
 //! races the end of a turn is either seen by that turn or given the next one.

@@ -42,7 +42,8 @@ pub struct Message {
     pub from: Option<String>,
     /// Whether to wait for the running turn instead of joining it.
     pub queue: bool,
-    /// Whether the findings of the ticket's latest review go before the text, which may then be empty.
+    /// Whether the findings of the ticket's latest review go before the text, which may then be
+    /// empty.
     pub findings: bool,
     /// A shell command to run after each reply; by default the project's. Empty for none.
     pub check: Option<String>,
@@ -115,7 +116,8 @@ impl Message {
         self
     }
 
-    /// Gives a new ticket its own branch and worktree, from the committed `HEAD`. A follow-up may not ask for one.
+    /// Gives a new ticket its own branch and worktree, from the committed `HEAD`. A follow-up may
+    /// not ask for one.
     pub fn worktree(self) -> Self {
         Self {
             worktree: true,
@@ -126,7 +128,8 @@ impl Message {
     /// Gives a new ticket a worktree that starts from `origin`, which is one of these:
     ///
     /// - A Git revision. A local branch also becomes the ticket's target.
-    /// - `.`, for the user's files as they are. Their uncommitted changes are not the ticket's work.
+    /// - `.`, for the user's files as they are. Their uncommitted changes are not the ticket's
+    ///   work.
     /// - Another ticket, whose files, check, instructions and last reply it takes over. If that is
     ///   still working, this one waits, and fails unsent unless that work succeeds.
     ///
@@ -193,7 +196,8 @@ impl Message {
         }
     }
 
-    /// Requires an answer that fits this JSON Schema. Read it with [`TurnResult::answer_as`](crate::TurnResult::answer_as).
+    /// Requires an answer that fits this JSON Schema. Read it with
+    /// [`TurnResult::answer_as`](crate::TurnResult::answer_as).
     pub fn schema(self, schema: Value) -> Self {
         Self {
             schema: Some(schema),

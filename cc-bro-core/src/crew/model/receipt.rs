@@ -82,7 +82,8 @@ pub struct Receipt {
 pub struct Activity {
     /// Turns that are queued or running, or whose result a failing store has not taken yet.
     pub turns: usize,
-    /// Those of `turns` whose result is in memory only. A shutdown loses it unless the store works again by then.
+    /// Those of `turns` whose result is in memory only. A shutdown loses it unless the store works
+    /// again by then.
     pub unstored: usize,
     /// Tickets that have an unfinished turn or a warm worker.
     pub tickets: usize,

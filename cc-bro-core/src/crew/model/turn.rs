@@ -97,7 +97,8 @@ pub struct TurnResult {
     /// What else the sender should know.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
-    /// Tickets that could write to the same checkout meanwhile, so that some `changes` may be theirs.
+    /// Tickets that could write to the same checkout meanwhile, so that some `changes` may be
+    /// theirs.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub overlap: Vec<String>,
     /// The last run of the check.

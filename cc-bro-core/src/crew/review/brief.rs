@@ -49,7 +49,8 @@ impl Brief {
         }
     }
 
-    /// `unlisted` counts the files that `changes` leaves out, and `omitted` names those not in `patch`.
+    /// `unlisted` counts the files that `changes` leaves out, and `omitted` names those not in
+    /// `patch`.
     pub fn show_diff(
         &mut self,
         changes: &[Change],

@@ -56,7 +56,8 @@ impl Store {
         Ok(value)
     }
 
-    /// Runs `work` as one transaction. It survives a crash of this process, maybe not of the machine.
+    /// Runs `work` as one transaction. It survives a crash of this process, maybe not of the
+    /// machine.
     pub fn transaction<T>(&self, work: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
         let transaction = self.checked(self.db.unchecked_transaction())?;
         let value = work(self)?;

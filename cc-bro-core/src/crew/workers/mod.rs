@@ -58,7 +58,8 @@ impl Workers {
         }
     }
 
-    /// The CLIs are asked about themselves in `dir`, as their configuration can differ by directory.
+    /// The CLIs are asked about themselves in `dir`, as their configuration can differ by
+    /// directory.
     pub fn view(&self, owner: ProjectId, env: &Env, dir: &Path) -> Result<View<'_>> {
         let settings = self.store.lock().settings(owner)?;
         Ok(View {

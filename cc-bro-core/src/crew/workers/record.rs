@@ -37,7 +37,8 @@ struct Tally {
     latest_ms: VecDeque<u64>,
 }
 
-/// One worker's tallies, by model. They are kept up as turns end, so that the roster reads no history.
+/// One worker's tallies, by model. They are kept up as turns end, so that the roster reads no
+/// history.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Records(BTreeMap<String, Tally>);
 

@@ -20,7 +20,8 @@ use crate::{Access, Error, InputSupport, QuotaWindow, Support};
 pub struct RosterQuery {
     /// Only this worker.
     pub worker: Option<String>,
-    /// Every variant of every model, with limits and sources, and the details of workers that are not allowed.
+    /// Every variant of every model, with limits and sources, and the details of workers that are
+    /// not allowed.
     pub full: bool,
     /// Ask the CLIs again.
     pub refresh: bool,
@@ -106,7 +107,8 @@ pub struct WorkerDetails {
     pub level: Level,
     /// Whether a follow-up can join a running turn.
     pub steering: bool,
-    /// Whether, with the project's default access, its commands are kept from writing outside the checkout.
+    /// Whether, with the project's default access, its commands are kept from writing outside the
+    /// checkout.
     pub confined: bool,
     /// Whether, with the project's default access, its commands can use the network.
     pub network: crate::transport::Network,

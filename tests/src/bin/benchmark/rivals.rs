@@ -1,4 +1,5 @@
-//! cc-bro beside the CLIs themselves, bare protocol clients, acpx and anyagent, all on the same instant model.
+//! cc-bro beside the CLIs themselves, bare protocol clients, acpx and anyagent, all on the same
+//! instant model.
 
 use std::cell::{Cell, RefCell};
 use std::process::Command;
