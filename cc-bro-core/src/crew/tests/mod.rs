@@ -1,5 +1,6 @@
 //! The crew's logic, through its public methods, on the mock transport.
 
+mod commits;
 mod embedding;
 mod evidence;
 mod landing;
