@@ -9,7 +9,6 @@ use std::path::Path;
 
 use cc_bro_core::Modality;
 use cc_bro_core::json::lenient;
-use cc_bro_core::process::Method;
 pub use events::*;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
@@ -18,17 +17,8 @@ pub const PROTOCOL_VERSION: u64 = 1;
 pub const AUTHENTICATION_REQUIRED: i64 = -32000;
 pub const QUOTA_EXCEEDED: i64 = -32003;
 
-macro_rules! methods {
-    ($($name:literal: $params:ty => $response:ty,)*) => {$(
-        impl Method for $params {
-            const NAME: &'static str = $name;
-            type Response = $response;
-        }
-    )*};
-}
-
 // Some agents answer `null` where they have nothing to add.
-methods! {
+cc_bro_core::rpc_methods! {
     "initialize": Initialize => Agent,
     "session/new": NewSession<'_> => CreatedSession,
     "session/load": LoadSession<'_> => Option<SessionOptions>,

@@ -9,22 +9,12 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use cc_bro_core::json::lenient;
-use cc_bro_core::process::Method;
 pub use events::*;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-macro_rules! methods {
-    ($($name:literal: $params:ty => $response:ty,)*) => {$(
-        impl Method for $params {
-            const NAME: &'static str = $name;
-            type Response = $response;
-        }
-    )*};
-}
-
-methods! {
+cc_bro_core::rpc_methods! {
     "initialize": Initialize => Initialized,
     "config/read": ReadConfig<'_> => ConfigRead,
     "account/read": ReadAccount => Account,

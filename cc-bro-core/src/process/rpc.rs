@@ -43,6 +43,28 @@ pub trait Method: Serialize {
     type Response: DeserializeOwned;
 }
 
+/// Implements [`Method`] for many types at once: a method's name, its parameters, its result.
+///
+/// ```
+/// #[derive(serde::Serialize)]
+/// struct Open<'a> {
+///     directory: &'a str,
+/// }
+///
+/// cc_bro_core::rpc_methods! {
+///     "session/open": Open<'_> => String,
+/// }
+/// ```
+#[macro_export]
+macro_rules! rpc_methods {
+    ($($name:literal: $params:ty => $response:ty,)*) => {$(
+        impl $crate::process::Method for $params {
+            const NAME: &'static str = $name;
+            type Response = $response;
+        }
+    )*};
+}
+
 /// A message from the other side. [`json::decode_call`] gives a method and its parameters a type.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Incoming {
