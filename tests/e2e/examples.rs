@@ -98,7 +98,7 @@ async fn the_outside_transport_is_short_and_conforms() {
     .await;
     assert_eq!(
         report.assert_passed().skipped(),
-        ["steer", "read_only", "questions"]
+        ["steer", "attachments", "questions"]
     );
     assert!(include_str!("../../examples/src/lib.rs").lines().count() < 150);
 }

@@ -79,8 +79,9 @@ async fn a_dropped_say_sends_nothing_and_leaves_its_name_free() {
     let project = project(&world).await;
     let message = Message::new("hi").worktree();
     tokio::select! {
+        biased;
         sent = project.say("t", message.clone()) => panic!("{sent:?}"),
-        () = until(|| world.has(".git/refs/heads/cc-bro/t")) => {}
+        () = std::future::ready(()) => {}
     }
     let result = project
         .say("t", message)

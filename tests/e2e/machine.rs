@@ -126,10 +126,13 @@ fn a_shutdown_stores_what_now_fits_and_a_full_disk_can_still_be_read() {
     disk.free();
     world.ok("shutdown");
     disk.fill();
-    assert_eq!(
-        (world.reply("wait t"), world.ok("wait t").get("warnings")),
-        ("kept".into(), None)
-    );
+    let result = world.ok("wait t");
+    assert_eq!(result["reply"], "kept");
+    // Git may have had no room for its index. Nothing else is left to warn of.
+    for warning in result["warnings"].as_array().into_iter().flatten() {
+        let warning = warning.as_str().unwrap();
+        assert!(warning.starts_with("changes are unknown"), "{warning}");
+    }
 
     disk.free();
     world.ok("say cut [[freeze]] --bg");

@@ -50,8 +50,9 @@ fn the_compact_roster_is_short_and_calls_no_model() {
     let mut codex = row(&roster["workers"], "codex");
     let models = codex["models"].take();
     let expected = json!({
-        "id": "codex", "allowed": true, "login": true, "level": "native", "steering": true, "confined": true,
-        "default_model": "gpt-6.3-astra", "models": null, "superseded": 8,
+        "id": "codex", "allowed": true, "login": true, "level": "native", "steering": true,
+        "confined": true, "network": "on_request", "default_model": "gpt-6.3-astra",
+        "models": null, "superseded": 8,
     });
     assert_eq!(
         (codex, column(&models, "id")),

@@ -27,8 +27,10 @@ fn a_ticket_edits_the_repository_and_reports_this_turn_alone() {
             && result["started_at"].take().is_string()
     );
     let expected = json!({
-        "name": "fix", "turn": 1, "status": "completed", "reply": "Fixed.", "worker": "codex", "model": "gpt-6.3-astra",
-        "session": null, "started_at": null, "duration_ms": null, "usage": {"input": 200, "cached": 80, "output": 20},
+        "name": "fix", "turn": 1, "status": "completed", "reply": "Fixed.", "worker": "codex",
+        "model": "gpt-6.3-astra", "session": null, "started_at": null, "duration_ms": null,
+        "usage": {"input": 200, "cached": 80, "output": 20},
+        "context": {"used": 110, "size": 258_400},
         "changes": [{"path": "a.txt", "added": 1, "removed": 0, "kind": "added"}], "error": null,
     });
     assert_eq!((result, world.read("a.txt")), (expected, "hello\n".into()));
