@@ -10,11 +10,19 @@ fn with_tickets(tickets: usize) -> World {
     let world = World::allowing("agy");
     world.sh("cc-bro say t '[[write a.txt hi]] [[steps 5]]' && cc-bro shutdown");
     let copies = format!(
-        "CREATE TEMP TABLE n AS WITH RECURSIVE s(i) AS (SELECT 2 UNION ALL SELECT i + 1 FROM s WHERE i < {tickets}) SELECT i FROM s;
-         INSERT INTO tickets SELECT i, project, 't' || i, 0, i, json_set(data, '$.name', 't' || i) FROM n, tickets WHERE id = 1;
-         INSERT INTO turns SELECT i, number, status, duration_ms, error, unanswered, data FROM n, turns WHERE ticket = 1;
-         INSERT INTO messages SELECT i, turn, place, data FROM n, messages WHERE ticket = 1;
-         INSERT INTO entries SELECT i, turn, place, data FROM n, entries WHERE ticket = 1;"
+        "CREATE TEMP TABLE n AS
+             WITH RECURSIVE s(i) AS (SELECT 2 UNION ALL SELECT i + 1 FROM s WHERE i < {tickets})
+             SELECT i FROM s;
+         INSERT INTO tickets
+             SELECT i, project, 't' || i, 0, i, json_set(data, '$.name', 't' || i) FROM n, tickets;
+         INSERT INTO turns
+             SELECT i, number, status, duration_ms, error, unanswered, data FROM n, turns;
+         INSERT INTO messages SELECT i, turn, place, data FROM n, messages;
+         INSERT INTO entries SELECT i, turn, place, data FROM n, entries;
+         INSERT INTO usage
+             SELECT project, worker, model, at + i, turns * i, with_tokens * i, input * i,
+                 output * i, with_cached * i, cached * i, with_cost * i, cost * i
+             FROM n, usage;"
     );
     rusqlite::Connection::open(world.home().join("store.db"))
         .unwrap()
@@ -34,6 +42,7 @@ pub fn store() {
         "ls --json",
         "show t7 --json",
         "roster --json",
+        "usage --json",
         "say busy hi --bg --json",
     ] {
         let [mut few, mut many, mut most] = worlds
