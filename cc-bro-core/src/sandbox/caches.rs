@@ -3,14 +3,14 @@
 //! Each is named singly. `~/.cache` as a whole also holds files that shells source, and `~/.cargo`
 //! holds programs on `PATH`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::pattern::expand;
 use crate::Env;
 
 /// Each tool and its directories. These are created if the tool is installed, because a confined
 /// program cannot create them.
-const BY_TOOL: [(&str, &[&str]); 15] = [
+const BY_TOOL: [(&str, &[&str]); 14] = [
     (
         "npm",
         &[
@@ -56,20 +56,6 @@ const BY_TOOL: [(&str, &[&str]); 15] = [
         ],
     ),
     (
-        "java",
-        &[
-            "~/.m2/repository",
-            "~/.m2/wrapper",
-            "${GRADLE_USER_HOME:-~/.gradle}/.tmp",
-            "${GRADLE_USER_HOME:-~/.gradle}/caches",
-            "${GRADLE_USER_HOME:-~/.gradle}/daemon",
-            "${GRADLE_USER_HOME:-~/.gradle}/native",
-            "${GRADLE_USER_HOME:-~/.gradle}/notifications",
-            "${GRADLE_USER_HOME:-~/.gradle}/workers",
-            "${GRADLE_USER_HOME:-~/.gradle}/wrapper",
-        ],
-    ),
-    (
         "dotnet",
         &[
             "${NUGET_PACKAGES:-~/.nuget/packages}",
@@ -79,6 +65,30 @@ const BY_TOOL: [(&str, &[&str]); 15] = [
     ("composer", &["$XDG_CACHE_HOME/composer"]),
     ("ccache", &["${CCACHE_DIR:-$XDG_CACHE_HOME/ccache}"]),
     ("zig", &["$XDG_CACHE_HOME/zig"]),
+];
+
+/// Tools that projects bring with them, known by their build files. These directories are created
+/// only for such a project, as each one that exists adds to the cost of every turn of Codex's.
+const BY_BUILD_FILE: [(&[&str], &[&str]); 2] = [
+    (&["pom.xml", "mvnw"], &["~/.m2/repository", "~/.m2/wrapper"]),
+    (
+        &[
+            "gradlew",
+            "build.gradle",
+            "build.gradle.kts",
+            "settings.gradle",
+            "settings.gradle.kts",
+        ],
+        &[
+            "${GRADLE_USER_HOME:-~/.gradle}/.tmp",
+            "${GRADLE_USER_HOME:-~/.gradle}/caches",
+            "${GRADLE_USER_HOME:-~/.gradle}/daemon",
+            "${GRADLE_USER_HOME:-~/.gradle}/native",
+            "${GRADLE_USER_HOME:-~/.gradle}/notifications",
+            "${GRADLE_USER_HOME:-~/.gradle}/workers",
+            "${GRADLE_USER_HOME:-~/.gradle}/wrapper",
+        ],
+    ),
 ];
 
 /// Files and directories that are writable where they exist.
@@ -102,28 +112,53 @@ const IF_PRESENT: [&str; 14] = [
 /// Every cache, whether or not it exists.
 pub(super) fn all(env: &Env) -> Vec<PathBuf> {
     let by_tool = BY_TOOL.iter().flat_map(|(_, patterns)| *patterns);
+    let by_build_file = BY_BUILD_FILE.iter().flat_map(|(_, patterns)| *patterns);
     by_tool
+        .chain(by_build_file)
         .chain(&IF_PRESENT)
         .filter_map(|pattern| expand(pattern, env))
         .filter(|path| path.is_absolute())
         .collect()
 }
 
-/// The caches that are missing although their tool is installed.
-pub(super) fn missing(env: &Env) -> Vec<PathBuf> {
+/// The caches that are missing although their tool is installed, or the checkout `dir` uses it.
+pub(super) fn missing(env: &Env, dir: &Path) -> Vec<PathBuf> {
     let search_path = env.get("PATH").unwrap_or_default();
-    let mut missing = Vec::new();
-    for (tool, patterns) in BY_TOOL {
-        let absent: Vec<PathBuf> = patterns
+    let absent_of = |patterns: &[&str]| -> Vec<PathBuf> {
+        patterns
             .iter()
             .filter_map(|pattern| expand(pattern, env))
             .filter(|path| path.is_absolute() && !path.exists())
-            .collect();
+            .collect()
+    };
+    let mut missing = Vec::new();
+    for (tool, patterns) in BY_TOOL {
+        let absent = absent_of(patterns);
         if !absent.is_empty()
             && std::env::split_paths(search_path).any(|dir| dir.join(tool).exists())
         {
             missing.extend(absent);
         }
     }
+    for (files, patterns) in BY_BUILD_FILE {
+        if files.iter().any(|file| dir.join(file).exists()) {
+            missing.extend(absent_of(patterns));
+        }
+    }
     missing
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_maven_project_lacks_mavens_caches() {
+        let root = tempfile::tempdir().unwrap();
+        let env = Env::from_iter([("HOME", root.path())]);
+        assert_eq!(missing(&env, root.path()), Vec::<PathBuf>::new());
+        std::fs::write(root.path().join("pom.xml"), "").unwrap();
+        let caches = [".m2/repository", ".m2/wrapper"].map(|path| root.path().join(path));
+        assert_eq!(missing(&env, root.path()), caches);
+    }
 }

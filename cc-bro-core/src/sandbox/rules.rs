@@ -150,7 +150,7 @@ impl Sandbox {
         let dir = dir.canonicalize().unwrap_or_else(|_| dir.to_owned());
         let distrusted = [&self.distrusted[..], std::slice::from_ref(&dir)].concat();
         let mut paths = resolve(
-            cache_paths(env),
+            cache_paths(env, &dir),
             self.writable_paths(env, &dir),
             &distrusted,
         );
@@ -167,8 +167,8 @@ impl Sandbox {
     }
 }
 
-fn cache_paths(env: &Env) -> Vec<PathBuf> {
-    for cache in caches::missing(env) {
+fn cache_paths(env: &Env, dir: &Path) -> Vec<PathBuf> {
+    for cache in caches::missing(env, dir) {
         create_dir(&cache);
     }
     caches::all(env)
@@ -178,7 +178,7 @@ fn edit_paths(sandbox: &Sandbox, env: &Env, dir: &Path) -> Vec<PathBuf> {
     let top = checkout::top(dir, env);
     let mut paths = checkout::commit_dirs(&top, sandbox.branch.as_deref());
     paths.push(top);
-    paths.extend(cache_paths(env));
+    paths.extend(cache_paths(env, dir));
     paths
 }
 
