@@ -36,8 +36,10 @@ impl<'a> Untrusted<'a> {
         let holds_home = |place: &Path| {
             place.parent().is_none() || home.as_ref().is_some_and(|home| home.starts_with(place))
         };
+        // Most caches are absent, and asking that costs less than making a path canonical.
         let places = places
             .iter()
+            .filter(|place| place.exists())
             .filter_map(|place| place.canonicalize().ok())
             .filter(|place| !holds_home(place))
             .collect();
