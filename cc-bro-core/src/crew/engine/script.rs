@@ -32,6 +32,15 @@ pub(in crate::crew) struct Ran {
 }
 
 impl Ran {
+    /// Its output, to end the message of an error.
+    pub fn last_words(&self) -> &str {
+        if self.output.is_empty() {
+            "it printed nothing"
+        } else {
+            &self.output
+        }
+    }
+
     pub fn state(&self) -> StepState {
         if self.passed {
             StepState::Done

@@ -113,7 +113,10 @@ impl Turn<'_> {
             if !ran.passed {
                 let ticket = self.ticket.name.clone();
                 return Err(ErrorKind::CheckFailed
-                    .because(format!("the set-up, `{command}`, failed: {}", ran.output))
+                    .because(format!(
+                        "the set-up, `{command}`, failed: {}",
+                        ran.last_words()
+                    ))
                     .with_remedy(ran.remedy.unwrap_or(Remedy::MendSetup { ticket })));
             }
             noted?;

@@ -182,7 +182,7 @@ impl<'a> Bench<'a> {
 }
 
 fn failure(what: &str, ran: Ran) -> Error {
-    let error = ErrorKind::CheckFailed.because(format!("{what} failed: {}", ran.output));
+    let error = ErrorKind::CheckFailed.because(format!("{what} failed: {}", ran.last_words()));
     match ran.remedy {
         Some(remedy) => error.with_remedy(remedy),
         None => error,
