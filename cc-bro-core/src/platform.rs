@@ -221,6 +221,10 @@ pub(crate) fn is_orphaned_group(leader: u32) -> bool {
 
 /// A running process.
 #[derive(Default)]
+#[cfg_attr(
+    not(feature = "crew"),
+    expect(dead_code, reason = "only a crew names programs")
+)]
 pub(crate) struct Running {
     pub name: String,
     /// In seconds since the epoch. With the ID, this tells it from a later one with the same ID.
