@@ -82,7 +82,10 @@ impl<'a> Bench<'a> {
                 if !ran.passed {
                     let ticket = ticket.name.clone();
                     return Err(ErrorKind::CheckFailed
-                        .because(format!("the {name} hook refused {ticket}: {}", ran.output))
+                        .because(format!(
+                            "the {name} hook refused {ticket}: {}",
+                            ran.last_words()
+                        ))
                         .with_remedy(ran.remedy.unwrap_or(Remedy::SatisfyHook { ticket })));
                 }
             }
