@@ -20,7 +20,7 @@ const SHUTDOWN_GRACE: Duration = Duration::from_secs(10);
 ///
 /// Only one crew can have a home open at a time. Call [`shutdown`](Self::shutdown) before the
 /// program ends: dropping the last handle begins the same work, but nothing waits for it. A
-/// [`Project`](crate::Project), a [`TurnHandle`](crate::TurnHandle) and a
+/// [`Project`](crate::Project), a [`TurnHandle`](crate::crew::TurnHandle) and a
 /// [`Config`](crate::crew::Config) each count as a handle.
 ///
 /// - **Runtime.** A ticket's turns run on the Tokio runtime that started its worker, which must go
