@@ -1,12 +1,12 @@
 //! The checkout of a turn: making it ready, bringing it up to date, and recording what changed.
 
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use super::Engine;
 use super::script::{Ran, Script};
 use super::turn::Turn;
-use crate::crew::git::{Baseline, Repo, TurnChanges, some_of};
+use crate::crew::git::{Baseline, Repo, TurnChanges, clock, some_of};
 use crate::crew::model::{Lines, ProjectId, Settings, Span, Stage, Tally, WorktreeRecord};
 use crate::crew::store::TicketRecord;
 use crate::process::Host;
@@ -205,11 +205,11 @@ impl Turn<'_> {
                 .within_deadline(&settings, workspace.repo.hide_checkout(host))
                 .await?;
         }
-        let start = SystemTime::now();
+        let start = clock::boundary().await;
         let script = Script::check(&host, self.record.plan.choice.access, command, &settings);
         let ran = self.run_script(script, format!("check-{attempt}")).await;
         if let Some(baseline) = &mut workspace.baseline {
-            baseline.note_check(start);
+            baseline.note_check(start).await;
         }
         ran
     }

@@ -8,6 +8,7 @@ mod abridge;
 mod advance;
 mod changes;
 mod checkout;
+pub(super) mod clock;
 mod commit;
 mod files;
 #[cfg(fuzzing)]

@@ -9,7 +9,7 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use super::files;
+use super::{clock, files};
 use crate::platform;
 
 /// A stretch of time in which a check ran.
@@ -42,6 +42,16 @@ impl Provided {
             };
         }
         provided
+    }
+
+    /// Notes that what changes from now on is the worker's.
+    pub async fn mark_ready(&mut self) {
+        // With no file to judge, the wait for a boundary can be spared.
+        self.ready_at = if self.is_empty() && self.submodules.is_empty() {
+            Some(SystemTime::now())
+        } else {
+            Some(clock::boundary().await)
+        };
     }
 
     pub fn is_empty(&self) -> bool {

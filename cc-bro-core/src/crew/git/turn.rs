@@ -6,7 +6,7 @@ use std::time::SystemTime;
 
 use super::provided::{Period, Provided};
 use super::tracker::{Scan, Subject};
-use super::{Checkout, Repo, Work, files, some_of};
+use super::{Checkout, Repo, Work, clock, files, some_of};
 use crate::Result;
 use crate::crew::model::{Change, Snapshot, Span, WorktreeRecord};
 
@@ -25,8 +25,8 @@ pub(in crate::crew) struct Baseline {
 
 impl Baseline {
     /// Notes that a check has run from `start` until now. What it made is not the worker's.
-    pub fn note_check(&mut self, start: SystemTime) {
-        self.checks.push((start, SystemTime::now()));
+    pub async fn note_check(&mut self, start: SystemTime) {
+        self.checks.push((start, clock::boundary().await));
     }
 }
 
@@ -289,9 +289,11 @@ fn new_ignored(baseline: &Baseline, ignored: &BTreeSet<String>, top: &Path) -> V
         checks: baseline.checks.clone(),
         ..Provided::default()
     };
+    // A turn does not wait for a boundary, so its first file may bear an earlier time.
+    let began = baseline.taken_at.checked_sub(clock::TICK);
     let is_new = |name: &&String| {
         let path = top.join(name);
-        files::last_change(&path) > Some(baseline.taken_at)
+        files::last_change(&path) > began
             && !checks.is_from_check(&path)
             && !super::leftovers::is_cache(&path)
     };

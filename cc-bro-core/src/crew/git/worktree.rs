@@ -1,7 +1,7 @@
 //! Planning, creating and removing a ticket's worktree.
 
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use super::checkout::read_pointer;
 use super::provided::Provided;
@@ -233,7 +233,7 @@ impl Repo {
         let check_out = git.run(&["read-tree", "-u", "--reset", "HEAD"]);
         let mut provided = Provided::default();
         let warnings = self.populate(&checkout, check_out, &mut provided).await?;
-        provided.ready_at = Some(SystemTime::now());
+        provided.mark_ready().await;
         files::write_json(&provided_path(worktree), &provided)?;
         Ok(warnings)
     }
@@ -243,10 +243,10 @@ impl Repo {
         let git = self.checkout_of(worktree)?.git_for_files(&self.host);
         let status = git.status(Path::new(""), Path::new("")).await?;
         let made = status.dirty_paths().into_iter().chain(status.ignored);
-        self.edit_provided(worktree, |provided| {
-            provided.prepared = made.map(|path| path.trim_end_matches('/').into()).collect();
-            provided.ready_at = Some(SystemTime::now());
-        })
+        let mut provided = self.provided(worktree)?;
+        provided.prepared = made.map(|path| path.trim_end_matches('/').into()).collect();
+        provided.mark_ready().await;
+        files::write_json(&provided_path(worktree), &provided)
     }
 
     pub(super) fn provided(&self, worktree: &WorktreeRecord) -> Result<Provided> {
