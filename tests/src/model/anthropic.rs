@@ -20,9 +20,10 @@ const ADDED_BY_CLI: [&str; 4] = [
 static REMINDER: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?s)<system-reminder>.*?</system-reminder>\n?").unwrap());
 
-/// The CLI quotes a follow-up that joins a turn between two paragraphs of its own.
-static STEER: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?s)new message while you were working:\n(.*)\n\n").unwrap());
+/// The CLI quotes each follow-up that joins a turn between two paragraphs of its own.
+static STEER: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?s)new message while you were working:\n(.*?)\n\nThis is how Claude").unwrap()
+});
 
 /// Adds one message of the conversation to `request`.
 ///
@@ -50,12 +51,15 @@ pub(super) fn add_message(request: &mut Request, message: &Value) {
             && !is_result
             && !own.trim().is_empty()
             && !ADDED_BY_CLI.iter().any(|start| own.starts_with(start));
-        let prompt = match STEER.captures(&text) {
-            Some(steer) => steer[1].to_owned(),
-            None if is_typed => own.into_owned(),
-            None => continue,
-        };
-        request.prompts.push(prompt);
+        let steers = STEER.captures_iter(&text);
+        let mut prompts: Vec<String> = steers.map(|steer| steer[1].to_owned()).collect();
+        if prompts.is_empty() && is_typed {
+            prompts.push(own.into_owned());
+        }
+        if prompts.is_empty() {
+            continue;
+        }
+        request.prompts.extend(prompts);
         request.media = std::mem::take(&mut media);
         request.tool_results.clear();
     }
