@@ -123,11 +123,17 @@ impl Run {
 
     fn received(&self) -> Received {
         let mut received = Received::default();
+        let mut refused = HashSet::new();
         // A real CLI sends the whole conversation with every request.
         for request in self.world.model.requests() {
             let conversation = request.prompts.iter().filter_map(|text| tag_of(text));
             let mut delivered = None;
-            if request.tool_results.is_empty() {
+            // After a 400, Claude Code asks again by itself, with fewer options. A message that
+            // was sent to it twice would stand twice in the conversation, and so be out of order.
+            let is_retry = request.path.ends_with("/messages")
+                && request.prompt().contains("[[fail 400]]")
+                && !refused.insert(request.prompt().to_owned());
+            if request.tool_results.is_empty() && !is_retry {
                 delivered = tag_of(request.prompt());
             }
             received.add(conversation.collect(), delivered.as_slice());
