@@ -40,9 +40,9 @@ pub(crate) fn umask() -> u32 {
 }
 
 /// Creates a directory for this user alone, which is removed when the value is dropped.
-pub(crate) fn private_temp_dir(parent: &Path) -> io::Result<tempfile::TempDir> {
+pub(crate) fn private_temp_dir(parent: &Path, prefix: &str) -> io::Result<tempfile::TempDir> {
     tempfile::Builder::new()
-        .prefix("cc-bro-")
+        .prefix(prefix)
         .permissions(PermissionsExt::from_mode(0o700))
         .tempdir_in(parent)
 }

@@ -77,6 +77,18 @@ fn a_killed_runner_leaves_interrupted_turns_and_no_worker() {
 }
 
 #[test]
+fn the_temporary_directories_that_a_crash_leaves_are_removed() {
+    let world = World::allowing("agy");
+    world.write("../tmp/cc-bro-of-another-home/file", "");
+    world.ok("say t hi --bg --check 'touch $TMPDIR/file; sleep 600'");
+    let files = || world.sh("find ../tmp -path '*/cc-bro-*/file'");
+    eventually("the check", || files().lines().count() == 2);
+    world.crash();
+    assert_eq!(world.ok("show t")["status"], "interrupted");
+    assert_eq!(files(), "../tmp/cc-bro-of-another-home/file");
+}
+
+#[test]
 fn a_killed_worker_fails_its_turn_and_the_ticket_resumes() {
     let world = World::allowing("codex");
     let kill = || {

@@ -174,7 +174,7 @@ impl Host {
     /// `access` allows. Where the system cannot see to that, they fail as `Blocked`.
     #[must_use]
     pub fn confined(&self, access: Access) -> Self {
-        self.bounded(Bounds::new(access, Vec::new()))
+        self.bounded(Bounds::new(self.marker(), access, Vec::new()))
     }
 
     /// Like [`confined`](Self::confined), for the CLI that `worker` describes. It may also write
@@ -182,9 +182,11 @@ impl Host {
     #[must_use]
     pub fn for_worker(&self, worker: &Descriptor, access: Access) -> Self {
         match &worker.confinement {
-            Confinement::State(state) => self.bounded(Bounds::new(access, state.clone())),
+            Confinement::State(state) => {
+                self.bounded(Bounds::new(self.marker(), access, state.clone()))
+            }
             Confinement::UsualPlaces if self.sandbox.is_enabled() => {
-                let bounds = Bounds::new(access, Vec::new());
+                let bounds = Bounds::new(self.marker(), access, Vec::new());
                 self.bounded(bounds.with_usual_places(&worker.program, &self.env))
             }
             other => {
@@ -248,7 +250,6 @@ impl Host {
         }
     }
 
-    #[cfg(feature = "conformance")]
     pub(crate) fn marker(&self) -> &str {
         &self.scope.marker
     }

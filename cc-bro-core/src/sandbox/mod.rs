@@ -37,6 +37,7 @@ pub(crate) mod pattern;
 pub(crate) mod programs;
 pub(crate) mod refusal;
 mod rules;
+pub(crate) mod temp_dir;
 #[cfg(test)]
 mod tests;
 mod usual;

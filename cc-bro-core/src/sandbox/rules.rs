@@ -7,9 +7,9 @@ use tempfile::TempDir;
 
 use super::pattern::expand;
 use super::usual::UsualPlaces;
-use super::{Sandbox, caches, checkout};
+use super::{Sandbox, caches, checkout, temp_dir};
 use crate::sync::lock;
-use crate::{Access, Env, ErrorKind, Result, ResultExt, platform};
+use crate::{Access, Env, Result, platform};
 
 /// Devices that ordinary programs open for writing, and the place of POSIX shared memory.
 const DEVICES: [&str; 12] = [
@@ -43,6 +43,8 @@ pub(crate) struct Rules {
 /// The confinement that the launches of a host share.
 #[derive(Debug)]
 pub(crate) struct Bounds {
+    /// That of the host's processes.
+    marker: String,
     access: Access,
     /// The patterns of a CLI's own state.
     state: Vec<String>,
@@ -54,8 +56,9 @@ pub(crate) struct Bounds {
 }
 
 impl Bounds {
-    pub fn new(access: Access, state: Vec<String>) -> Self {
+    pub fn new(marker: &str, access: Access, state: Vec<String>) -> Self {
         Self {
+            marker: marker.to_owned(),
             access,
             state,
             usual: None,
@@ -88,13 +91,7 @@ impl Bounds {
         {
             return Ok(dir.path().to_owned());
         }
-        let parent = env.temp_dir();
-        let dir = platform::private_temp_dir(&parent)
-            .or_fail(
-                ErrorKind::Store,
-                format!("cannot make a temporary directory in {}", parent.display()),
-            )
-            .with_hint("Make room there, or set TMPDIR to another directory.")?;
+        let dir = temp_dir::create(&env.temp_dir(), &self.marker)?;
         Ok(slot.insert(dir).path().to_owned())
     }
 

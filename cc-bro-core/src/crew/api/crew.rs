@@ -105,7 +105,9 @@ impl CrewBuilder {
             registry,
             env,
         } = self;
-        let engine = sync::blocking(move || Engine::open(&home, registry)).await?;
+        let env = env.unwrap_or_else(Env::current);
+        let opener = env.clone();
+        let engine = sync::blocking(move || Engine::open(&home, registry, &opener)).await?;
         let shared = Shared {
             locks: NamedLocks::default(),
             uninterruptible: Arc::default(),
@@ -113,7 +115,7 @@ impl CrewBuilder {
         };
         Ok(Crew {
             engine,
-            env: env.unwrap_or_else(Env::current),
+            env,
             shared: Arc::new(shared),
         })
     }
