@@ -127,14 +127,17 @@ mod crew {
     /// Changes whenever the file is written or replaced. Package managers reset `mtime`, but cannot
     /// reset `ctime`.
     pub(crate) fn file_stamp(path: &Path) -> Option<String> {
-        let file = path.metadata().ok()?;
-        Some(format!(
+        Some(stamp_of(&path.metadata().ok()?))
+    }
+
+    pub(crate) fn stamp_of(file: &std::fs::Metadata) -> String {
+        format!(
             "{}:{}:{}.{}",
             file.ino(),
             file.len(),
             file.ctime(),
             file.ctime_nsec()
-        ))
+        )
     }
 
     /// When a file's content or mode last changed. Unlike `mtime`, no program can set it.

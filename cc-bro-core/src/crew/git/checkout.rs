@@ -10,6 +10,9 @@ use crate::process::Host;
 /// More than any path needs.
 const MAX_POINTER_BYTES: u64 = 8 << 10;
 
+/// In a repository of that format, this file is replaced whenever a ref moves.
+const REFTABLE: &str = "reftable/tables.list";
+
 /// One working tree of a repository.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(in crate::crew) struct Checkout {
@@ -95,10 +98,24 @@ impl Checkout {
 
     /// Changes whenever `branch` moves.
     pub fn branch_stamp(&self, branch: &str) -> String {
-        let loose = format!("refs/heads/{branch}");
-        [&loose, "packed-refs", "reftable/tables.list"]
-            .map(|name| platform::file_stamp(&self.common_dir.join(name)).unwrap_or_default())
+        self.branch_files(branch)
+            .map(|path| platform::file_stamp(&path).unwrap_or_default())
             .join(" ")
+    }
+
+    /// The files that say where `branch` is. Not all of them exist.
+    fn branch_files(&self, branch: &str) -> [PathBuf; 3] {
+        let loose = format!("refs/heads/{branch}");
+        [&loose, "packed-refs", REFTABLE].map(|name| self.common_dir.join(name))
+    }
+
+    /// The files that say where `HEAD` is, while it is on `branch` or detached.
+    pub(super) fn head_files(&self, branch: Option<&str>) -> Vec<PathBuf> {
+        let mut files = vec![self.git_dir.join("HEAD"), self.git_dir.join(REFTABLE)];
+        if let Some(branch) = branch {
+            files.extend(self.branch_files(branch));
+        }
+        files
     }
 }
 

@@ -24,6 +24,7 @@ mod run;
 mod shadow;
 mod standing;
 mod status;
+mod survey;
 mod sync;
 #[cfg(test)]
 mod tests;
@@ -76,6 +77,8 @@ pub(super) struct Repo {
     /// The project's directory in the home.
     data: PathBuf,
     shared: Arc<Shared>,
+    /// Whether a scan may skip Git where no file has changed, though a setting of Git's may have.
+    surveys: bool,
 }
 
 impl Repo {
@@ -85,6 +88,15 @@ impl Repo {
             home: home.to_owned(),
             data,
             shared,
+            surveys: false,
+        }
+    }
+
+    /// For the scans around a turn, which ask what happened to the files and not to the rules.
+    fn surveying(&self) -> Self {
+        Self {
+            surveys: true,
+            ..self.clone()
         }
     }
 

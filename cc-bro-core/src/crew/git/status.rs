@@ -8,7 +8,7 @@ use super::run::{Git, items, lossy};
 use crate::{Result, platform};
 
 /// One answer of `git status`. Paths are from the top of the checkout.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Status {
     pub head: Option<String>,
     pub branch: Option<String>,
@@ -30,6 +30,15 @@ impl Status {
         let paths = lists.into_iter().flatten();
         let paths: BTreeSet<String> = paths.map(|path| path.to_string_lossy().into()).collect();
         paths.into_iter().collect()
+    }
+
+    /// Whether `path` itself is among the ignored files and directories.
+    pub fn lists_as_ignored(&self, path: &Path, is_dir: bool) -> bool {
+        match path.to_str() {
+            Some(dir) if is_dir => self.ignored.contains(&format!("{dir}/")),
+            Some(file) => self.ignored.contains(file),
+            None => false,
+        }
     }
 }
 

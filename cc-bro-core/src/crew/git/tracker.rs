@@ -10,15 +10,19 @@ use std::sync::Arc;
 use super::provided::Provided;
 use super::run::{Git, items, nul_ended};
 use super::status::Status;
+use super::survey::Survey;
 use super::{Checkout, Repo, files};
 use crate::crew::model::Snapshot;
-use crate::sync::lock;
+use crate::sync::{blocking, lock};
 use crate::token::digest;
 use crate::transport::Placeholders;
 use crate::{ErrorKind, Result, ResultExt, platform};
 
 /// In the user's checkout, an untracked file above this size is noted by its stamp, not copied.
 const LARGE_BYTES: u64 = 4 << 20;
+
+/// An index above this size lists too many files for a [`Survey`] to be worth beginning.
+const SMALL_INDEX_BYTES: u64 = 256 << 10;
 
 /// With these, nothing but a file's own stamp can make Git take it for unchanged.
 const SETTINGS: [&str; 9] = [
@@ -62,6 +66,9 @@ pub(super) struct Tracker {
     seed: Option<String>,
     /// The tree of our index.
     tree: Option<String>,
+    /// What `git status` would say of our index, for as long as `survey` holds.
+    status: Status,
+    survey: Option<Survey>,
 }
 
 impl Repo {
@@ -110,6 +117,8 @@ impl Repo {
             scope,
             seed: None,
             tree: None,
+            status: Status::default(),
+            survey: None,
         })
     }
 
@@ -157,7 +166,11 @@ impl Tracker {
         };
 
         self.follow_index(&git, checkout).await?;
-        let mut status = git.status(&self.scope, &repo.home).await?;
+        let mut status = if self.is_unchanged(repo, checkout).await? {
+            std::mem::take(&mut self.status)
+        } else {
+            git.status(&self.scope, &repo.home).await?
+        };
         // Our index also holds untracked files, which must leave it once they are large or ignored.
         let mut stale = status.modified.iter().chain(&status.untracked);
         let has_new_rules = stale.any(|path| path.ends_with(".gitignore"));
@@ -167,6 +180,7 @@ impl Tracker {
             status = git.status(&self.scope, &repo.home).await?;
         }
 
+        let mut left_out: BTreeSet<PathBuf> = status.untracked.iter().cloned().collect();
         Placeholders::leave_out(&repo.home.join("workers"), top, &mut status.untracked);
         let mut unread = std::mem::take(&mut status.nested);
         let mut withheld = Vec::new();
@@ -176,6 +190,7 @@ impl Tracker {
             } else if is_large(&path) {
                 unread.push(path);
             } else {
+                left_out.remove(&path);
                 status.untracked.push(path);
             }
         }
@@ -189,6 +204,13 @@ impl Tracker {
             _ => write_tree(&git, &status).await?,
         };
         self.tree = Some(tree.clone());
+        self.status = Status {
+            head: status.head.clone(),
+            branch: status.branch.clone(),
+            untracked: left_out.into_iter().collect(),
+            ignored: status.ignored.clone(),
+            ..Status::default()
+        };
         let mut stamps = BTreeMap::new();
         for path in unread {
             let stamp = platform::file_stamp(&top.join(&path)).unwrap_or_default();
@@ -208,6 +230,33 @@ impl Tracker {
             ignored: status.ignored,
             withheld,
         })
+    }
+
+    fn is_small(&self) -> bool {
+        let index = self.index.metadata();
+        index.is_ok_and(|index| index.len() <= SMALL_INDEX_BYTES)
+    }
+
+    /// Whether the last scan still holds. Call it before Git looks: what changes in between is then
+    /// found by the next survey.
+    async fn is_unchanged(&mut self, repo: &Repo, checkout: &Checkout) -> Result<bool> {
+        let earlier = self.survey.take();
+        if !repo.surveys || !self.is_small() {
+            return Ok(false);
+        }
+        let checkout = checkout.clone();
+        let scope = self.scope.clone();
+        let home = repo.home.clone();
+        let last = self.status.clone();
+        let look = move || {
+            let survey = Survey::take(&checkout, &scope, &home, &last);
+            let both = survey.as_ref().zip(earlier.as_ref());
+            let is_confirmed = both.is_some_and(|(now, earlier)| now.confirms(earlier));
+            Ok((survey, is_confirmed))
+        };
+        let (survey, is_confirmed) = blocking(look).await?;
+        self.survey = survey;
+        Ok(is_confirmed && self.tree.is_some())
     }
 
     /// Starts again from the checkout's own index if that has changed, or Git has pruned objects.

@@ -69,12 +69,13 @@ impl Repo {
             taken_at: SystemTime::now(),
             checks: Vec::new(),
         };
+        let repo = self.surveying();
         if let Some(worktree) = worktree {
-            let work = self.work(worktree, None).await?;
+            let work = repo.work(worktree, None).await?;
             let base = Some(work.span.before.tree);
             return Ok(Some(baseline(work.span.after, base, work.ignored)));
         }
-        let scan = self.scan_shared(&Provided::default()).await?;
+        let scan = repo.scan_shared(&Provided::default()).await?;
         Ok(scan.map(|scan| baseline(scan.snapshot, scan.head, scan.ignored)))
     }
 
@@ -84,9 +85,10 @@ impl Repo {
         baseline: &Baseline,
         worktree: Option<&WorktreeRecord>,
     ) -> Result<Option<TurnChanges>> {
+        let repo = self.surveying();
         let turn = match worktree {
-            Some(worktree) => Some(self.worktree_turn(baseline, worktree).await?),
-            None => self.shared_turn(baseline).await?,
+            Some(worktree) => Some(repo.worktree_turn(baseline, worktree).await?),
+            None => repo.shared_turn(baseline).await?,
         };
         let Some(mut turn) = turn else {
             return Ok(None);

@@ -1,6 +1,7 @@
 //! The Git layer on real repositories.
 
 mod landing;
+mod survey;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

@@ -1,0 +1,157 @@
+//! Telling that a small checkout has not changed, in less time than it takes to start Git.
+//!
+//! A survey says only "the same" or "ask Git". It trusts a file's stamp as far as Git does, and
+//! knows nothing of Git's settings.
+
+use std::collections::BTreeMap;
+use std::fs::Metadata;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use blake3::{Hash, Hasher};
+use walkdir::WalkDir;
+
+use super::Checkout;
+use super::status::Status;
+use crate::platform;
+
+/// With more entries than this, Git's threads make up for its start.
+const MAX_ENTRIES: usize = 3000;
+
+/// The coarsest step of any file system's clock. Two writes within it can leave one stamp.
+const CLOCK_STEP: Duration = Duration::from_secs(2);
+
+/// How much may have been written within that step. Reading more would cost what Git does.
+const MAX_RECENT_FILES: usize = 100;
+const MAX_RECENT_BYTES: u64 = 1 << 20;
+
+/// The files of a checkout and its `HEAD`, at one moment.
+pub(super) struct Survey {
+    /// A digest of each path and its stamp.
+    stamps: Hash,
+    /// The content of the files that are too new for their stamps to be trusted.
+    recent: BTreeMap<PathBuf, Hash>,
+}
+
+/// A survey that is being taken.
+struct Surveyor {
+    stamps: Hasher,
+    recent: BTreeMap<PathBuf, Hash>,
+    recent_bytes: u64,
+    recent_since: SystemTime,
+}
+
+impl Survey {
+    /// Looks at what is under `scope`, less `home` and what `last` found to be ignored.
+    ///
+    /// `None` if that is too much, cannot be read, or has another repository in it.
+    pub fn take(checkout: &Checkout, scope: &Path, home: &Path, last: &Status) -> Option<Self> {
+        let mut surveyor = Surveyor {
+            stamps: Hasher::new(),
+            recent: BTreeMap::new(),
+            recent_bytes: 0,
+            recent_since: SystemTime::now().checked_sub(CLOCK_STEP)?,
+        };
+        for path in checkout.head_files(last.branch.as_deref()) {
+            match path.metadata() {
+                Ok(metadata) => surveyor.add_file(&path, &metadata)?,
+                Err(_) => surveyor.add(&path, "absent"),
+            }
+        }
+
+        let dot_git = checkout.top.join(".git");
+        let mut entries = WalkDir::new(checkout.top.join(scope))
+            .min_depth(1)
+            .into_iter()
+            .filter_entry(|entry| entry.path() != dot_git && entry.path() != home);
+        for _ in 0..=MAX_ENTRIES {
+            let Some(entry) = entries.next() else {
+                return Some(Self {
+                    stamps: surveyor.stamps.finalize(),
+                    recent: surveyor.recent,
+                });
+            };
+            let entry = entry.ok()?;
+            if entry.file_name() == ".git" {
+                return None;
+            }
+            let is_dir = entry.file_type().is_dir();
+            if last.lists_as_ignored(checkout.prefix_of(entry.path()), is_dir) {
+                surveyor.add(entry.path(), "ignored");
+                if is_dir {
+                    entries.skip_current_dir();
+                }
+            } else if is_dir {
+                surveyor.add(entry.path(), "directory");
+            } else {
+                surveyor.add_file(entry.path(), &entry.metadata().ok()?)?;
+            }
+        }
+        None
+    }
+
+    /// Whether nothing has changed between `earlier` and now.
+    pub fn confirms(&self, earlier: &Self) -> bool {
+        let is_unchanged = |(path, digest): (&PathBuf, &Hash)| content(path) == Some(*digest);
+        self.stamps == earlier.stamps && earlier.recent.iter().all(is_unchanged)
+    }
+}
+
+impl Surveyor {
+    fn add(&mut self, path: &Path, stamp: &str) {
+        for part in [path.as_os_str().as_encoded_bytes(), stamp.as_bytes()] {
+            self.stamps.update(part).update(&[0]);
+        }
+    }
+
+    fn add_file(&mut self, path: &Path, metadata: &Metadata) -> Option<()> {
+        self.add(path, &platform::stamp_of(metadata));
+        if platform::changed_at(metadata) < self.recent_since {
+            return Some(());
+        }
+        self.recent_bytes += metadata.len();
+        if self.recent_bytes > MAX_RECENT_BYTES || self.recent.len() >= MAX_RECENT_FILES {
+            return None;
+        }
+        self.recent.insert(path.to_owned(), content(path)?);
+        Some(())
+    }
+}
+
+/// A digest of a file's mode and bytes, or of a link's target.
+fn content(path: &Path) -> Option<Hash> {
+    let metadata = path.symlink_metadata().ok()?;
+    let mut hasher = Hasher::new();
+    hasher.update(&[metadata.is_symlink(), platform::is_executable(path)].map(u8::from));
+    if metadata.is_symlink() {
+        hasher.update(path.read_link().ok()?.as_os_str().as_encoded_bytes());
+    } else if metadata.is_file() {
+        let file = platform::open_without_blocking(path).ok()?;
+        hasher.update_reader(file.take(MAX_RECENT_BYTES)).ok()?;
+    }
+    Some(hasher.finalize())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_recent_file_is_not_judged_by_its_stamp() {
+        let dir = tempfile::tempdir().unwrap();
+        let checkout = Checkout {
+            top: dir.path().to_owned(),
+            git_dir: dir.path().join(".git"),
+            common_dir: dir.path().join(".git"),
+        };
+        let file = dir.path().join("file");
+        std::fs::write(&file, "one").unwrap();
+        let none = Path::new("");
+        let survey = Survey::take(&checkout, none, none, &Status::default()).unwrap();
+        assert!(survey.confirms(&survey));
+        // Compared with itself, it has the same stamps, as after two writes in one step.
+        std::fs::write(&file, "two").unwrap();
+        assert!(!survey.confirms(&survey));
+    }
+}
