@@ -116,6 +116,19 @@ impl Conversation {
         }
     }
 
+    /// Lets a worker that [can](Descriptor::with_early_start) start before its turn, `live`, does.
+    #[cfg(feature = "crew")]
+    pub(crate) async fn start_early(&mut self, live: &Live) -> Result<()> {
+        if self.warm.is_none() {
+            self.spec.takes_questions = live.takes_questions();
+            let mut worker = self.new_worker();
+            let opening = self.transport.open(self.spec_for(&worker));
+            worker.session = Some(without_panic(opening).await?);
+            self.warm = Some(worker);
+        }
+        Ok(())
+    }
+
     /// Whether a session is open, and so may hold processes.
     #[cfg(feature = "crew")]
     pub(crate) fn is_warm(&self) -> bool {
@@ -135,6 +148,23 @@ impl Conversation {
         match self.warm.as_ref().map(|worker| worker.host.clone()) {
             Some(host) => host.background_programs().await,
             None => Vec::new(),
+        }
+    }
+
+    fn new_worker(&self) -> Worker {
+        let spec = &self.spec;
+        Worker {
+            session: None,
+            host: spec.host.for_worker(&self.descriptor, spec.access),
+        }
+    }
+
+    fn spec_for(&self, worker: &Worker) -> SessionSpec {
+        SessionSpec {
+            host: worker.host.clone(),
+            resume: self.id.get().cloned(),
+            access: self.descriptor.level_for_cli(self.spec.access),
+            ..self.spec.clone()
         }
     }
 
@@ -210,19 +240,8 @@ impl Conversation {
         if remote.is_stopped() {
             return Err(Error::stopped());
         }
-        let mut worker = self.warm.take().unwrap_or_else(|| Worker {
-            session: None,
-            host: self
-                .spec
-                .host
-                .for_worker(&self.descriptor, self.spec.access),
-        });
-        let spec = SessionSpec {
-            host: worker.host.clone(),
-            resume: self.id.get().cloned(),
-            access: self.descriptor.level_for_cli(self.spec.access),
-            ..self.spec.clone()
-        };
+        let mut worker = self.warm.take().unwrap_or_else(|| self.new_worker());
+        let spec = self.spec_for(&worker);
         live.begin_exchange(Arc::clone(&self.id), carried);
         live.set_worker(worker.host.clone());
         let work = async {

@@ -10,6 +10,7 @@ mod requests;
 mod schema;
 mod server;
 mod session;
+mod start;
 #[cfg(test)]
 mod tests;
 mod turn;
@@ -63,6 +64,7 @@ impl Transport for Codex {
             .with_read_only()
             .with_sandbox()
             .with_network_switch()
+            .with_early_start()
             .with_formats(&[&IMAGES[..], &AUDIO].concat())
             .with_max_image_side(6000)
             .with_login(&["login"])
@@ -82,11 +84,7 @@ impl Transport for Codex {
             let message = format!("{id:?} is not the ID of a Codex thread");
             return Err(ErrorKind::SessionLost.because(message));
         }
-        let codex = server::connect(&spec.host, &self.program).await?;
-        Ok(match codex.server {
-            Ok(peer) => Box::new(session::AppServer::open(peer, spec).await?),
-            Err(cause) => Box::new(exec::Exec::open(&self.program, spec, &cause)?),
-        })
+        Ok(Box::new(start::Starting::launch(&self.program, spec)?))
     }
 
     async fn interactive(&self, session: &str, spec: &SessionSpec) -> Result<Option<Vec<String>>> {

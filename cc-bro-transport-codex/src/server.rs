@@ -26,9 +26,17 @@ pub struct Installation {
     pub server: Result<Peer, Error>,
 }
 
-/// Starts a server and shakes hands.
+/// Launches a server, without waiting for it.
+pub fn launch(host: &Host, program: &str) -> Result<Peer> {
+    Ok(Peer::new(host.launch(program).arg("app-server").spawn()?))
+}
+
+/// Launches a server and shakes hands.
 pub async fn connect(host: &Host, program: &str) -> Result<Installation> {
-    let mut peer = Peer::new(host.launch(program).arg("app-server").spawn()?);
+    shake_hands(launch(host, program)?, host, program).await
+}
+
+pub async fn shake_hands(mut peer: Peer, host: &Host, program: &str) -> Result<Installation> {
     let initialize = Initialize {
         client_info: ClientInfo {
             name: "cc-bro",

@@ -1,6 +1,6 @@
 //! Worktrees, merging and cleaning.
 
-use cc_bro_tests::{Ran, World, media};
+use cc_bro_tests::{Ran, World, eventually, media};
 use serde_json::json;
 
 use crate::changes::git_state;
@@ -60,6 +60,25 @@ fn eight_worktree_tickets_at_once_see_only_their_own_files_and_all_merge() {
         ),
         ("9", "")
     );
+}
+
+#[test]
+fn codex_starts_during_the_set_up_and_reads_the_checkout_after_it() {
+    let world = World::allowing("codex");
+    let setup =
+        "until test -e $CC_BRO_PROJECT/../go; do sleep 0.05; done; echo MADE-LATE > AGENTS.md";
+    world.ok(&format!("config set setup '{setup}'"));
+    world.ok("say t hi --worktree --bg");
+    eventually("the set-up", || !world.pids("MADE-LATE").is_empty());
+    eventually("Codex", || !world.pids("app-server").is_empty());
+    world.write("../go", "");
+    assert_eq!(world.reply("wait t"), "echo: hi");
+    assert!(world.model.last().transcript.contains("MADE-LATE"));
+
+    world.ok("done t");
+    world.ok("config set setup false");
+    world.fails("say u hi --worktree", &["set-up"]);
+    assert_eq!(world.workers(), []);
 }
 
 #[test]

@@ -100,6 +100,8 @@ pub struct Descriptor {
     pub confinement: Confinement,
     /// Whether it applies [`SessionSpec::network`](super::SessionSpec#structfield.network).
     pub opens_network: bool,
+    /// Whether a session may be opened while its checkout is being set up.
+    pub starts_early: bool,
     /// The kinds of input that it carries to a model.
     pub inputs: InputSupport,
     /// Kinds for which it has a route that counts only once a trial has proven it.
@@ -128,6 +130,7 @@ impl Descriptor {
             level: Level::Degraded,
             steering: false,
             opens_network: false,
+            starts_early: false,
             takes_model: false,
             takes_effort: false,
             access: vec![Access::Edit, Access::Full],
@@ -204,6 +207,16 @@ impl Descriptor {
     pub fn with_network_switch(self) -> Self {
         Self {
             opens_network: true,
+            ..self
+        }
+    }
+
+    /// [`Transport::open`](super::Transport::open) only launches the CLI and returns at once, and
+    /// the CLI reads nothing of the checkout before its first turn. A crew then lets it start while
+    /// a worktree's set-up runs.
+    pub fn with_early_start(self) -> Self {
+        Self {
+            starts_early: true,
             ..self
         }
     }

@@ -83,7 +83,8 @@ pub trait Transport: Send + Sync + 'static {
     /// Starts a new conversation, or resumes [`SessionSpec::resume`], without sending a prompt.
     ///
     /// A CLI that runs once for each turn has nothing to do here but keep `spec`; each turn then
-    /// resumes [`Live::session`]. Model, effort and access must be applied on every open.
+    /// resumes [`Live::session`]. Model, effort and access must be applied on every open. With
+    /// [`Descriptor::with_early_start`], the first turn may come much later, or never.
     ///
     /// A session that cannot be found is an error, here or in the first turn, and `SessionLost`
     /// where that can be told. If the CLI hides the loss, emit a warning that names the ID.

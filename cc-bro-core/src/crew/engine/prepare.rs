@@ -1,17 +1,18 @@
 //! A turn's first phase: all that must hold, or be ready, before a model is called.
 
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::turn::Turn;
 use super::verify::Verifier;
 use super::workspace::Workspace;
 use crate::crew::model::{Plan, Settings};
+use crate::crew::workers::Worker;
 use crate::process::Host;
 use crate::token::digest;
 use crate::transport::SessionSpec;
 use crate::{Attachment, Conversation, ErrorKind, Input, Remedy, Result, platform};
-use std::sync::Arc;
 
 /// A ticket's conversation, kept between turns.
 pub(super) struct Warm {
@@ -48,18 +49,33 @@ impl Turn<'_> {
         Ok((conversation, verifier))
     }
 
+    /// Has the worker start while the set-up runs, if it needs nothing that the set-up makes.
+    pub async fn start_early(
+        &mut self,
+        workspace: &Workspace,
+        warm: &mut Option<Warm>,
+    ) -> Result<()> {
+        if self.worker()?.transport.describe().starts_early {
+            let conversation = self.conversation(workspace.worker_host(self), warm).await?;
+            conversation.start_early(&self.live).await?;
+        }
+        Ok(())
+    }
+
+    fn worker(&self) -> Result<Worker> {
+        let definition = self.record.plan.definition.clone();
+        let workers = &self.engine.workers;
+        workers.with_definition(&self.ticket.worker, definition)
+    }
+
     /// The warm conversation if it was started just as this turn would, else one that resumes it.
     async fn conversation<'w>(
         &mut self,
         host: Host,
         warm: &'w mut Option<Warm>,
     ) -> Result<&'w mut Conversation> {
-        let plan = &self.record.plan;
-        let worker = self
-            .engine
-            .workers
-            .with_definition(&self.ticket.worker, plan.definition.clone())?;
-        let fingerprint = fingerprint(&worker.find(&host)?, &host, plan);
+        let worker = self.worker()?;
+        let fingerprint = fingerprint(&worker.find(&host)?, &host, &self.record.plan);
         if let Some(mut outdated) = warm.take_if(|warm| warm.fingerprint != fingerprint) {
             self.restart(&mut outdated.conversation).await;
         }

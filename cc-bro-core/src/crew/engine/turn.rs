@@ -83,7 +83,7 @@ impl<'a> Turn<'a> {
         workspace: &mut Option<Workspace>,
     ) -> Result<()> {
         let settings = self.validate(&input)?;
-        let workspace = workspace.insert(self.open_workspace(&settings).await?);
+        let workspace = workspace.insert(self.open_workspace(&settings, warm).await?);
         self.finish_sync(workspace, &settings).await?;
         if let Some(request) = self.record.plan.sync.clone() {
             match self.sync(workspace, &request, &settings).await? {

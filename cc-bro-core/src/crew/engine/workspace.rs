@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::Engine;
+use super::prepare::Warm;
 use super::script::{Ran, Script};
 use super::turn::Turn;
 use crate::crew::git::{Baseline, Repo, TurnChanges, clock, some_of};
@@ -47,7 +48,11 @@ impl Engine {
 
 impl Turn<'_> {
     /// Finds the turn's checkout. A new worktree is created and set up.
-    pub async fn open_workspace(&mut self, settings: &Settings) -> Result<Workspace> {
+    pub async fn open_workspace(
+        &mut self,
+        settings: &Settings,
+        warm: &mut Option<Warm>,
+    ) -> Result<Workspace> {
         let dir = self.engine.user_dir(self.ticket)?;
         let owner = self.ticket.review_of.as_ref().unwrap_or(&self.ticket.name);
         let owner = self
@@ -64,7 +69,7 @@ impl Turn<'_> {
             self.take_awaited_files(&mut workspace, settings).await?;
             self.create_worktree(&mut workspace, settings).await?;
             super::require_checkout(&self.checkout)?;
-            self.set_up(&mut workspace, settings).await?;
+            self.set_up(&mut workspace, settings, warm).await?;
         }
         super::require_checkout(&self.checkout)?;
         Ok(workspace)
@@ -89,7 +94,12 @@ impl Turn<'_> {
             .await
     }
 
-    async fn set_up(&mut self, workspace: &mut Workspace, settings: &Settings) -> Result<()> {
+    async fn set_up(
+        &mut self,
+        workspace: &mut Workspace,
+        settings: &Settings,
+        warm: &mut Option<Warm>,
+    ) -> Result<()> {
         let Some(worktree) = workspace
             .worktree
             .as_ref()
@@ -98,6 +108,7 @@ impl Turn<'_> {
             return Ok(());
         };
         if let Some(command) = &settings.setup {
+            self.start_early(workspace, warm).await?;
             let host = workspace.script_host(self)?;
             let script = Script::setup(
                 &host,
