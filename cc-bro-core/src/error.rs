@@ -64,7 +64,9 @@ pub enum ErrorKind {
 /// ```
 /// use cc_bro_core::ErrorKind;
 ///
-/// let error = ErrorKind::NotLoggedIn.because("the token expired").with_hint("Run `my-agent login`.");
+/// let error = ErrorKind::NotLoggedIn
+///     .because("the token expired")
+///     .with_hint("Run `my-agent login`.");
 /// assert_eq!(error.to_string(), "the token expired");
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -286,7 +288,10 @@ impl Error {
 /// ```
 /// use cc_bro_core::{ErrorKind, ResultExt};
 ///
-/// let port = "eighty".parse::<u16>().or_fail(ErrorKind::Invalid, "cannot read the port").with_hint("Give a number.");
+/// let port = "eighty"
+///     .parse::<u16>()
+///     .or_fail(ErrorKind::Invalid, "cannot read the port")
+///     .with_hint("Give a number.");
 /// assert_eq!(port.unwrap_err().message, "cannot read the port: invalid digit found in string");
 /// ```
 pub trait ResultExt<T, E> {

@@ -2,9 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Dollars, QuotaWindow};
-
-use crate::text;
+use crate::{Dollars, QuotaWindow, text};
 
 /// Something that happened during a turn. Events arrive in the order in which the worker reported
 /// them.

@@ -65,7 +65,9 @@ async fn a_dropped_turn_ends_its_worker_and_keeps_its_session() {
     let world = World::with(&["agy"]);
     let mut chat = Conversation::new(Agy::default(), world.spec());
     tokio::select! {
-        reply = chat.say("CODE-d [[run sleep 0.2; touch began; sleep 4324]]") => panic!("{reply:?}"),
+        reply = chat.say("CODE-d [[run sleep 0.2; touch began; sleep 4324]]") => {
+            panic!("{reply:?}")
+        }
         () = until(|| world.has("began")) => {}
     }
     eventually("the worker's end", || world.workers().is_empty());

@@ -107,7 +107,13 @@ fn each_limit_names_its_source_and_missing_stays_unknown() {
             it["input"]["image"]
         ])
     };
-    let sources = |context, output| json!({"input": "cli", "context_tokens": context, "max_output_tokens": output});
+    let sources = |context, output| {
+        json!({
+            "input": "cli",
+            "context_tokens": context,
+            "max_output_tokens": output,
+        })
+    };
     assert_eq!(
         limits("other/gpt-5.5"),
         json!([50_000, 128_000, sources("cli", "catalog-api-limit"), false])
@@ -162,7 +168,8 @@ fn defaults_follow_the_clis_configuration_then_the_settings() {
         "model = \"gpt-6-sol\"\nmodel_provider",
     );
     assert_eq!(world.ok("say a hi")["model"], "gpt-6-sol");
-    world.sh("cc-bro config set workers.codex.model gpt-6-luna; cc-bro config set workers.codex.effort low --global");
+    world.sh("cc-bro config set workers.codex.model gpt-6-luna; \
+              cc-bro config set workers.codex.effort low --global");
     let codex = worker(&world, "codex", "");
     assert_eq!(
         (&codex["default_model"], &codex["default_effort"]),
@@ -199,7 +206,10 @@ fn a_hidden_model_is_absent_and_refused() {
 #[test]
 fn models_json_overrides_by_id_and_a_broken_one_names_its_line() {
     let world = World::allowing("codex");
-    let entry = r#""gpt-6.2-sol": {"summary": "Mine.", "grades": {"rust": "A"}, "picks": ["refactoring"], "as_of": "2020-01-01"}"#;
+    let entry = concat!(
+        r#""gpt-6.2-sol": {"summary": "Mine.", "grades": {"rust": "A"}, "#,
+        r#""picks": ["refactoring"], "as_of": "2020-01-01"}"#,
+    );
     world.write(
         world.home().join("models.json"),
         format!("\u{feff}{{\"models\": {{\r\n{entry}\r\n}}}}\r\n"),

@@ -391,9 +391,13 @@ fn watch_prints_each_update_on_a_line() {
     world.write("go", "");
     assert_eq!(
         lines.find(|line| line["type"] == "finished"),
-        Some(
-            json!({"name": "t", "turn": 1, "type": "finished", "status": "completed", "succeeded": true})
-        )
+        Some(json!({
+            "name": "t",
+            "turn": 1,
+            "type": "finished",
+            "status": "completed",
+            "succeeded": true,
+        }))
     );
     world.ok("shutdown");
     lines.for_each(drop);

@@ -5,7 +5,8 @@
 //!
 //! | Directive | Effect |
 //! |---|---|
-//! | `say TEXT`, `recall`, `empty`, `big N` | Answer with the text, the last `CODE-…` of an earlier prompt, nothing, or N bytes |
+//! | `say TEXT`, `empty`, `big N` | Answer with the text, nothing, or N bytes |
+//! | `recall` | Answer with the last `CODE-…` of an earlier prompt |
 //! | `note TEXT` | Narrate |
 //! | `run COMMAND`, `background COMMAND`, `write PATH TEXT`, `call TOOL JSON` | Use a tool |
 //! | `sleep SECONDS`, `hold GATE` | Wait for a while, or until the test opens the gate |

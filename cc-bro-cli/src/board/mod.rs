@@ -161,7 +161,7 @@ impl Board {
     }
 }
 
-/// Listens at the last runner's address if that is free, or else at a new one where no token is valid.
+/// Listens at the last runner's address if it is free, or else at a new one with no valid token.
 fn bind() -> std::io::Result<(TcpListener, Address)> {
     if let Ok(address) = text_file::read_json::<Address>(ADDRESS.as_ref())
         && let Ok(listener) = TcpListener::bind((Ipv4Addr::LOCALHOST, address.port))

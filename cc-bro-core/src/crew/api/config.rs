@@ -11,20 +11,25 @@ use crate::{ErrorKind, Remedy, Result};
 ///
 /// | Key | Default | Meaning |
 /// |---|---|---|
-/// | `allow`, `default_worker` | None | The workers that may run; the one for a ticket that names none |
-/// | `access`, `allow_full` | `edit`, false | A new ticket's access; whether `full` may be asked for |
+/// | `allow` | None | The workers that may run |
+/// | `default_worker` | The only allowed one | The worker of a new ticket that names none |
+/// | `access` | `edit` | A new ticket's access |
+/// | `allow_full` | false | Whether `full` access may be asked for |
 /// | `allow_network` | false | Whether a message may open the network in a worker's sandbox |
 /// | `allow_nested` | false | Whether a worker may delegate |
-/// | `confine`, `writable` | true, None | Whether cc-bro [confines](crate::sandbox) workers and checks; more paths that `edit` may write |
+/// | `confine` | true | Whether cc-bro [confines](crate::sandbox) workers and checks |
+/// | `writable` | None | More paths that `edit` may write |
 /// | `check`, `check_seconds` | None, 600 | The command that runs after each reply; its deadline |
 /// | `fix` | 0 | How many times a failed check goes back to the worker |
-/// | `setup`, `setup_seconds` | None, 1200 | The command that readies a new worktree; its deadline |
+/// | `setup`, `setup_seconds` | None, 1200 | The command that readies a worktree; its deadline |
 /// | `concurrency` | 8 | How many turns run at once. The rest queue |
-/// | `idle_seconds`, `max_warm` | 300, 16 | How long, and how many, workers stay warm between turns |
+/// | `idle_seconds` | 300 | How long a worker stays warm between turns |
+/// | `max_warm` | 16 | How many idle workers stay warm. Global only |
 /// | `stall_seconds` | 1800 | How long a turn may show no progress; 0 for no limit |
 /// | `turn_seconds` | 0 | How long a turn may run, its checks included; 0 for no limit |
 /// | `rules` | None | Text for a manager, repeated in the roster and in receipts |
-/// | `workers.ID.model`, `.effort`, `.note`, `.hidden` | None | One worker's defaults, a note on it, and models to refuse |
+/// | `workers.ID.model`, `.effort` | The CLI's | One worker's defaults for a new ticket |
+/// | `workers.ID.note`, `.hidden` | None | A note on it for managers; models to refuse |
 ///
 /// ```no_run
 /// # fn example(project: cc_bro_core::Project) -> cc_bro_core::Result<()> {

@@ -4,7 +4,6 @@ use super::{Diff, DiffQuery, Project, TurnHandle, validate};
 use crate::crew::git::Repo;
 use crate::crew::model::{Message, Span};
 use crate::crew::review::{Brief, NewReview};
-
 use crate::{Access, ErrorKind, Result};
 
 /// How much of its writer's name fits in a review's.

@@ -6,7 +6,6 @@ use tempfile::TempDir;
 
 use super::{Project, TurnHandle, validate};
 use crate::crew::engine::{Sender, Submission, Unanswered};
-
 use crate::crew::model::names::validate_name;
 use crate::crew::model::{Choice, Message, Receipt, Settings, TurnStatus, WorktreeRecord};
 use crate::crew::review::{self, NewReview};

@@ -13,7 +13,9 @@ use crate::Access;
 /// follow-up need only give its text.
 ///
 /// ```
-/// let message = cc_bro_core::Message::new("Why does this page overflow?").attach("screen.png").effort("high");
+/// let message = cc_bro_core::Message::new("Why does this page overflow?")
+///     .attach("screen.png")
+///     .effort("high");
 /// assert_eq!(message.attach.len(), 1);
 /// ```
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -40,7 +40,8 @@ fn answers_and_schemas_of_any_shape_are_migrated() {
     for value in ["null", r#""text""#, r#"{"a":[1]}"#, &deep] {
         let home = format_1(&format!(
             "UPDATE turns
-             SET data = json_set(data, '$.result.answer', json('{value}'), '$.plan.schema', json('{{}}'))"
+             SET data = json_set(data, '$.result.answer', json('{value}'),
+                                 '$.plan.schema', json('{{}}'))"
         ));
         let turn = Store::open(home.path()).unwrap().turn(1, 1).unwrap();
         assert_eq!(turn.plan.schema.as_deref(), Some("{}"));
