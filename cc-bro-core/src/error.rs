@@ -33,9 +33,9 @@ pub enum ErrorKind {
     Protocol,
     /// The worker or its model failed, or gave no usable answer.
     WorkerFailed,
-    /// The worker answered, and the check of its work failed.
+    /// A check, a set-up command or a Git hook failed.
     CheckFailed,
-    /// The project's settings forbid the request.
+    /// The settings forbid the request, the worker cannot enforce it, or it came from a worker.
     NotAllowed,
     /// An attachment would not reach the model.
     UnsupportedInput,
@@ -157,6 +157,9 @@ impl ErrorKind {
     }
 
     /// The kind that a model provider's HTTP status stands for.
+    ///
+    /// Every 429 is `Quota` here. [`provider_error`](crate::process::provider_error) also reads the
+    /// message, and so tells a spent allowance from a rate limit that will pass.
     pub fn of_http_status(status: i64) -> Self {
         match status {
             401 => Self::NotLoggedIn,

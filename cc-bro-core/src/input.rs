@@ -102,10 +102,10 @@ impl<T: Into<String>> From<T> for Input {
 pub enum Access {
     /// Read, and change nothing.
     ReadOnly,
-    /// Edit the checkout and run commands, inside the CLI's own sandbox where it has one.
+    /// Edit the checkout and run commands, confined by cc-bro or by the CLI's own sandbox.
     #[default]
     Edit,
-    /// The CLI's unconfined mode.
+    /// Anything that the user may do. A crew needs the setting `allow_full` for it.
     Full,
 }
 

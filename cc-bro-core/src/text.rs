@@ -16,7 +16,7 @@ pub fn plain(bytes: &[u8]) -> String {
         .to_owned()
 }
 
-/// The start of `text`, at most `bytes` long, with `…` where it was cut.
+/// At most the first `bytes` of `text`, followed by `…` if it was cut.
 pub fn head(text: &str, bytes: usize) -> String {
     if text.len() <= bytes {
         text.to_owned()
@@ -25,7 +25,7 @@ pub fn head(text: &str, bytes: usize) -> String {
     }
 }
 
-/// The end of `text`, at most `bytes` long, with `…` where it was cut.
+/// At most the last `bytes` of `text`, after `…` if it was cut.
 pub fn tail(text: &str, bytes: usize) -> String {
     match text.len().checked_sub(bytes) {
         Some(cut @ 1..) => format!("…{}", &text[text.ceil_char_boundary(cut)..]),

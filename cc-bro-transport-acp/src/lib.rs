@@ -86,6 +86,9 @@ struct Options {
 
 impl Acp {
     /// Makes the worker `id` from a definition such as `{"command": "agent", "args": ["--acp"]}`.
+    ///
+    /// The worker is not confined unless the definition has `state` or `sandboxed`. A faulty
+    /// definition is `Invalid`.
     pub fn new(id: impl Into<String>, definition: &Value) -> Result<Self> {
         let setup = Setup::parse(
             definition,

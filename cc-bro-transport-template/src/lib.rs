@@ -53,6 +53,9 @@ pub struct Custom {
 
 impl Custom {
     /// Validates `template`, and makes the worker `id` from it.
+    ///
+    /// The worker is not confined unless the template has `state` or `sandboxed`. A faulty template
+    /// is `Invalid`.
     pub fn new(id: impl Into<String>, template: &Value) -> Result<Self> {
         Ok(Self {
             id: id.into(),

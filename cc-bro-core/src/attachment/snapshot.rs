@@ -13,6 +13,9 @@ impl Attachment {
     /// The type comes from the content, never the name. A file that is missing, empty, cut short,
     /// corrupt, past a limit or not a regular file is refused, and then nothing is left in `into`.
     ///
+    /// The copies are named `1.png`, `2.pdf` and so on, and replace any files of those names. So
+    /// give each call a directory of its own.
+    ///
     /// ```no_run
     /// # async fn example() -> cc_bro_core::Result<()> {
     /// let files = cc_bro_core::Attachment::snapshot(["screen.png"], "my-data/turn-1").await?;

@@ -2,7 +2,7 @@
 //!
 //! A [`Crew`] owns one home directory. A [`Project`] is a directory in which some workers are
 //! allowed. Saying a [`Message`] to a name there makes a ticket, or adds a turn to it, and gives a
-//! [`Receipt`] once that is on disk.
+//! [`TurnHandle`] once that is on disk.
 //!
 //! ```no_run
 //! use cc_bro_core::transport::Transport;

@@ -119,6 +119,9 @@ impl Script {
     }
 
     /// Writes a file in the checkout, with the directories above it.
+    ///
+    /// The write is not confined, so it happens at any access level. To test access, use
+    /// [`run`](Self::run).
     pub fn write(self, path: impl Into<PathBuf>, content: impl Into<Vec<u8>>) -> Self {
         self.then(Action::Write(path.into(), content.into()))
     }

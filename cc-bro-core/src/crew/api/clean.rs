@@ -151,6 +151,9 @@ impl Project {
     ///
     /// The work need not be merged: its history and [`diff`](Self::diff) stay. In a shared checkout
     /// no file is touched. Unlike [`mark_done`](Self::mark_done), this does not accept the work.
+    ///
+    /// Ignored files that nothing could rebuild are saved in the home, the smallest first, up to 16
+    /// MiB. A worktree that is locked with `git worktree lock` is `Busy`.
     pub async fn drop_ticket(&self, name: &str) -> Result<Dropped> {
         self.crew.refuse_worker("drop a ticket")?;
         let project = self.clone();

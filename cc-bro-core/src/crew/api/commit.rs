@@ -22,6 +22,10 @@ impl Project {
     /// The commit is signed if the user's Git signs, and their `pre-commit` and `commit-msg` hooks
     /// run, confined. If a hook rewrites files, the ticket's check must pass on the result.
     ///
+    /// Unlike [`merge`](Self::merge), this takes work whose check failed or whose review asks for
+    /// changes. A ticket with an unfinished turn is `Busy`, and one with no worktree is `Invalid`.
+    /// Dropping the future does not stop a commit that has begun.
+    ///
     /// ```no_run
     /// # async fn example(project: cc_bro_core::Project) -> cc_bro_core::Result<()> {
     /// let options = cc_bro_core::crew::CommitOptions::default().branch("fix/login");

@@ -75,8 +75,10 @@ impl Config {
         Ok(self.crew.engine.settings(self.owner)?.layers.all())
     }
 
-    /// Sets a value. A string is read as on the command line, so `"4"` and `"a,b"` work for a
-    /// number and a list.
+    /// Sets a value, and returns the setting as it now applies.
+    ///
+    /// A string is read as on the command line, so `"4"` and `"a,b"` work for a number and a list.
+    /// An unknown key, or a value that does not fit, is `Invalid`.
     pub fn set(&self, key: &str, value: impl Into<Value>) -> Result<Setting> {
         self.apply([(key.to_owned(), value.into())], None)?;
         self.get(key)
@@ -92,8 +94,9 @@ impl Config {
         Ok(self.crew.engine.settings(self.owner)?.layers.revision())
     }
 
-    /// Makes all of the changes or none; `null` unsets a key. With a `revision` that is out of
-    /// date, it makes none.
+    /// Makes all of the changes or none; `null` unsets a key.
+    ///
+    /// With a [`revision`](Self::revision) that is out of date, it makes none and is a `Conflict`.
     ///
     /// A default that would never be used is refused: a worker that the project does not allow, a
     /// model for a worker that takes none, or an effort that the default model is known to lack.

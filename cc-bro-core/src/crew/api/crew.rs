@@ -97,8 +97,8 @@ impl CrewBuilder {
     /// Opens the home, creating it if need be, and makes it private to this user.
     ///
     /// If its last crew crashed, this ends the processes that were left and marks unfinished turns
-    /// `interrupted`. A store that is damaged, or from a newer version, is an error and is left as
-    /// it is.
+    /// `interrupted`. A home that another crew has open is `Busy`. A store that is damaged, or from
+    /// a newer version, is a `Store` error and is left as it is.
     pub async fn open(self) -> Result<Crew> {
         let Self {
             home,
@@ -163,8 +163,9 @@ impl Crew {
         let _ = activity.wait_for(|activity| test(*activity)).await;
     }
 
-    /// Marks unfinished turns `interrupted`, ends every worker, and frees the home for another
-    /// crew.
+    /// Marks unfinished turns `interrupted`, ends every worker, and frees the home.
+    ///
+    /// It waits up to 10 seconds for a merge, a commit or a clean-up that is under way.
     ///
     /// Afterwards tickets can still be read, and anything that would change one is
     /// [`Closed`](ErrorKind::Closed).

@@ -43,7 +43,7 @@ impl DiffQuery {
         self
     }
 
-    /// Only this file or directory, from the top of the repository, and any others so named.
+    /// Only this file or directory, from the top of the repository. Each call adds one.
     pub fn path(mut self, path: impl Into<String>) -> Self {
         self.paths.push(path.into());
         self
@@ -55,14 +55,19 @@ impl DiffQuery {
         self
     }
 
-    /// Keeps the answer small enough for a model to read: at most `bytes` of patch, and 100 files
-    /// listed. Generated files and the largest are left out first, and named in [`Diff::omitted`].
+    /// Keeps the answer small enough for a model to read.
+    ///
+    /// It has at most `bytes` of patch, and lists at most 100 files. Generated files and the
+    /// largest are left out first, and named in [`Diff::omitted`].
     pub fn abridged(mut self, bytes: usize) -> Self {
         self.abridged = Some(bytes);
         self
     }
 
     /// Makes [`Diff::bytes`] a patch from which `git apply` reproduces every file.
+    ///
+    /// A patch is still cut at 16 MiB, so look at [`Diff::truncated`] before applying it. This has
+    /// no effect on an [abridged](Self::abridged) one.
     pub fn exact(mut self, exact: bool) -> Self {
         self.exact = exact;
         self

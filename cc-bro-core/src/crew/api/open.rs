@@ -57,8 +57,11 @@ impl Drop for Hold {
 
 /// # Taking over
 impl Project {
-    /// Holds an idle ticket, ends its worker, and gives the command that continues its session in
-    /// the CLI's own interface. The ticket's next turn knows what was said there.
+    /// Hands an idle ticket's session to a person, in its CLI's own interface.
+    ///
+    /// This ends the worker, holds the ticket, and gives the command to run. The ticket's next turn
+    /// knows what was said there. A ticket with an unfinished turn, or one that is held already, is
+    /// `Busy`. A worker with no such interface is `NotFound`.
     ///
     /// The command runs with the person's own settings, and not at the ticket's access level.
     ///

@@ -59,6 +59,7 @@ impl Crew {
     /// The project that `dir` is in.
     ///
     /// Every worktree of its repository counts, a ticket's too. A repository nested in it does not.
+    /// Outside any project, the error is `NotFound`.
     pub fn project(&self, dir: impl AsRef<Path>) -> Result<Project> {
         let dir = canonical(dir.as_ref())?;
         if let Some(mut project) = self.find(&dir)? {

@@ -10,7 +10,10 @@ impl Project {
     ///
     /// With `question`, the ID of the one that was seen, no later one is answered by mistake. What
     /// is allowed may run outside the worker's sandbox, so this is for a decision of the user's, or
-    /// of the program's own. A worker is refused.
+    /// of the program's own.
+    ///
+    /// A call from inside a worker is `NotAllowed`. An answer that comes too late, or does not
+    /// [fit](Question::validate), is `Invalid`.
     pub fn answer(&self, name: &str, question: Option<&str>, answer: Answer) -> Result<TurnHandle> {
         self.crew.refuse_worker("answer a question")?;
         let ticket = self.ticket(name)?;
@@ -20,8 +23,9 @@ impl Project {
         })
     }
 
-    /// Like [`answer`](Self::answer), for the decision of a script or a manager agent. It can allow
-    /// something only where the project has `allow_full`.
+    /// Like [`answer`](Self::answer), for the decision of a script or a manager agent.
+    ///
+    /// [`Answer::Allow`] is `NotAllowed` unless the project has `allow_full`.
     pub fn answer_unattended(
         &self,
         name: &str,

@@ -17,7 +17,7 @@ impl Project {
     ///
     /// The text of `focus`, which may be empty, says what to look at most. It may also choose a
     /// model and an effort. The result has the findings as its reply, and a
-    /// [`verdict`](crate::TurnResult::verdict).
+    /// [`verdict`](crate::TurnResult::verdict). A ticket with an unfinished turn is `Busy`.
     ///
     /// ```no_run
     /// # async fn example(project: cc_bro_core::Project) -> cc_bro_core::Result<()> {
@@ -57,8 +57,8 @@ impl Project {
     /// Has a worker review the user's own changes, read-only, as the ticket `review-N`.
     ///
     /// They are the uncommitted ones, untracked files included. With `base`, a Git revision, they
-    /// are all since the checkout parted from that. Otherwise this is like
-    /// [`review`](Self::review).
+    /// are all since the checkout parted from that. If there are no changes, the error is
+    /// `Invalid`. Otherwise this is like [`review`](Self::review).
     pub async fn review_changes(
         &self,
         base: Option<&str>,

@@ -25,7 +25,13 @@ impl Project {
     /// Sends a message to the ticket `name`, creating it or reopening it if need be.
     ///
     /// The message joins the running turn if the worker can be steered, and otherwise waits for a
-    /// turn of its own. On an error nothing was stored and no worker got the prompt.
+    /// turn of its own. This returns once the message is on disk; await the handle for the result.
+    ///
+    /// On an error nothing was stored and no worker got the prompt. The error is `NotAllowed` if
+    /// the settings forbid the worker or its access, `UnsupportedInput` if a file would not reach
+    /// the model, `Busy` if the queue is full or the ticket is [held](Self::open), and `Invalid`
+    /// for a bad name, text or option. A name is 1 to 64 ASCII letters, digits, `-`, `_` or `.`,
+    /// and starts with a letter or a digit.
     pub async fn say(&self, name: &str, message: impl Into<Message>) -> Result<TurnHandle> {
         let mut message = message.into();
         if message.findings {
@@ -62,9 +68,11 @@ impl Project {
 
     /// Sends the ticket's [unanswered](crate::crew::TicketSummary::unanswered) turns again.
     ///
-    /// So it does with any turns that were stopped since the last that completed. Each becomes a
-    /// new turn, in order, with the ticket's present check. The receipt is that of the last of
-    /// them.
+    /// Turns that were stopped since the last one that completed are sent again too. Each becomes a
+    /// new turn, in order, with the ticket's present check. The handle is that of the last of them.
+    ///
+    /// The error is `Busy` while the ticket has an unfinished turn, and `Invalid` if there is
+    /// nothing to send.
     pub async fn retry(&self, name: &str) -> Result<TurnHandle> {
         let _guard = self.hold_ticket(name).await;
         let ticket = self.ticket(name)?;

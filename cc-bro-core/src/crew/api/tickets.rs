@@ -54,6 +54,9 @@ impl Project {
     }
 
     /// Waits for the end of a turn; without a number, of the last one accepted. Cancel safe.
+    ///
+    /// A turn that fails is still `Ok`: see [`TurnResult::success`]. A turn with a question does
+    /// not end until that is answered: see [`wait_any_or_question`](Self::wait_any_or_question).
     pub async fn wait(&self, name: &str, turn: Option<u32>) -> Result<TurnResult> {
         self.wait_any(&[(name, turn)]).await
     }
@@ -63,8 +66,10 @@ impl Project {
         self.wait_until(turns, false).await
     }
 
-    /// Like [`wait_any`](Self::wait_any), and also returns a running turn that has a
-    /// [`question`](TurnResult::question): one of these, or one that holds one of these up.
+    /// Like [`wait_any`](Self::wait_any), and also returns a turn that waits for an answer.
+    ///
+    /// That turn is still running, and has a [`question`](TurnResult::question). It is one of
+    /// `turns`, or an earlier turn of the same ticket that holds one of them up.
     pub async fn wait_any_or_question(&self, turns: &[(&str, Option<u32>)]) -> Result<TurnResult> {
         self.wait_until(turns, true).await
     }
@@ -139,7 +144,7 @@ impl Project {
 
     /// Marks a ticket done, with its finished reviews, and ends their workers.
     ///
-    /// Nothing is deleted, and a message reopens it.
+    /// Nothing is deleted, and a message reopens it. A ticket with an unfinished turn is `Busy`.
     pub async fn mark_done(&self, name: &str) -> Result<TicketSummary> {
         let ticket = self.ticket(name)?;
         self.refresh_worktree(&ticket).await;

@@ -10,8 +10,9 @@ use super::Project;
 use crate::crew::engine::Post;
 use crate::crew::model::{Happening, ProjectId, Update};
 
-/// A subscription to updates. Reading slowly never holds up a worker: the reader gets
-/// [`Happening::Lagged`] instead.
+/// A subscription to updates.
+///
+/// Reading slowly never holds up a worker: the reader gets [`Happening::Lagged`] instead.
 ///
 /// ```no_run
 /// # async fn example(project: cc_bro_core::Project) {

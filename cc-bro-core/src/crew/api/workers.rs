@@ -19,8 +19,9 @@ impl Crew {
         workers.roster(&query).await
     }
 
-    /// Saves the worker `id`, replacing any of that ID. It is `prefix:name`, for one of the
-    /// factories.
+    /// Saves the worker `id`, replacing any of that ID.
+    ///
+    /// The ID is `prefix:name`, with the prefix of one of the factories.
     ///
     /// If its factory [needs a trial](crate::transport::Factory::needs_trial), this exact
     /// definition must have passed [one](Self::trial) in the last 15 minutes. Saving allows it

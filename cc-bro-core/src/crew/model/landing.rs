@@ -45,7 +45,9 @@ impl MergeOptions {
         self
     }
 
-    /// Lands a ticket despite an unfinished last turn, its own failed check, or a review that asks
+    /// Lands a ticket that is not fit to land.
+    ///
+    /// That is one whose last turn did not complete, whose own check failed, or whose review asks
     /// for changes. The commit's message records that. Any other check must still pass.
     pub fn force(mut self, force: bool) -> Self {
         self.force = force;

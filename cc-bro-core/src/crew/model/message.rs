@@ -164,6 +164,9 @@ impl Message {
     }
 
     /// Runs a shell command in the checkout after this reply, and after the ticket's later ones.
+    ///
+    /// It replaces the project's check in those turns, and a merge runs both. An empty command
+    /// turns both off, for the merge too.
     pub fn check(self, command: impl Into<String>) -> Self {
         Self {
             check: Some(command.into()),
@@ -171,7 +174,7 @@ impl Message {
         }
     }
 
-    /// Sends a failed check's output back to the worker, at most this many times.
+    /// Sends a failed check's output back to the worker, at most this many times: up to 20.
     pub fn fix(self, rounds: u32) -> Self {
         Self {
             fix: Some(rounds),

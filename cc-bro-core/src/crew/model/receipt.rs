@@ -58,7 +58,8 @@ pub struct Receipt {
     /// The user's rules for delegating.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rules: Option<String>,
-    /// The worktree, if this message created one.
+    /// The worktree, if this message asked for one. It is made when the turn starts, so its path
+    /// may not exist yet.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub worktree: Option<Worktree>,
     /// The windows of the worker's allowance, as last reported.

@@ -12,13 +12,13 @@ use crate::Access;
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum TicketState {
-    /// Its next turn waits for a free place.
+    /// Its next turn waits for a free place, or for the ticket that it starts from.
     Queued,
     /// A turn is running.
     Working,
     /// Its turns have ended, and it waits for the manager.
     Review,
-    /// The manager has accepted it.
+    /// It was marked done, or dropped.
     Done,
 }
 

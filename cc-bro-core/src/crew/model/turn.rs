@@ -19,7 +19,7 @@ pub enum TurnStatus {
     Queued,
     /// The worker or the check is running.
     Running,
-    /// The worker gave its answer.
+    /// The worker gave its answer. Its check may still have failed: see [`TurnResult::succeeded`].
     Completed,
     /// It ended with an error.
     Failed,

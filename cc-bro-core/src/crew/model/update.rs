@@ -39,7 +39,7 @@ pub enum Happening {
         /// Whether it completed and its check, if any, passed.
         succeeded: bool,
     },
-    /// The ticket was marked done.
+    /// The ticket was marked done, or dropped.
     Done,
     /// The ticket's work was merged.
     Merged,

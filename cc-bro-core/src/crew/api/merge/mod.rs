@@ -20,11 +20,14 @@ type Verdict = std::result::Result<Merged, Rejection>;
 impl Project {
     /// Adds a ticket's work to its target as one commit, once the check has passed on the result.
     ///
-    /// A ticket that is not fit to land is refused as [`Invalid`](ErrorKind::Invalid). A
-    /// [`Conflict`](ErrorKind::Conflict) names the files, and a
-    /// [`CheckFailed`](ErrorKind::CheckFailed) has the output of the check or the hook. After any
-    /// error the user's branch, index and files are as they were. Its steps are sent as
-    /// [`updates`](Self::updates). Dropping the future does not stop a merge that has begun.
+    /// A ticket with an unfinished turn is [`Busy`](ErrorKind::Busy). One is refused as
+    /// [`Invalid`](ErrorKind::Invalid) if it has no worktree, its last turn did not complete, its
+    /// check failed, or a current review asks for changes. A [`Conflict`](ErrorKind::Conflict)
+    /// names the files, and a [`CheckFailed`](ErrorKind::CheckFailed) has the output of the check
+    /// or the hook. After any error the user's branch, index and files are as they were.
+    ///
+    /// The merge's steps are sent as [`updates`](Self::updates). Dropping the future does not stop
+    /// a merge that has begun.
     pub async fn merge(&self, name: &str) -> Result<Merged> {
         self.merge_with(name, MergeOptions::default()).await
     }
@@ -39,6 +42,9 @@ impl Project {
     ///
     /// They are stacked in that order, and the stack is checked once. If it fails, the tickets at
     /// fault are found, and the rest land. Merges of one project run one after the other.
+    ///
+    /// The outer error refuses the whole request, as for an unknown or repeated name, and then
+    /// nothing has landed. The inner ones are those of [`merge`](Self::merge).
     ///
     /// ```no_run
     /// # async fn example(project: cc_bro_core::Project) -> cc_bro_core::Result<()> {
