@@ -87,8 +87,9 @@ const TERMINAL: &[&str] = &[
     "ZELLIJ*",
 ];
 
-/// A set of environment variables, and a umask. It is held in memory only, and `Debug` shows no
-/// values.
+/// A set of environment variables, and a umask.
+///
+/// It is held in memory only, and `Debug` shows no values.
 ///
 /// ```
 /// let env = cc_bro_core::Env::current().with("RUST_LOG", "debug");

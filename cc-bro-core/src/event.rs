@@ -4,8 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Dollars, QuotaWindow, text};
 
-/// Something that happened during a turn. Events arrive in the order in which the worker reported
-/// them.
+/// Something that happened during a turn.
+///
+/// Events arrive in the order in which the worker reported them.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(tag = "type", rename_all = "snake_case")]

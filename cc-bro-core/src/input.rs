@@ -6,8 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Attachment, Error, ErrorKind, Result};
 
-/// The longest message, in bytes. It leaves room for cc-bro's own additions under the lowest limit
-/// among the CLIs.
+/// The longest message, in bytes.
+///
+/// It leaves room for cc-bro's own additions under the lowest limit among the CLIs.
 pub const MAX_PROMPT_BYTES: usize = 1_000_000;
 
 /// Refuses a message that no worker would take.

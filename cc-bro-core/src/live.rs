@@ -281,8 +281,10 @@ impl Live {
         self.remote.report_progress();
     }
 
-    /// Reports the ID of the conversation. Fails, and fails the turn, if it is not the one that was
-    /// being continued.
+    /// Reports the ID of the conversation.
+    ///
+    /// It fails, and fails the turn, if the ID is not the one that was being continued, or could
+    /// not be passed to a CLI: one that is blank, starts with `-` or is over 1,000 bytes.
     pub fn report_session(&mut self, id: &str) -> Result<()> {
         let check = match self.session() {
             Some(known) if known == id => Ok(()),
@@ -320,8 +322,9 @@ impl Live {
         }
     }
 
-    /// Waits for the next request. Cancel safe. Each is given once, and none follows
-    /// [`Control::Stop`].
+    /// Waits for the next request. Cancel safe.
+    ///
+    /// Each is given once, and none follows [`Control::Stop`].
     pub async fn control(&mut self) -> Control {
         lock(&self.remote.activity).listening = true;
         let mut changes = self.remote.requests.subscribe();

@@ -1,7 +1,7 @@
-//! The suite that shows whether a transport keeps the rules of [`Transport`] and
-//! [`Session`](crate::transport::Session).
+//! The suite that shows whether a transport keeps the rules.
 //!
-//! It drives the real transport and its CLI. Cases are chosen from the transport's
+//! The rules are those of [`Transport`] and [`Session`](crate::transport::Session). The suite
+//! drives the real transport and its CLI. Cases are chosen from the transport's
 //! [`Descriptor`](crate::transport::Descriptor), and those that do not apply are reported as
 //! skipped.
 //!
@@ -58,8 +58,9 @@ pub struct Prompts {
 }
 
 impl Prompts {
-    /// Plain requests, for a CLI with a real model behind it. The suite then uses some of the
-    /// account's allowance.
+    /// Plain requests, for a CLI with a real model behind it.
+    ///
+    /// The suite then uses some of the account's allowance.
     pub fn for_real_model() -> Self {
         Self {
             repeat: "Use no tools. Reply with all of the text above this line, unchanged.".into(),
@@ -179,8 +180,9 @@ impl fmt::Display for Report {
     }
 }
 
-/// Runs every case. `spec` gives the environment, the model, and a scratch directory that the cases
-/// write to.
+/// Runs every case, each for five minutes at most.
+///
+/// `spec` gives the environment, the model, and a scratch directory that the cases write to.
 pub async fn run(transport: impl Transport, spec: SessionSpec, prompts: Prompts) -> Report {
     let transport: Arc<dyn Transport> = Arc::new(transport);
     let mut report = Vec::new();

@@ -1,5 +1,4 @@
-//! The toolkit for running a worker's CLI: launch, line framing, JSON-RPC, and ending a process
-//! tree.
+//! Running a worker's CLI: launch, line framing, JSON-RPC, and ending a process tree.
 //!
 //! A transport starts every program through the [`Host`] that it was given. That is what lets core
 //! find and end the program and all its descendants later, so a transport has no clean-up code of

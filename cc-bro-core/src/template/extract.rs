@@ -28,8 +28,9 @@ pub struct Extracted {
     pub loss: Option<String>,
 }
 
-/// Reads one call's stdout, a line at a time. With `jsonl`, its memory does not grow with the
-/// output.
+/// Reads one call's stdout, a line at a time.
+///
+/// With `jsonl`, its memory does not grow with the output.
 #[derive(Debug)]
 pub struct Extractor<'a> {
     template: &'a Template,

@@ -1,5 +1,6 @@
-//! Templates: a CLI's command lines and output, described in JSON. Parsing, expanding and
-//! extracting do no I/O.
+//! Templates: a CLI's command lines and output, described in JSON.
+//!
+//! Parsing, expanding and extracting do no I/O.
 //!
 //! ```
 //! use cc_bro_core::template::{Template, Values};

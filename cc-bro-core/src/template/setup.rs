@@ -8,8 +8,10 @@ use super::fields::Fields;
 use crate::transport::{Actions, Confinement, Descriptor, Model};
 use crate::{Access, InputSupport, Modality, Result};
 
-/// A definition's `command`, `env`, `files`, `access`, `state`, `sandboxed`, `models`,
-/// `configFiles`, `versionArgs` and `actions`.
+/// The part of a definition that says how to start its CLI.
+///
+/// Its keys are `command`, `env`, `files`, `access`, `state`, `sandboxed`, `models`, `configFiles`,
+/// `versionArgs` and `actions`.
 ///
 /// Every [`Template`](super::Template) has one. A [`Factory`](crate::transport::Factory) for
 /// another protocol can [`parse`](Self::parse) the same keys, and so get the same validation and

@@ -47,8 +47,9 @@ pub enum Network {
     Sandboxed,
 }
 
-/// Commands that a person may choose to run, each an executable and its arguments. Empty where
-/// there is none.
+/// Commands that a person may choose to run, each an executable and its arguments.
+///
+/// Empty where there is none.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 #[serde(default, deny_unknown_fields)]
@@ -62,8 +63,9 @@ pub struct Actions {
     pub upgrade: Vec<String>,
 }
 
-/// What a transport can do. [`new`](Self::new) promises the least, and each `with_` method adds a
-/// promise.
+/// What a transport can do.
+///
+/// [`new`](Self::new) promises the least, and each `with_` method adds a promise.
 ///
 /// ```
 /// use cc_bro_core::Support;

@@ -8,8 +8,9 @@ use serde_json::Value;
 use super::Transport;
 use crate::Result;
 
-/// Makes transports from definitions that users save, such as templates. Their workers are
-/// `prefix:name`.
+/// Makes transports from definitions that users save, such as templates.
+///
+/// Their workers are `prefix:name`.
 pub trait Factory: Send + Sync + 'static {
     /// The part of a worker's ID before the colon.
     fn prefix(&self) -> &str;
