@@ -26,7 +26,7 @@ fn a_ticket_is_held_while_it_is_open_even_across_a_restart() {
         let checks = scope.spawn(|| {
             eventually("Ctrl-C", || inside.exists());
             world.ok("shutdown");
-            for command in ["say t more", "merge t", "done t", "sync t"] {
+            for command in ["say t more", "merge t", "done t", "sync t", "drop t"] {
                 world.refused(command, &["busy", "open in a terminal"]);
             }
             assert!(

@@ -179,6 +179,9 @@ impl Project {
             tickets.push(self.ticket(&review.link.name)?);
         }
         for ticket in &tickets {
+            self.engine().require_not_held(ticket)?;
+        }
+        for ticket in &tickets {
             self.engine().stop(ticket.id).await;
         }
         let mut dropped = Dropped {
