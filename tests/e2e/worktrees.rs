@@ -213,6 +213,11 @@ fn work_inside_a_submodule_is_never_silently_left_out() {
         world.ok(&format!("done {name}"));
     }
     assert_eq!(world.ok("clean")["bytes"], 0);
+    for (name, file) in [("inside", "lib/x"), ("nested", "new/x")] {
+        let dropped = world.ok(&format!("drop {name}"));
+        let saved = dropped["tickets"][0]["saved"].as_str().unwrap();
+        assert_eq!(world.read(&format!("{saved}/{file}")), "x\n");
+    }
 }
 
 #[test]

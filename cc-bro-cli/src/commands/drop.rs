@@ -80,7 +80,7 @@ fn render(dropped: &Dropped) -> String {
     }
     let mut text = format!("Dropped {name}. `cc-bro diff {name}` still has its work.");
     if let Some(dir) = &dropped.saved {
-        text += &format!(" Its ignored files are in {}.", dir.display());
+        text += &format!(" Files outside that diff are in {}.", dir.display());
     }
     text
 }

@@ -152,8 +152,9 @@ impl Project {
     /// The work need not be merged: its history and [`diff`](Self::diff) stay. In a shared checkout
     /// no file is touched. Unlike [`mark_done`](Self::mark_done), this does not accept the work.
     ///
-    /// Ignored files that nothing could rebuild are saved in the home, the smallest first, up to 16
-    /// MiB. A worktree that is locked with `git worktree lock` is `Busy`.
+    /// What no diff holds and nothing could rebuild is saved in the home, the smallest first, up to
+    /// 16 MiB: ignored files, and work inside a submodule. A ticket that is open in a terminal, or
+    /// whose worktree is locked with `git worktree lock`, is `Busy`.
     pub async fn drop_ticket(&self, name: &str) -> Result<Dropped> {
         self.crew.refuse_worker("drop a ticket")?;
         let project = self.clone();
@@ -194,9 +195,7 @@ impl Project {
         {
             let mut leftovers = Leftovers::default();
             if worktree.exists() {
-                leftovers = repo
-                    .leftovers(worktree, &repo.work(worktree, None).await?)
-                    .await?;
+                leftovers = repo.leftovers_of_dropped(worktree).await?;
             }
             if leftovers.bytes > MAX_SAVED_BYTES {
                 let entries = leftovers.keep_smallest(MAX_SAVED_BYTES);

@@ -32,7 +32,25 @@ struct Sources {
 }
 
 impl Repo {
+    /// The leftovers of work that has landed, or could.
     pub async fn leftovers(&self, worktree: &WorktreeRecord, work: &Work) -> Result<Leftovers> {
+        self.find_leftovers(worktree, work, Vec::new()).await
+    }
+
+    /// The leftovers of any work: what was done inside a submodule is in no diff either.
+    pub async fn leftovers_of_dropped(&self, worktree: &WorktreeRecord) -> Result<Leftovers> {
+        let work = self.work(worktree, None).await?;
+        let checkout = self.checkout_of(worktree)?;
+        let submodules = self.touched_submodules(&checkout, &work).await?;
+        self.find_leftovers(worktree, &work, submodules).await
+    }
+
+    async fn find_leftovers(
+        &self,
+        worktree: &WorktreeRecord,
+        work: &Work,
+        submodules: Vec<String>,
+    ) -> Result<Leftovers> {
         let sources = Sources {
             top: worktree.path.clone(),
             user: self.checkout()?.top,
@@ -40,6 +58,7 @@ impl Repo {
             provided: self.provided(worktree)?,
         };
         let mut entries = work.ignored.clone();
+        entries.extend(submodules);
         entries.extend(work.withheld.iter().cloned());
         entries.extend(work.span.after.unread.keys().cloned());
         let checkout = self.checkout_of(worktree)?;

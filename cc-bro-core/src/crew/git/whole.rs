@@ -46,7 +46,11 @@ impl Repo {
     }
 
     /// The submodules with edits, or at a commit that only this worktree has.
-    async fn touched_submodules(&self, checkout: &Checkout, work: &Work) -> Result<Vec<String>> {
+    pub(super) async fn touched_submodules(
+        &self,
+        checkout: &Checkout,
+        work: &Work,
+    ) -> Result<Vec<String>> {
         let Span { before, after } = &work.span;
         let user = self.checkout()?;
         let mut touched = BTreeSet::new();

@@ -150,7 +150,7 @@ pub struct Dropped {
     pub name: String,
     /// Whether a worktree and its branch were removed.
     pub removed: bool,
-    /// Where the ignored files that only the worktree had were saved.
+    /// Where the files were saved that only the worktree had, and that its diff lacks.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub saved: Option<PathBuf>,
     /// What else the user should know.
