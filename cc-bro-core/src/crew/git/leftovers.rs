@@ -13,6 +13,8 @@ use crate::{ErrorKind, Result, ResultExt, platform};
 /// Caches that every run of their tool makes anew, and that have no `CACHEDIR.TAG`.
 const CACHE_NAMES: [&str; 2] = ["__pycache__", ".DS_Store"];
 
+const SNIFFED_BYTES: u64 = 8000;
+
 /// Ignored files of which the worktree has the only copy.
 #[derive(Default)]
 pub(in crate::crew) struct Leftovers {
@@ -132,13 +134,15 @@ impl Sources {
 
     /// Whether the set-up or a check made this file too, where no worker has been.
     ///
+    /// Two builds seldom give the same bytes, so for a new binary file the same name is enough.
     /// What the worker has changed of the files that it was given is its own.
     fn is_built_in_landing(&self, path: &Path) -> bool {
-        !self
-            .provided
-            .private
-            .contains(path.to_string_lossy().as_ref())
-            && files::is_present(&self.landing, path)
+        if self.provided.is_private(path) || !files::is_present(&self.landing, path) {
+            return false;
+        }
+        let file = self.top.join(path);
+        is_same(&file, &self.landing.join(path))
+            || (self.provided.is_newer_than_setup(&file) && is_binary(&file))
     }
 }
 
@@ -178,6 +182,14 @@ impl Leftovers {
 
 pub(super) fn is_cache(path: &Path) -> bool {
     CACHE_NAMES.iter().any(|name| path.ends_with(name)) || path.join("CACHEDIR.TAG").is_file()
+}
+
+/// Git's own test: a zero among the first bytes.
+fn is_binary(path: &Path) -> bool {
+    let mut start = Vec::new();
+    platform::open_without_blocking(path)
+        .and_then(|file| file.take(SNIFFED_BYTES).read_to_end(&mut start))
+        .is_ok_and(|_| start.contains(&0))
 }
 
 fn is_same(one: &Path, other: &Path) -> bool {

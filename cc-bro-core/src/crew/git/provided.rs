@@ -60,7 +60,11 @@ impl Provided {
 
     /// Whether the file at `path` is left out of the work.
     pub fn covers(&self, top: &Path, path: &Path) -> bool {
-        is_listed(&self.private, path) || self.is_prepared(top, path)
+        self.is_private(path) || self.is_prepared(top, path)
+    }
+
+    pub fn is_private(&self, path: &Path) -> bool {
+        is_listed(&self.private, path)
     }
 
     /// Whether the file at `path` is as the set-up left it.
@@ -71,7 +75,7 @@ impl Provided {
 
     /// Whether the file at `path` was copied from the user's checkout, and not changed since.
     pub fn is_untouched_copy(&self, top: &Path, path: &Path) -> bool {
-        is_listed(&self.private, path) && self.is_unchanged(&top.join(path))
+        self.is_private(path) && self.is_unchanged(&top.join(path))
     }
 
     /// Whether `path` is a submodule that is still where cc-bro put it.
@@ -86,6 +90,12 @@ impl Provided {
             .symlink_metadata()
             .map(|file| platform::changed_at(&file));
         changed.is_ok_and(|changed| Some(changed) <= self.ready_at)
+    }
+
+    /// Whether the file at `path` was created after the checkout was ready.
+    pub fn is_newer_than_setup(&self, path: &Path) -> bool {
+        let created = path.symlink_metadata().and_then(|file| file.created());
+        created.is_ok_and(|created| Some(created) > self.ready_at)
     }
 
     /// Whether a check created the file or directory at `path`.

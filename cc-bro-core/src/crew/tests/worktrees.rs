@@ -251,6 +251,29 @@ async fn clean_saves_small_ignored_files_and_keeps_a_worktree_with_large_ones() 
 }
 
 #[tokio::test]
+async fn clean_saves_what_a_worker_changed_in_the_files_of_the_set_up() {
+    let fixture = Fixture::with_git().await;
+    fixture.sh("printf '.env\\nout/\\n' > .gitignore; git add .; git commit -qm ignore");
+    fixture.set(
+        "setup",
+        r"echo A=1 > .env; mkdir -p out; printf '\0' > out/db",
+    );
+    let build = r#"echo same > out/page; printf '\0%s' "$PWD" > out/program"#;
+    fixture.set("check", build);
+    let edits = "echo B=2 >> .env; echo row >> out/db; echo a > a";
+    fixture.work("t", &format!("{edits}; {build}")).await;
+    fixture.project.merge("t").await.unwrap();
+
+    let cleaned = fixture.clean(&["t"]).await;
+
+    let saved = cleaned[0].saved.as_ref().unwrap().display();
+    assert_eq!(
+        fixture.sh(&format!("cd {saved}; find . -type f | sort")),
+        "./.env\n./out/db\n"
+    );
+}
+
+#[tokio::test]
 async fn clean_frees_squashed_work_and_keeps_what_is_in_use_or_broken() {
     let fixture = Fixture::with_git().await;
     let locked = fixture.work("locked", "true").await;
