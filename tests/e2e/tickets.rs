@@ -343,7 +343,13 @@ fn a_worker_cannot_delegate_or_give_itself_leave_to() {
             "say t '[[run cc-bro --json {command} > ../answer]]'"
         ))
     };
-    for command in ["say inner hi", "config set allow_nested true", "shutdown"] {
+    for command in [
+        "say inner hi",
+        "stop t",
+        "done t",
+        "config set allow_nested true",
+        "shutdown",
+    ] {
         attempt(command);
         assert!(world.read("../answer").contains("not_allowed"), "{command}");
     }

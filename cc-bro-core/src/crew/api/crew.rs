@@ -210,12 +210,17 @@ impl Crew {
             .with_hint("Ask the user to run it."))
     }
 
-    /// Refuses a message from inside a worker, unless the project lets workers delegate.
-    pub(super) fn require_may_delegate(&self, settings: &Settings) -> Result<()> {
+    /// Refuses to let a worker act on tickets, unless the project lets workers delegate.
+    pub(super) fn require_may_manage(&self, settings: &Settings, action: &str) -> Result<()> {
         if settings.allow_nested {
             return Ok(());
         }
-        self.refuse_worker("delegate")
+        self.refuse_worker(action)
+    }
+
+    /// Refuses a message from inside a worker, unless the project lets workers delegate.
+    pub(super) fn require_may_delegate(&self, settings: &Settings) -> Result<()> {
+        self.require_may_manage(settings, "delegate")
             .with_remedy(Remedy::DoItYourself)
     }
 }

@@ -138,6 +138,8 @@ impl Project {
     /// Returns the numbers of the turns that were unfinished, once they have ended. The next
     /// message resumes the ticket.
     pub async fn stop(&self, name: &str) -> Result<Vec<u32>> {
+        self.crew
+            .require_may_manage(&*self.settings()?, "stop a ticket")?;
         let ticket = self.ticket(name)?;
         Ok(self.engine().stop(ticket.id).await)
     }
@@ -146,6 +148,8 @@ impl Project {
     ///
     /// Nothing is deleted, and a message reopens it. A ticket with an unfinished turn is `Busy`.
     pub async fn mark_done(&self, name: &str) -> Result<TicketSummary> {
+        self.crew
+            .require_may_manage(&*self.settings()?, "accept a ticket")?;
         let ticket = self.ticket(name)?;
         self.refresh_worktree(&ticket).await;
         self.close_ticket(&ticket).await?;
