@@ -155,18 +155,6 @@ impl ErrorKind {
             source: Source::default(),
         }
     }
-
-    /// The kind that a model provider's HTTP status stands for.
-    ///
-    /// Every 429 is `Quota` here. [`provider_error`](crate::process::provider_error) also reads the
-    /// message, and so tells a spent allowance from a rate limit that will pass.
-    pub fn of_http_status(status: i64) -> Self {
-        match status {
-            401 => Self::NotLoggedIn,
-            402 | 429 => Self::Quota,
-            _ => Self::WorkerFailed,
-        }
-    }
 }
 
 impl Error {

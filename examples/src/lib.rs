@@ -5,11 +5,11 @@
 //! processes.
 
 use cc_bro_core::json::at;
-use cc_bro_core::process::Host;
+use cc_bro_core::process::{Host, provider_error};
 use cc_bro_core::transport::{
     Descriptor, Model, Probe, Session, SessionSpec, Transport, async_trait,
 };
-use cc_bro_core::{ErrorKind, Event, Input, Live, Result, Step, StepState, Usage};
+use cc_bro_core::{Event, Input, Live, Result, Step, StepState, Usage};
 use serde_json::Value;
 
 /// The worker `opencode`.
@@ -88,10 +88,10 @@ impl Session for Runs {
         }
         let output = process.finish().await?;
         match failure {
-            Some(error) => Err(ErrorKind::of_http_status(
-                error["data"]["statusCode"].as_i64().unwrap_or(0),
-            )
-            .because(error.to_string())),
+            Some(error) => {
+                let status = error["data"]["statusCode"].as_i64();
+                Err(provider_error(status, error.to_string()))
+            }
             None => output.success().map(|_| reply),
         }
     }
