@@ -45,8 +45,9 @@ impl Workers {
         let Some(confined) = self.confined_form(worker) else {
             return false;
         };
-        Probe::of(&*confined.transport, host).await.is_ok()
-            || Probe::of(&*worker.transport, host).await.is_err()
+        let starts = async |worker: &Worker| Probe::of(&*worker.transport, host).await.is_ok();
+        // One failure may be chance, which must not cost the confinement.
+        starts(&confined).await || !starts(worker).await || starts(&confined).await
     }
 
     /// What to tell the user of a worker that will not be confined.
