@@ -68,7 +68,7 @@ impl Record {
 impl Placeholders {
     /// Gives notice for the files directly in `dirs`. Those that are there already are kept.
     pub async fn expect(host: &Host, dirs: Vec<PathBuf>) -> Result<Self> {
-        let records = host.data_dir(RECORDS)?;
+        let records = host.protected_dir(RECORDS)?;
         blocking(move || {
             Self::create(records, dirs).or_fail(ErrorKind::Store, "cannot note a sandbox's files")
         })
