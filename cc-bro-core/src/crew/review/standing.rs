@@ -1,7 +1,7 @@
 //! Keeping a review's verdict, and whether it still holds, on its writer's ticket.
 
 use crate::Result;
-use crate::crew::model::{ReviewLink, Snapshot};
+use crate::crew::model::{ReviewLink, Snapshot, Verdict};
 use crate::crew::store::{Outcome, ReviewRecord, Store, TicketRecord};
 
 /// A review that is about to be accepted.
@@ -70,7 +70,10 @@ pub(in crate::crew) fn record_verdict(
         let mut links = writer.reviews.iter_mut().map(|review| &mut review.link);
         if let Some(link) = links.find(|link| link.name == ticket.name) {
             link.status = Some(outcome.status);
-            link.verdict = outcome.verdict;
+            // A turn that failed is no reply, so it does not withdraw a request for changes.
+            if outcome.verdict.is_some() || link.verdict != Some(Verdict::Changes) {
+                link.verdict = outcome.verdict;
+            }
         }
     })?;
     Ok(())

@@ -139,6 +139,11 @@ async fn the_reviewer_hears_of_the_check_and_only_its_latest_reply_counts() {
         assert!(turn.await.unwrap().succeeded());
         assert_eq!(verdict().await, Some(expected));
     }
+
+    fixture.reviewer.push(fails());
+    let turn = project.say(&name, "Are you sure?").await.unwrap();
+    assert!(!turn.await.unwrap().succeeded());
+    assert_eq!(verdict().await, Some(Verdict::Changes));
 }
 
 #[tokio::test]
