@@ -157,21 +157,25 @@ mod crew {
         std::fs::set_permissions(dir, Permissions::from_mode(0o700))
     }
 
-    /// The ID and name of a process whose working directory is in `dir`, cc-bro's own aside.
-    pub(crate) fn process_in(dir: &Path) -> Option<(u32, String)> {
+    /// The ID and name of each process whose working directory is in `dir`, cc-bro's own aside.
+    pub(crate) fn processes_in(dir: &Path) -> Vec<(u32, String)> {
         use super::{ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 
-        let mut system = System::new().ok()?;
+        let Ok(mut system) = System::new() else {
+            return Vec::new();
+        };
         let details = ProcessRefreshKind::nothing()
             .without_tasks()
             .with_cwd(UpdateKind::Always);
         system.refresh_processes_specifics(ProcessesToUpdate::All, true, details);
-        let process = system.processes().values().find(|process| {
-            let is_own = process.pid().as_u32() == std::process::id();
-            !is_own && process.cwd().is_some_and(|cwd| cwd.starts_with(dir))
-        })?;
-        let name = process.name().to_string_lossy().into_owned();
-        Some((process.pid().as_u32(), name))
+        let mut found = Vec::new();
+        for (pid, process) in system.processes() {
+            let is_own = pid.as_u32() == std::process::id();
+            if !is_own && process.cwd().is_some_and(|cwd| cwd.starts_with(dir)) {
+                found.push((pid.as_u32(), process.name().to_string_lossy().into_owned()));
+            }
+        }
+        found
     }
 
     /// Whether some running process has `word` as an argument.

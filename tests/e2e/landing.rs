@@ -130,6 +130,17 @@ fn a_merge_whose_git_died_with_the_runner_is_undone_by_the_next_command() {
     }
     eventually("Git to end", || world.pids("--ff-only").is_empty());
     world.sh("git config filter.slow.smudge cat");
+    // While the user has a Git running there, the lock may be theirs.
+    let mut users_git = std::process::Command::new("git")
+        .args(["hash-object", "--stdin"])
+        .env_clear()
+        .current_dir(world.sh("pwd"))
+        .stdin(std::process::Stdio::piped())
+        .stdout(std::process::Stdio::null())
+        .spawn()
+        .unwrap();
+    world.refused("merge t", &["index.lock"]);
+    users_git.wait().unwrap();
     world.ok("ls");
     assert_eq!(world.sh("git status -s"), "");
     assert_eq!(world.ok("merge t")["files"], json!(["README.md", "z"]));

@@ -291,22 +291,12 @@ impl Repo {
         if let Some(journal) = journal
             && let Some(holder) = Checkout::at(&journal.top)
         {
-            // The locks are those of our own Git if they are as old as the journal and it has died.
             let commit = journal.new.clone();
-            let is_running =
-                crate::sync::blocking(move || Ok(platform::is_argument(&commit))).await?;
-            let began = files::last_change(&self.journal_dir().join("move.json"));
-            for lock in locks(&holder, &journal.branch) {
-                let age = files::last_change(&lock).zip(began);
-                let age = age.and_then(|(locked, began)| locked.duration_since(began).ok());
-                if !is_running && age.is_some_and(|age| age < LOCKING_TIME) {
-                    files::remove_all(&lock).await?;
-                }
-            }
-            if is_running {
+            if crate::sync::blocking(move || Ok(platform::is_argument(&commit))).await? {
                 let error = ErrorKind::Busy.because("Git is still at work on an earlier merge");
                 return Err(error.with_hint("Merge again once it has ended."));
             }
+            self.remove_own_locks(&holder, &journal.branch).await?;
             require_unlocked(&holder, &journal.branch)?;
             let head = holder.git(&self.host).commit_named("HEAD").await?;
             if head.as_ref() == Some(&journal.old) {
@@ -314,6 +304,25 @@ impl Repo {
             }
         }
         self.discard_journal().await
+    }
+
+    /// Removes the locks that our Git left when it died: those that are as old as the journal,
+    /// unless the user has a Git at work in `holder`, such as a commit that waits for its message.
+    async fn remove_own_locks(&self, holder: &Checkout, branch: &str) -> Result<()> {
+        let top = holder.top.clone();
+        let processes = crate::sync::blocking(move || Ok(platform::processes_in(&top))).await?;
+        if processes.iter().any(|(_, name)| name == "git") {
+            return Ok(());
+        }
+        let began = files::last_change(&self.journal_dir().join("move.json"));
+        for lock in locks(holder, branch) {
+            let age = files::last_change(&lock).zip(began);
+            let age = age.and_then(|(locked, began)| locked.duration_since(began).ok());
+            if age.is_some_and(|age| age < LOCKING_TIME) {
+                files::remove_all(&lock).await?;
+            }
+        }
+        Ok(())
     }
 
     /// Puts back the index, and the files that the user has not edited since the move began.

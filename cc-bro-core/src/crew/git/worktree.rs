@@ -15,7 +15,6 @@ const FILTER_PATIENCE: Duration = Duration::from_millis(500);
 
 /// Where a new worktree starts.
 #[derive(Clone, Copy)]
-
 pub(in crate::crew) enum Origin<'a> {
     /// The last commit of the user's checkout.
     Head,
@@ -282,7 +281,8 @@ impl Repo {
             return Ok(Some(reason));
         }
         let top = worktree.path.clone();
-        let process = crate::sync::blocking(move || Ok(platform::process_in(&top))).await?;
+        let processes = crate::sync::blocking(move || Ok(platform::processes_in(&top))).await?;
+        let process = processes.first();
         Ok(process.map(|(pid, name)| format!("process {pid} ({name}) is in its worktree")))
     }
 
