@@ -84,7 +84,7 @@ fn the_temporary_directories_that_a_crash_leaves_are_removed() {
     let files = || world.sh("find ../tmp -path '*/cc-bro-*/file'");
     eventually("the check", || files().lines().count() == 2);
     world.crash();
-    assert_eq!(world.ok("show t")["status"], "interrupted");
+    world.ok("say u hi");
     assert_eq!(files(), "../tmp/cc-bro-of-another-home/file");
 }
 

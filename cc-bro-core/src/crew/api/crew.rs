@@ -105,9 +105,7 @@ impl CrewBuilder {
             registry,
             env,
         } = self;
-        let env = env.unwrap_or_else(Env::current);
-        let opener = env.clone();
-        let engine = sync::blocking(move || Engine::open(&home, registry, &opener)).await?;
+        let engine = sync::blocking(move || Engine::open(&home, registry)).await?;
         let shared = Shared {
             locks: NamedLocks::default(),
             uninterruptible: Arc::default(),
@@ -115,7 +113,7 @@ impl CrewBuilder {
         };
         Ok(Crew {
             engine,
-            env,
+            env: env.unwrap_or_else(Env::current),
             shared: Arc::new(shared),
         })
     }

@@ -42,10 +42,9 @@ use super::model::{Activity, ProjectId, Settings};
 use super::store::{Home, SharedStore};
 use super::workers::Workers;
 use crate::process::tree;
-use crate::sandbox::temp_dir;
 use crate::sync::lock;
 use crate::transport::{Placeholders, Registry};
-use crate::{Env, Error, Result};
+use crate::{Error, Result};
 
 pub(super) struct Engine {
     pub home: Arc<Home>,
@@ -64,13 +63,10 @@ pub(super) struct Engine {
 
 impl Engine {
     /// Opens a home, and ends what a crew that crashed there left behind. Blocks.
-    pub fn open(home: &Path, registry: Registry, env: &Env) -> Result<Arc<Self>> {
+    pub fn open(home: &Path, registry: Registry) -> Result<Arc<Self>> {
         let home = Arc::new(Home::open(home)?);
         // Whoever launched these held the lock that this crew now has, so it is gone.
         tree::end(home.marker(), &[], tree::GRACE);
-        for parent in env.temp_dirs() {
-            temp_dir::sweep(&parent, home.marker());
-        }
         Placeholders::sweep(&home.root().join("workers"));
         let store = SharedStore::open(home.root())?;
         let engine = Arc::new(Self {

@@ -1,10 +1,14 @@
 //! The layout of the home directory, and the lock that gives it to one crew.
 
+use std::collections::HashSet;
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use crate::crew::model::ProjectId;
 use crate::process::Host;
+use crate::sandbox::temp_dir;
+use crate::sync::lock;
 use crate::{Env, ErrorKind, Remedy, Result, ResultExt, platform};
 
 pub(in crate::crew) struct Home {
@@ -12,6 +16,8 @@ pub(in crate::crew) struct Home {
     lock: File,
     /// The start of the marker of every process launched for this home.
     marker: String,
+    /// The temporary directories that have been cleared of what a crash left.
+    swept: Mutex<HashSet<PathBuf>>,
 }
 
 impl Home {
@@ -39,6 +45,7 @@ impl Home {
             // A copy of a home has another identity, so it never claims the original's processes.
             marker: platform::file_identity(&root)?,
             root,
+            swept: Mutex::default(),
         })
     }
 
@@ -59,7 +66,18 @@ impl Home {
 
     /// A place to launch workers, whose processes crash recovery can find.
     pub fn host(&self, env: &Env, dir: &Path) -> Host {
+        self.sweep(env.temp_dir());
         Host::new(env.clone(), dir, self.root.join("workers")).marked(&self.marker)
+    }
+
+    /// Each sender has a `TMPDIR` of its own, so one is swept just before this crew first uses it.
+    fn sweep(&self, parent: PathBuf) {
+        // Under a second name, it would be swept again while it is in use.
+        let parent = parent.canonicalize().unwrap_or(parent);
+        let mut swept = lock(&self.swept);
+        if swept.insert(parent.clone()) {
+            temp_dir::sweep(&parent, &self.marker);
+        }
     }
 
     /// Creates a directory under the home.
