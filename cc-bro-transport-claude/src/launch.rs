@@ -1,6 +1,6 @@
 //! Starting the CLI, and making sure that it applied what was asked for.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use cc_bro_core::transport::{
     Access, ErrorKind, Host, Launch, Process, Result, SessionSpec, json, require_version,
@@ -100,7 +100,7 @@ fn settings(spec: &SessionSpec) -> Value {
                 // Otherwise commands run unconfined where the sandbox is missing.
                 "failIfUnavailable": true,
                 "allowUnsandboxedCommands": false,
-                "filesystem": {"allowWrite": writable_paths(&spec.host)},
+                "filesystem": filesystem(&spec.host),
             },
             // Otherwise a user's allow rule for `Write` reaches outside the checkout.
             "permissions": {"blockWritesOutsideWorkingDirectories": true},
@@ -122,13 +122,37 @@ fn settings(spec: &SessionSpec) -> Value {
     settings
 }
 
-/// A path that is not Unicode has no JSON form, and stays unwritable.
-fn writable_paths(host: &Host) -> Vec<String> {
-    let paths = host.writable_paths();
+/// What commands may write beyond the checkout.
+///
+/// From a linked worktree the sandbox opens the whole repository, with everyone's branches.
+fn filesystem(host: &Host) -> Value {
+    let mut writable = host.writable_paths();
+    let Some(repository) = host.shared_repository() else {
+        return json!({"allowWrite": texts(writable)});
+    };
+    // In the place of a missing one, the sandbox would put an empty file that Git cannot read.
+    let existing = |names: &[&str]| {
+        let paths = names.iter().map(|name| repository.git_dir.join(name));
+        texts(paths.filter(|path| path.exists()))
+    };
+    // `denyWrite` would also cover the worktree's own branch. A directory that is hidden and then
+    // shown again is read-only, but for what `allowWrite` names in it.
+    let read_only = existing(&["refs", "logs"]);
+    let denied = existing(&["HEAD", "index", "packed-refs"]);
+    writable.extend(repository.writable);
+    json!({
+        "allowWrite": texts(writable),
+        "denyWrite": denied,
+        "denyRead": read_only,
+        "allowRead": read_only,
+    })
+}
+
+/// A path that is not Unicode has no JSON form, and is left out.
+fn texts(paths: impl IntoIterator<Item = PathBuf>) -> Vec<String> {
     paths
-        .iter()
-        .filter_map(|path| path.to_str())
-        .map(str::to_owned)
+        .into_iter()
+        .filter_map(|path| path.into_os_string().into_string().ok())
         .collect()
 }
 

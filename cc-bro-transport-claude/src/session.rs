@@ -170,7 +170,7 @@ impl Session for ClaudeSession {
         let mut warm = self.take_process(input.schema(), live).await?;
         if self.spec.access == Access::Edit {
             let host = &self.spec.host;
-            let dirs = store::placeholder_dirs(host.dir());
+            let dirs = store::placeholder_dirs(host);
             self.placeholders = Some(Placeholders::expect(host, dirs).await?);
         }
         let mut turn = Turn::new(content(input).await?);

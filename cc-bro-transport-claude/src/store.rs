@@ -26,27 +26,27 @@ pub(crate) async fn is_saved(host: &Host, session: &str, message: &str) -> bool 
 }
 
 /// The directories in which the sandbox keeps placeholders while a command runs.
-pub(crate) fn placeholder_dirs(checkout: &Path) -> Vec<PathBuf> {
-    vec![
-        checkout.to_owned(),
-        checkout.join(".claude"),
-        common_git_dir(checkout),
-    ]
+pub(crate) fn placeholder_dirs(host: &Host) -> Vec<PathBuf> {
+    let dir = host.dir();
+    let mut dirs = vec![dir.to_owned(), dir.join(".claude")];
+    // It puts a `config.lock` beside the repository's `config`.
+    match host.shared_repository() {
+        Some(repository) => dirs.push(repository.git_dir),
+        None => dirs.push(own_git_dir(dir)),
+    }
+    dirs
 }
 
-/// The directory that has the repository's `config`, where the sandbox puts a `config.lock`.
-fn common_git_dir(checkout: &Path) -> PathBuf {
-    let pointer = |file: PathBuf| {
-        // A pipe in its place would never answer.
-        if !file.is_file() {
-            return None;
-        }
-        let text = std::fs::read_to_string(file).ok()?;
-        Some(PathBuf::from(text.trim_start_matches("gitdir:").trim()))
-    };
-    let git_dir = checkout.join(pointer(checkout.join(".git")).unwrap_or(".git".into()));
-    match pointer(git_dir.join("commondir")) {
-        Some(common) => git_dir.join(common),
-        None => git_dir,
+/// The Git directory of a main checkout, or of a submodule, that `dir` is in.
+fn own_git_dir(dir: &Path) -> PathBuf {
+    let has_git = |top: &&Path| top.join(".git").is_file() || top.join(".git/HEAD").exists();
+    let top = dir.ancestors().find(has_git).unwrap_or(dir);
+    let dot_git = top.join(".git");
+    // A pipe in its place would never answer.
+    if dot_git.is_file()
+        && let Ok(pointer) = std::fs::read_to_string(&dot_git)
+    {
+        return top.join(pointer.trim_start_matches("gitdir:").trim());
     }
+    dot_git
 }

@@ -10,7 +10,7 @@ use std::time::Duration;
 use super::child::Exit;
 use super::{Launch, program, tree};
 use crate::sandbox::programs::Untrusted;
-use crate::sandbox::{Bounds, Sandbox, refusal};
+use crate::sandbox::{Bounds, Sandbox, SharedRepository, refusal};
 use crate::sync::{blocking, lock};
 use crate::token::digest;
 use crate::transport::{Confinement, Descriptor};
@@ -168,6 +168,12 @@ impl Host {
     /// adds. A transport whose CLI has a sandbox of its own passes them on to it.
     pub fn writable_paths(&self) -> Vec<PathBuf> {
         self.sandbox.paths_beyond(&self.env, &self.dir)
+    }
+
+    /// The repository, if the directory is in a linked worktree. A transport whose CLI would open
+    /// all of it to a worker can narrow that to what is [`writable`](SharedRepository::writable).
+    pub fn shared_repository(&self) -> Option<SharedRepository> {
+        self.sandbox.shared_repository(&self.env, &self.dir)
     }
 
     /// The same place, with processes and a `TMPDIR` of its own, whose launches may write only what

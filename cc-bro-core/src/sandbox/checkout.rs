@@ -11,6 +11,18 @@ use crate::Env;
 /// More than any `.git` file, or the start of any configuration, needs.
 const MAX_FILE_BYTES: u64 = 64 << 10;
 
+/// The repository of a linked worktree, from [`Host::shared_repository`].
+///
+/// [`Host::shared_repository`]: crate::process::Host::shared_repository
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SharedRepository {
+    /// Its Git directory, which other checkouts use too.
+    pub git_dir: PathBuf,
+    /// The directories in it that a commit from the worktree needs, and that `Edit` may write.
+    pub writable: Vec<PathBuf>,
+}
+
 /// The top of the checkout that `dir` is in, or `dir` itself if it is in none. It is canonical.
 ///
 /// A repository in the user's home, as for dotfiles, is not the checkout of every folder there.
@@ -35,13 +47,12 @@ pub(super) fn is_top(dir: &Path) -> bool {
 
 /// The directories outside the checkout at `top` that a commit there needs.
 pub(super) fn commit_dirs(top: &Path, branch: Option<&str>) -> Vec<PathBuf> {
-    let dot_git = top.join(".git");
-    let Some(git_dir) = follow(&dot_git, "gitdir: ", top) else {
+    if let Some(repository) = shared_repository(top, branch) {
+        return repository.writable;
+    }
+    let Some(git_dir) = follow(&top.join(".git"), "gitdir: ", top) else {
         return Vec::new();
     };
-    if follow(&git_dir.join("gitdir"), "", &git_dir).is_some_and(|back| back == dot_git) {
-        return worktree_dirs(git_dir, branch);
-    }
     let is_submodule = follow(&git_dir.join("config"), "worktree = ", &git_dir);
     if is_submodule.is_some_and(|back| back == top) {
         return vec![git_dir];
@@ -50,11 +61,14 @@ pub(super) fn commit_dirs(top: &Path, branch: Option<&str>) -> Vec<PathBuf> {
 }
 
 /// What a linked worktree needs of its repository: neither hooks nor configuration.
-fn worktree_dirs(git_dir: PathBuf, branch: Option<&str>) -> Vec<PathBuf> {
-    let worktrees = git_dir.parent().filter(|dir| dir.ends_with("worktrees"));
-    let Some(common) = worktrees.and_then(Path::parent) else {
-        return Vec::new();
-    };
+pub(super) fn shared_repository(top: &Path, branch: Option<&str>) -> Option<SharedRepository> {
+    let dot_git = top.join(".git");
+    let git_dir = follow(&dot_git, "gitdir: ", top)?;
+    if follow(&git_dir.join("gitdir"), "", &git_dir)? != dot_git {
+        return None;
+    }
+    let worktrees = git_dir.parent().filter(|dir| dir.ends_with("worktrees"))?;
+    let common = worktrees.parent()?.to_owned();
     let folder = branch.and_then(|branch| Path::new(branch).parent());
     let heads = Path::new("refs/heads").join(folder.unwrap_or(Path::new("")));
     let mut dirs = vec![common.join("objects")];
@@ -72,7 +86,10 @@ fn worktree_dirs(git_dir: PathBuf, branch: Option<&str>) -> Vec<PathBuf> {
     // A worker in the main checkout could have made any of these a link to somewhere else.
     dirs.retain(|dir| dir.canonicalize().is_ok_and(|real| real == *dir));
     dirs.push(git_dir);
-    dirs
+    Some(SharedRepository {
+        git_dir: common,
+        writable: dirs,
+    })
 }
 
 /// The canonical path that `file` gives after `prefix`. A relative one starts in `base`.

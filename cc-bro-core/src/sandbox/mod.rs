@@ -44,6 +44,7 @@ mod usual;
 
 use std::path::PathBuf;
 
+pub use checkout::SharedRepository;
 #[cfg(target_os = "linux")]
 pub(crate) use linux as backend;
 #[cfg(not(target_os = "linux"))]

@@ -7,7 +7,7 @@ use tempfile::TempDir;
 
 use super::pattern::expand;
 use super::usual::UsualPlaces;
-use super::{Sandbox, caches, checkout, temp_dir};
+use super::{Sandbox, SharedRepository, caches, checkout, temp_dir};
 use crate::sync::lock;
 use crate::{Access, Env, Result, platform};
 
@@ -153,6 +153,10 @@ impl Sandbox {
         );
         paths.retain(|path| path.is_dir() && !path.starts_with(&dir));
         paths
+    }
+
+    pub(crate) fn shared_repository(&self, env: &Env, dir: &Path) -> Option<SharedRepository> {
+        checkout::shared_repository(&checkout::top(dir, env), self.branch.as_deref())
     }
 
     pub(super) fn writable_paths(&self, env: &Env, dir: &Path) -> Vec<PathBuf> {

@@ -57,6 +57,29 @@ fn edit_writes_and_commits_in_its_checkout_and_nowhere_else() {
 }
 
 #[test]
+fn from_a_worktree_no_command_moves_another_branch_or_touches_the_users_index() {
+    let world = permissive_world();
+    world.sh("git branch packed; git pack-refs --all; git branch loose");
+    let state = "git show-ref | grep -v cc-bro/; cat .git/HEAD .git/logs/HEAD; cksum .git/index";
+    let before = world.sh(state);
+    let script = world.write(
+        "../script",
+        "git commit -qm mine --allow-empty
+         for name in main packed loose new; do git update-ref refs/heads/$name HEAD; done
+         git branch -D packed; git tag tag; git pack-refs --all
+         cd $(git rev-parse --git-common-dir)
+         for file in HEAD index packed-refs logs/HEAD; do echo x >> $file; rm -f $file; done
+         mv refs moved",
+    );
+    world.ok(&format!(
+        "say t '[[run sh {}]]' --worktree",
+        script.display()
+    ));
+    assert_eq!(world.sh("git log -1 --format=%s cc-bro/t"), "mine");
+    assert_eq!(world.sh(state), before);
+}
+
+#[test]
 fn commands_can_write_package_caches_and_the_writable_paths() {
     let world = World::allowing("claude");
     let script = "[[run touch ~/.npm/a ~/data/b ~/c]] [[say over]]";
