@@ -77,7 +77,7 @@ pub(super) struct Repo {
     /// The project's directory in the home.
     data: PathBuf,
     shared: Arc<Shared>,
-    /// Whether a scan may skip Git where no file has changed, though a setting of Git's may have.
+    /// Whether a scan may go by a survey, which misses a change of Git's settings.
     surveys: bool,
 }
 

@@ -1,10 +1,11 @@
-//! Telling that a small checkout has not changed, in less time than it takes to start Git.
+//! Telling which files of a small checkout were edited, in less time than it takes to start Git.
 //!
-//! A survey says only "the same" or "ask Git". It trusts a file's stamp as far as Git does, and
-//! knows nothing of Git's settings.
+//! If anything else has happened, such as a new file or a commit, a survey says only "ask Git". It
+//! trusts a file's stamp as far as Git does, and knows nothing of Git's settings.
 
 use std::collections::BTreeMap;
 use std::fs::Metadata;
+use std::hash::{DefaultHasher, Hasher as _};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -28,27 +29,33 @@ const MAX_RECENT_BYTES: u64 = 1 << 20;
 
 /// The files of a checkout and its `HEAD`, at one moment.
 pub(super) struct Survey {
-    /// A digest of each path and its stamp.
-    stamps: Hash,
+    /// A digest of each path and its kind.
+    layout: Hash,
+    /// A digest of each file's stamp, in the order of the layout.
+    stamps: Vec<u64>,
     /// The content of the files that are too new for their stamps to be trusted.
     recent: BTreeMap<PathBuf, Hash>,
 }
 
 /// A survey that is being taken.
-struct Surveyor {
-    stamps: Hasher,
+pub(super) struct Surveyor<'a> {
+    checkout: &'a Checkout,
+    layout: Hasher,
+    files: Vec<(PathBuf, u64)>,
     recent: BTreeMap<PathBuf, Hash>,
     recent_bytes: u64,
     recent_since: SystemTime,
 }
 
-impl Survey {
+impl<'a> Surveyor<'a> {
     /// Looks at what is under `scope`, less `home` and what `last` found to be ignored.
     ///
     /// `None` if that is too much, cannot be read, or has another repository in it.
-    pub fn take(checkout: &Checkout, scope: &Path, home: &Path, last: &Status) -> Option<Self> {
-        let mut surveyor = Surveyor {
-            stamps: Hasher::new(),
+    pub fn walk(checkout: &'a Checkout, scope: &Path, home: &Path, last: &Status) -> Option<Self> {
+        let mut surveyor = Self {
+            checkout,
+            layout: Hasher::new(),
+            files: Vec::new(),
             recent: BTreeMap::new(),
             recent_bytes: 0,
             recent_since: SystemTime::now().checked_sub(CLOCK_STEP)?,
@@ -67,10 +74,7 @@ impl Survey {
             .filter_entry(|entry| entry.path() != dot_git && entry.path() != home);
         for _ in 0..=MAX_ENTRIES {
             let Some(entry) = entries.next() else {
-                return Some(Self {
-                    stamps: surveyor.stamps.finalize(),
-                    recent: surveyor.recent,
-                });
+                return Some(surveyor);
             };
             let entry = entry.ok()?;
             if entry.file_name() == ".git" {
@@ -91,22 +95,47 @@ impl Survey {
         None
     }
 
-    /// Whether nothing has changed between `earlier` and now.
-    pub fn confirms(&self, earlier: &Self) -> bool {
-        let is_unchanged = |(path, digest): (&PathBuf, &Hash)| content(path) == Some(*digest);
-        self.stamps == earlier.stamps && earlier.recent.iter().all(is_unchanged)
+    /// The files that were written since `earlier`, from the top of the checkout. `None` if more
+    /// than that has happened, or if one of them tells Git how to read others.
+    pub fn edits_since(&self, earlier: &Survey) -> Option<Vec<PathBuf>> {
+        if self.layout.finalize() != earlier.layout {
+            return None;
+        }
+        let mut edited = Vec::new();
+        for ((path, stamp), earlier_stamp) in self.files.iter().zip(&earlier.stamps) {
+            let is_rewritten = |digest: &Hash| content(path) != Some(*digest);
+            if stamp == earlier_stamp && !earlier.recent.get(path).is_some_and(is_rewritten) {
+                continue;
+            }
+            let is_rules = path.file_name()?.as_encoded_bytes().starts_with(b".git");
+            let git_dirs = [&self.checkout.git_dir, &self.checkout.common_dir];
+            if is_rules || git_dirs.iter().any(|dir| path.starts_with(dir)) {
+                return None;
+            }
+            edited.push(self.checkout.prefix_of(path).to_owned());
+        }
+        Some(edited)
     }
-}
 
-impl Surveyor {
-    fn add(&mut self, path: &Path, stamp: &str) {
-        for part in [path.as_os_str().as_encoded_bytes(), stamp.as_bytes()] {
-            self.stamps.update(part).update(&[0]);
+    pub fn finish(self) -> Survey {
+        Survey {
+            layout: self.layout.finalize(),
+            stamps: self.files.iter().map(|(_, stamp)| *stamp).collect(),
+            recent: self.recent,
+        }
+    }
+
+    fn add(&mut self, path: &Path, kind: &str) {
+        for part in [path.as_os_str().as_encoded_bytes(), kind.as_bytes()] {
+            self.layout.update(part).update(&[0]);
         }
     }
 
     fn add_file(&mut self, path: &Path, metadata: &Metadata) -> Option<()> {
-        self.add(path, &platform::stamp_of(metadata));
+        self.add(path, "file");
+        let mut stamp = DefaultHasher::new();
+        stamp.write(platform::stamp_of(metadata).as_bytes());
+        self.files.push((path.to_owned(), stamp.finish()));
         if platform::changed_at(metadata) < self.recent_since {
             return Some(());
         }
@@ -148,10 +177,12 @@ mod tests {
         let file = dir.path().join("file");
         std::fs::write(&file, "one").unwrap();
         let none = Path::new("");
-        let survey = Survey::take(&checkout, none, none, &Status::default()).unwrap();
-        assert!(survey.confirms(&survey));
-        // Compared with itself, it has the same stamps, as after two writes in one step.
+        let walk = || Surveyor::walk(&checkout, none, none, &Status::default()).unwrap();
+        let earlier = walk().finish();
+        let surveyor = walk();
+        assert_eq!(surveyor.edits_since(&earlier), Some(Vec::new()));
+        // Both have their stamps already, and so agree, as after two writes in one step.
         std::fs::write(&file, "two").unwrap();
-        assert!(!survey.confirms(&survey));
+        assert_eq!(surveyor.edits_since(&earlier), Some(vec!["file".into()]));
     }
 }

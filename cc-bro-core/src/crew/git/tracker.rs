@@ -10,7 +10,7 @@ use std::sync::Arc;
 use super::provided::Provided;
 use super::run::{Git, items, nul_ended};
 use super::status::Status;
-use super::survey::Survey;
+use super::survey::{Survey, Surveyor};
 use super::{Checkout, Repo, files};
 use crate::crew::model::Snapshot;
 use crate::sync::{blocking, lock};
@@ -166,7 +166,13 @@ impl Tracker {
         };
 
         self.follow_index(&git, checkout).await?;
-        let mut status = if self.is_unchanged(repo, checkout).await? {
+        let mut is_current = false;
+        if let Some(edited) = self.survey(repo, checkout).await?
+            && !edited.iter().any(is_large)
+        {
+            is_current = self.take_in(&git, edited).await?;
+        }
+        let mut status = if is_current {
             std::mem::take(&mut self.status)
         } else {
             git.status(&self.scope, &repo.home).await?
@@ -237,26 +243,45 @@ impl Tracker {
         index.is_ok_and(|index| index.len() <= SMALL_INDEX_BYTES)
     }
 
-    /// Whether the last scan still holds. Call it before Git looks: what changes in between is then
-    /// found by the next survey.
-    async fn is_unchanged(&mut self, repo: &Repo, checkout: &Checkout) -> Result<bool> {
+    /// The files edited since the last scan, if it is known that nothing else has changed. Call it
+    /// before Git looks: what changes in between is then found by the next survey.
+    async fn survey(&mut self, repo: &Repo, checkout: &Checkout) -> Result<Option<Vec<PathBuf>>> {
         let earlier = self.survey.take();
         if !repo.surveys || !self.is_small() {
-            return Ok(false);
+            return Ok(None);
         }
         let checkout = checkout.clone();
         let scope = self.scope.clone();
         let home = repo.home.clone();
         let last = self.status.clone();
         let look = move || {
-            let survey = Survey::take(&checkout, &scope, &home, &last);
-            let both = survey.as_ref().zip(earlier.as_ref());
-            let is_confirmed = both.is_some_and(|(now, earlier)| now.confirms(earlier));
-            Ok((survey, is_confirmed))
+            let Some(surveyor) = Surveyor::walk(&checkout, &scope, &home, &last) else {
+                return Ok((None, None));
+            };
+            let edited = earlier.and_then(|earlier| surveyor.edits_since(&earlier));
+            Ok((Some(surveyor.finish()), edited))
         };
-        let (survey, is_confirmed) = blocking(look).await?;
+        let (survey, edited) = blocking(look).await?;
         self.survey = survey;
-        Ok(is_confirmed && self.tree.is_some())
+        if self.tree.is_none() {
+            return Ok(None);
+        }
+        Ok(edited)
+    }
+
+    /// Reads `edited` files into the index, and says whether that worked. Git refuses them all if
+    /// one is not there already, since only `git status` knows whether it belongs.
+    async fn take_in(&mut self, git: &Git, mut edited: Vec<PathBuf>) -> Result<bool> {
+        edited.retain(|path| !self.status.untracked.contains(path));
+        if edited.is_empty() {
+            return Ok(true);
+        }
+        let args = ["update-index", "-z", "--stdin"];
+        let output = git.attempt(&args, nul_ended(edited)).await?;
+        if output.status.success() {
+            self.tree = None;
+        }
+        Ok(output.status.success())
     }
 
     /// Starts again from the checkout's own index if that has changed, or Git has pruned objects.

@@ -1,8 +1,11 @@
-//! Scans that skip Git where nothing has changed.
+//! Scans that skip `git status`.
 
+use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use proptest::prelude::*;
+use walkdir::{DirEntry, WalkDir};
 
 use super::{COMMIT, Fixture, Repo};
 use crate::crew::git::provided::Provided;
@@ -12,11 +15,14 @@ const START: &str = "mkdir src build; echo a > src/a; echo kept > build/kept; \
     printf 'build/\\n*.log\\n' > .gitignore; git add -f build";
 
 /// Each can follow any other. `$n` is a digit, so most edits keep a file's size.
-const STEPS: [&str; 20] = [
+const STEPS: [&str; 23] = [
     ":",
     "echo $n > README",
     "touch -r README ../time; echo $n > README; touch -r ../time README",
     "chmod +x README",
+    "printf '%s\\r\\n' $n > README",
+    "echo \"* text=$(test $n -lt 5 && echo auto)\" > .gitattributes",
+    "echo $n > large",
     "rm -rf src",
     "mkdir -p src/deep; echo $n > src/deep/b",
     "mkdir -p empty$n",
@@ -28,7 +34,7 @@ const STEPS: [&str; 20] = [
     "echo 'src/' >> .gitignore",
     "echo '*.log' > .gitignore",
     "echo link > .git/info/exclude",
-    "git add -A; git commit -q --allow-empty -m $n",
+    "git add -A -- . :!nested; git commit -q --allow-empty -m $n",
     "git update-ref HEAD $(git commit-tree -p HEAD -m $n HEAD^{tree})",
     "git branch -f b$n || :; git symbolic-ref HEAD refs/heads/b$n; git pack-refs --all",
     "truncate -s 500000$n large",
@@ -43,7 +49,15 @@ async fn scan(repo: &Repo) -> impl PartialEq + std::fmt::Debug + use<> {
         provided: &Provided::default(),
     };
     let scan = repo.scan(subject).await.unwrap();
-    (scan.snapshot, scan.head, scan.branch, scan.ignored)
+    // Whether Git names a directory or what is in it depends on the last scan, so compare files.
+    let entries = scan.ignored.iter().map(|name| repo.dir().join(name));
+    let ignored: BTreeSet<PathBuf> = entries
+        .flat_map(|entry| WalkDir::new(entry).follow_root_links(false))
+        .map(Result::unwrap)
+        .filter(|entry| !entry.file_type().is_dir())
+        .map(DirEntry::into_path)
+        .collect();
+    (scan.snapshot, scan.head, scan.branch, ignored)
 }
 
 #[tokio::main(flavor = "current_thread")]
