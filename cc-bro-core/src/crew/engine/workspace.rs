@@ -8,7 +8,7 @@ use super::prepare::Warm;
 use super::script::{Ran, Script};
 use super::turn::Turn;
 use crate::crew::git::{Baseline, Repo, TurnChanges, clock, some_of};
-use crate::crew::model::{Lines, ProjectId, Settings, Span, Stage, Tally, WorktreeRecord};
+use crate::crew::model::{ProjectId, Settings, Span, Stage, Tally, WorktreeRecord};
 use crate::crew::store::TicketRecord;
 use crate::process::Host;
 use crate::sync::catch_panic;
@@ -253,7 +253,19 @@ impl Turn<'_> {
             workspace,
             &turn,
         );
-        self.record.tally = self.ask_git(tallying).await.flatten();
+        let both = async {
+            let (changes, tally) = tokio::join!(repo.changes(&turn.span, &[]), tallying);
+            let changes = changes?;
+            repo.keep(&turn.span).await?;
+            Ok((changes, tally))
+        };
+        let Some((changes, tally)) = self.ask_git(both).await else {
+            return;
+        };
+        match tally {
+            Ok(tally) => self.record.tally = tally,
+            Err(error) => self.warn_of_git(&error),
+        }
         for warning in turn.warnings {
             self.live.emit(Event::warning(warning));
         }
@@ -261,7 +273,7 @@ impl Turn<'_> {
             let warning = "`changes` does not list files inside submodules";
             self.live.emit(Event::warning(warning));
         }
-        self.outcome.changes = Some(turn.changes);
+        self.outcome.changes = Some(changes);
         self.outcome.ignored = turn.ignored;
         self.record.before = Some(turn.span.before);
         self.record.after = Some(turn.span.after);
@@ -281,10 +293,14 @@ impl Turn<'_> {
             () = deadline => Err(ErrorKind::Stalled.because("Git took too long")),
         };
         if let Err(error) = &answer {
-            let warning = format!("changes are unknown: {error}");
-            self.live.emit(Event::warning(warning));
+            self.warn_of_git(error);
         }
         answer.ok()
+    }
+
+    fn warn_of_git(&mut self, error: &Error) {
+        let warning = format!("changes are unknown: {error}");
+        self.live.emit(Event::warning(warning));
     }
 
     /// Fails the turn if markers of the last sync's conflicts are left, or else ends that sync.
@@ -364,7 +380,7 @@ async fn tally(
         let observation = repo.observe(worktree, work).await?;
         return Ok(Some(Tally::Worktree(Box::new(observation))));
     }
-    if turn.changes.is_empty() {
+    if turn.span.is_empty() {
         return Ok(None);
     }
     let mut spans = Vec::new();
@@ -373,9 +389,6 @@ async fn tally(
         if let (Some(before), Some(after)) = (record.before, record.after) {
             spans.push(Span { before, after });
         }
-    }
-    if spans.iter().all(Span::is_empty) {
-        return Ok(Some(Tally::Shared(Lines::of(&turn.changes))));
     }
     spans.push(turn.span.clone());
     Ok(Some(Tally::Shared(

@@ -3,13 +3,19 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
+use crate::Result;
+use crate::named_locks::NamedLocks;
 use crate::sync::lock;
 
 /// Past this size the memory starts afresh.
 const MAX_BYTES: usize = 1 << 20;
 
 #[derive(Default)]
-pub(super) struct Memo(Mutex<Answers>);
+pub(super) struct Memo {
+    answers: Mutex<Answers>,
+    /// The questions that Git is answering now.
+    pending: NamedLocks,
+}
 
 #[derive(Default)]
 struct Answers {
@@ -18,13 +24,28 @@ struct Answers {
 }
 
 impl Memo {
+    /// The answer to `question`, from `ask` unless it is known or someone is asking already.
+    pub async fn get_or_ask(
+        &self,
+        question: String,
+        ask: impl Future<Output = Result<Vec<u8>>>,
+    ) -> Result<Arc<[u8]>> {
+        let _asking = self.pending.hold(question.clone()).await;
+        if let Some(answer) = self.get(&question) {
+            return Ok(answer);
+        }
+        let answer: Arc<[u8]> = ask.await?.into();
+        self.insert(question, Arc::clone(&answer));
+        Ok(answer)
+    }
+
     pub fn get(&self, question: &str) -> Option<Arc<[u8]>> {
-        lock(&self.0).by_question.get(question).cloned()
+        lock(&self.answers).by_question.get(question).cloned()
     }
 
     pub fn insert(&self, question: String, answer: Arc<[u8]>) {
         let size = question.len() + answer.len();
-        let mut answers = lock(&self.0);
+        let mut answers = lock(&self.answers);
         if answers.bytes + size > MAX_BYTES {
             *answers = Answers::default();
         }

@@ -152,19 +152,14 @@ impl Git {
 
     /// Runs a command whose answer depends only on `objects`, unless it has been run before.
     pub async fn recall(&self, args: &[&str], objects: &[&str]) -> Result<Arc<[u8]>> {
-        let mut memo = self.memo.as_ref();
-        if !objects.iter().all(|name| is_object_id(name)) {
-            memo = None;
+        let ask = self.bytes(args, Vec::new());
+        match &self.memo {
+            Some(memo) if objects.iter().all(|name| is_object_id(name)) => {
+                let question = format!("{}\0{}", self.dir.display(), args.join("\0"));
+                memo.get_or_ask(question, ask).await
+            }
+            _ => Ok(ask.await?.into()),
         }
-        let question = format!("{}\0{}", self.dir.display(), args.join("\0"));
-        if let Some(answer) = memo.and_then(|memo| memo.get(&question)) {
-            return Ok(answer);
-        }
-        let answer: Arc<[u8]> = self.bytes(args, Vec::new()).await?.into();
-        if let Some(memo) = memo {
-            memo.insert(question, Arc::clone(&answer));
-        }
-        Ok(answer)
     }
 
     pub fn failure(&self, args: &[impl AsRef<OsStr>], output: &Output) -> Error {

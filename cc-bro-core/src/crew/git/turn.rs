@@ -8,7 +8,7 @@ use super::provided::{Period, Provided};
 use super::tracker::{Scan, Subject};
 use super::{Checkout, Repo, Work, clock, files, some_of};
 use crate::Result;
-use crate::crew::model::{Change, Snapshot, Span, WorktreeRecord};
+use crate::crew::model::{Snapshot, Span, WorktreeRecord};
 
 /// How far back a turn's moves of `HEAD` are looked for.
 const MAX_REFLOG_ENTRIES: &str = "--max-count=500";
@@ -33,7 +33,6 @@ impl Baseline {
 /// What a turn did to its checkout.
 pub(in crate::crew) struct TurnChanges {
     pub span: Span,
-    pub changes: Vec<Change>,
     /// The new ignored paths that the worker made.
     pub ignored: Vec<String>,
     pub warnings: Vec<String>,
@@ -79,23 +78,17 @@ impl Repo {
         Ok(scan.map(|scan| baseline(scan.snapshot, scan.head, scan.ignored)))
     }
 
-    /// Works out what a turn changed, and keeps what its diff will need.
+    /// Works out what a turn changed.
     pub async fn turn_changes(
         &self,
         baseline: &Baseline,
         worktree: Option<&WorktreeRecord>,
     ) -> Result<Option<TurnChanges>> {
         let repo = self.surveying();
-        let turn = match worktree {
-            Some(worktree) => Some(repo.worktree_turn(baseline, worktree).await?),
-            None => repo.shared_turn(baseline).await?,
-        };
-        let Some(mut turn) = turn else {
-            return Ok(None);
-        };
-        turn.changes = self.changes(&turn.span, &[]).await?;
-        self.keep(&turn.span).await?;
-        Ok(Some(turn))
+        match worktree {
+            Some(worktree) => repo.worktree_turn(baseline, worktree).await.map(Some),
+            None => repo.shared_turn(baseline).await,
+        }
     }
 
     async fn worktree_turn(
@@ -118,7 +111,6 @@ impl Repo {
                 before,
                 after: work.span.after.clone(),
             },
-            changes: Vec::new(),
             ignored: new_ignored(baseline, &work.ignored, &worktree.path),
             warnings: Vec::from_iter(withheld_warning(&work.withheld)),
             work: Some(work),
@@ -152,14 +144,7 @@ impl Repo {
         // A change of the ignore rules neither adds a file nor deletes one.
         let was_there = |path: &Path| provided.covers(&top, path);
         let is_there = |path: &Path| is_ignored(&scan.ignored, path) && is_file(&top, path);
-        let changes = self.changes(&span, &[]).await?;
-        let paths = changes
-            .iter()
-            .flat_map(|change| change.from.iter().chain([&change.path]));
-        if paths
-            .map(Path::new)
-            .any(|path| was_there(path) || is_there(path))
-        {
+        if scan.ignored != baseline.ignored && span.before.tree != span.after.tree {
             let mut illusions = self
                 .shadow()
                 .delta(&span.before.tree, &span.after.tree)
@@ -178,7 +163,6 @@ impl Repo {
         warnings.extend(withheld_warning(&scan.withheld));
         Ok(Some(TurnChanges {
             span,
-            changes: Vec::new(),
             ignored: new_ignored(baseline, &scan.ignored, &top),
             warnings,
             work: None,

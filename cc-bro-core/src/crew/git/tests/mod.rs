@@ -77,12 +77,10 @@ impl Fixture {
     async fn turn(&self, worktree: Option<&WorktreeRecord>, script: &str) -> Span {
         let baseline = self.repo.baseline(worktree).await.unwrap().unwrap();
         self.sh_in(worktree.map_or(self.repo.dir(), |it| &it.path), script);
-        self.repo
-            .turn_changes(&baseline, worktree)
-            .await
-            .unwrap()
-            .unwrap()
-            .span
+        let turn = self.repo.turn_changes(&baseline, worktree).await;
+        let span = turn.unwrap().unwrap().span;
+        self.repo.keep(&span).await.unwrap();
+        span
     }
 
     /// Each changed path, with the lines added and removed.
