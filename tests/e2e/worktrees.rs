@@ -202,7 +202,7 @@ fn work_inside_a_submodule_is_never_silently_left_out() {
     work(&world, "outside", "echo a > a");
     world.ok("merge outside");
     for (name, command) in [
-        ("inside", "echo x > lib/x"),
+        ("inside", "echo x > lib/y"),
         ("nested", "git init -q new; echo x > new/x"),
     ] {
         work(&world, name, command);
@@ -213,7 +213,7 @@ fn work_inside_a_submodule_is_never_silently_left_out() {
         world.ok(&format!("done {name}"));
     }
     assert_eq!(world.ok("clean")["bytes"], 0);
-    for (name, file) in [("inside", "lib/x"), ("nested", "new/x")] {
+    for (name, file) in [("inside", "lib/y"), ("nested", "new/x")] {
         let dropped = world.ok(&format!("drop {name}"));
         let saved = dropped["tickets"][0]["saved"].as_str().unwrap();
         assert_eq!(world.read(&format!("{saved}/{file}")), "x\n");
@@ -287,7 +287,7 @@ impl Fuse {
         let ran = world.run(arguments);
         // It is gone if it has burnt.
         let _ = std::fs::remove_file(fuse);
-        cc_bro_tests::eventually("Git to finish", || world.pids("core.hooksPath").is_empty());
+        eventually("Git to finish", || world.pids("core.hooksPath").is_empty());
         ran
     }
 }
