@@ -6,7 +6,9 @@ pub mod fuzz;
 pub mod media;
 pub mod model;
 pub mod script;
+mod site;
 pub mod tools;
 mod world;
 
+pub use site::Site;
 pub use world::{Ran, World, eventually};

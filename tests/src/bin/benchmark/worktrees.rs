@@ -1,16 +1,20 @@
 //! Worktrees and landing, beside the Git commands that a person would type.
 
 use std::cell::Cell;
+use std::path::PathBuf;
+use std::process::Command;
 
 use cc_bro_core::{Crew, Message, Project};
-use cc_bro_tests::World;
+use cc_bro_tests::{Site, World, tools};
 use cc_bro_transport_agy::Agy;
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::runtime::Runtime;
 
-use crate::measure::{SelfTimed, fill_repository, mcp_server, milliseconds, race_self_timed};
+use crate::measure::{SelfTimed, fill_repository, mcp_server, milliseconds, race_self_timed, run};
 
 const CHECK: &str = "sleep 1";
+
+const WORKTRUNK: &str = "worktrunk@0.67.0";
 
 /// Gives a new name each time.
 #[derive(Default)]
@@ -132,13 +136,39 @@ fn land(count: usize) {
         );
         time_shell(&world, &line)
     };
+    let target = world.sh("git branch --show-current");
+    let wt = worktrunk();
+    world.write(
+        "../home/.config/worktrunk/config.toml",
+        format!("pre-merge = '{CHECK}'"),
+    );
+    let mut by_worktrunk = || {
+        let line = format!(
+            "set -e; for name in {}; do {wt:?} -C ../$name merge {target} --no-remove; done",
+            branches()
+        );
+        time_shell(&world, &line)
+    };
     let title = format!("Landing {count} tickets with a one-second check");
     let mut contenders: Vec<SelfTimed> = vec![("cc-bro merge", &mut queue)];
-    // By hand, it takes a second more for each.
+    // The others take a second more for each.
     if count <= 8 {
         contenders.push(("git merge and the check, for each", &mut by_hand));
+        contenders.push(("wt merge, for each", &mut by_worktrunk));
     }
     race_self_timed(&title, 3, &mut contenders);
+}
+
+/// The program `wt`, which is built on first use.
+fn worktrunk() -> PathBuf {
+    let root = tools::workspace().join("target/rivals/worktrunk");
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo
+        .args(["install", "--locked", WORKTRUNK])
+        .args(["--no-default-features", "--features", "cli", "--root"])
+        .arg(&root);
+    run(cargo, "");
+    root.join("bin/wt")
 }
 
 /// One way to give a verb to cc-bro, or to do the same by hand.
@@ -172,6 +202,7 @@ fn verbs_in(files: usize) {
         "../hand".to_owned(),
         worktree_of("cli"),
         worktree_of("mcp"),
+        worktree_of("board"),
         library_dir,
     ];
     let branch = world.sh("git branch --show-current");
@@ -187,8 +218,10 @@ fn verbs_in(files: usize) {
     });
     let command_line: Way = Box::new(|verb| drop(world.ok(&format!("{} cli", verb.name()))));
     let mcp: Way = Box::new(|verb| drop(server.call_tool(verb.name(), json!({"name": "mcp"}))));
+    let site = Site::open(&world);
+    let board: Way = Box::new(|verb| call_board(&world, &site, verb));
     let library: Way = Box::new(|verb| runtime.block_on(call(&project, verb)).unwrap());
-    let mut ways = [by_hand, command_line, mcp, library];
+    let mut ways = [by_hand, command_line, mcp, board, library];
 
     let names = Names::default();
     for verb in [Verb::Diff, Verb::Sync, Verb::Merge] {
@@ -212,6 +245,7 @@ fn verbs_in(files: usize) {
                 ("Git by hand", &mut next()),
                 ("command line", &mut next()),
                 ("MCP", &mut next()),
+                ("the board's calls", &mut next()),
                 ("library", &mut next()),
             ],
         );
@@ -246,4 +280,28 @@ async fn call(project: &Project, verb: Verb) -> cc_bro_core::Result<()> {
         Verb::Merge => drop(project.merge("library").await?),
     }
     Ok(())
+}
+
+fn call_board(world: &World, site: &Site, verb: Verb) {
+    let post = |call: Value| {
+        let body = json!({"dir": world.dir, "call": call}).to_string();
+        let response = site.send("POST /api/call", None, &body);
+        // The line of an answer begins with this sign, and that of an error with another.
+        assert!(response.contains("\n="), "{response}");
+    };
+    match verb {
+        Verb::Diff => post(json!({"diff": {"name": "board"}})),
+        Verb::Sync => {
+            post(json!({"sync": {"name": "board", "message": ""}}));
+            let wait = json!({"turns": [["board", null]], "follow": false});
+            post(json!({"wait": wait}));
+        }
+        Verb::Merge => {
+            let merge = json!({
+                "names": ["board"],
+                "sync": false, "dry_run": false, "force": false, "no_verify": false,
+            });
+            post(json!({"merge": merge}));
+        }
+    }
 }
