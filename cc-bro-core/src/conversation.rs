@@ -31,7 +31,8 @@ pub(crate) const DEFAULT_STALL: Duration = Duration::from_secs(1800);
 /// use cc_bro_core::{Conversation, Env};
 ///
 /// # async fn example(transport: impl Transport) -> cc_bro_core::Result<()> {
-/// let mut chat = Conversation::new(transport, SessionSpec::new(Host::new(Env::current(), "my-repo", "my-data")));
+/// let host = Host::new(Env::current(), "my-repo", "my-data");
+/// let mut chat = Conversation::new(transport, SessionSpec::new(host));
 /// println!("{}", chat.say("What does this repository do?").await?);
 /// chat.close().await;
 /// # Ok(()) }

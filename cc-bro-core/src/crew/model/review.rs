@@ -29,7 +29,7 @@ pub struct ReviewLink {
     pub worker: String,
     /// How its last turn ended; `None` before one has.
     pub status: Option<TurnStatus>,
-    /// Its conclusion. A turn that does not complete gives none, and leaves only `Changes` standing.
+    /// Its conclusion. A turn that fails gives none, and leaves only `Changes` standing.
     pub verdict: Option<Verdict>,
     /// Whether the writer's files have changed since it was asked for.
     pub outdated: bool,

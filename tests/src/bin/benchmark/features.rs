@@ -146,10 +146,15 @@ pub fn template() {
     let template =
         Template::parse(&cc_bro_transport_template::Templates.presets()["opencode"]).unwrap();
     for size in [20, 400] {
-        let part = json!({"id": "prt_0123456789", "messageID": "msg_0123456789", "type": "text", "text": "a \"word\"\n".repeat(size / 10), "time": {"start": 1, "end": 2}});
-        let event =
-            json!({"type": "text", "timestamp": 1_798_893_967_020_u64, "sessionID": "ses_0123456789", "part": part})
-                .to_string();
+        let part = json!({
+            "id": "prt_0123456789", "messageID": "msg_0123456789", "type": "text",
+            "text": "a \"word\"\n".repeat(size / 10), "time": {"start": 1, "end": 2},
+        });
+        let event = json!({
+            "type": "text", "timestamp": 1_798_893_967_020_u64, "sessionID": "ses_0123456789",
+            "part": part,
+        });
+        let event = event.to_string();
         let mut extractor = template.extractor();
         let lines = 200_000_000 / event.len();
         let time = milliseconds(|| {

@@ -16,23 +16,18 @@ const ROUNDS: usize = 30;
 /// The least that can drive `codex app-server`. Returns a closure that takes one turn.
 fn bare_codex(world: &World) -> impl FnMut() + use<> {
     let mut server = Piped::start(line(world, "codex app-server"));
-    server.ask(
-        json!({"id": 1, "method": "initialize", "params": {"clientInfo": {"name": "bare", "version": "1"}}}),
-        r#""id":1"#,
-    );
-    let start = json!({"id": 2, "method": "thread/start", "params": {"approvalPolicy": "never", "sandbox": "read-only"}});
+    let params = json!({"clientInfo": {"name": "bare", "version": "1"}});
+    let initialize = json!({"id": 1, "method": "initialize", "params": params});
+    server.ask(initialize, r#""id":1"#);
+    let params = json!({"approvalPolicy": "never", "sandbox": "read-only"});
+    let start = json!({"id": 2, "method": "thread/start", "params": params});
     let thread = server.ask_json(start, r#""id":2"#)["result"]["thread"]["id"].take();
     let mut sandbox = json!({"type": "workspaceWrite"});
     move || {
-        let params = json!({"threadId": thread, "input": [{"type": "text", "text": "hi"}], "sandboxPolicy": sandbox.take()});
-        assert!(
-            server
-                .ask(
-                    json!({"id": 3, "method": "turn/start", "params": params}),
-                    "turn/completed"
-                )
-                .contains("echo: hi")
-        )
+        let input = json!([{"type": "text", "text": "hi"}]);
+        let params = json!({"threadId": thread, "input": input, "sandboxPolicy": sandbox.take()});
+        let turn = json!({"id": 3, "method": "turn/start", "params": params});
+        assert!(server.ask(turn, "turn/completed").contains("echo: hi"));
     }
 }
 

@@ -62,10 +62,12 @@ pub fn store() {
     let page: Value = worlds[1].node("speed.js").parse().unwrap();
     let [served, paint, step] = ["served", "paint", "step"].map(|key| page[key].as_f64().unwrap());
     println!(
-        "Board with 10,000 tickets: served in {served:.0} ms, painted in {paint:.0} ms, a step shows after {step:.0} ms"
+        "Board with 10,000 tickets: served in {served:.0} ms, painted in {paint:.0} ms, \
+         a step shows after {step:.0} ms"
     );
     println!(
-        "Opening, and the longest task (0 is under 50 ms): 5,000 steps {} ms, a 20,000-line diff {} ms",
+        "Opening, and the longest task (0 is under 50 ms): \
+         5,000 steps {} ms, a 20,000-line diff {} ms",
         page["steps"], page["diff"]
     );
 }
@@ -107,7 +109,8 @@ pub fn large_turns() {
             .unwrap()
             / 1e6;
         println!(
-            "{script:<14} {time:>7.0} ms, runner peak {peak:.0} MB and then {after:.0} MB, store {disk:.1} MB"
+            "{script:<14} {time:>7.0} ms, runner peak {peak:.0} MB and then {after:.0} MB, \
+             store {disk:.1} MB"
         );
     }
 }
