@@ -1,5 +1,6 @@
 //! The place where a worker runs, and the owner of what is launched there.
 
+use std::collections::HashMap;
 use std::ffi::OsString;
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -32,6 +33,8 @@ pub struct Host {
     pub(super) bounds: Option<Arc<Bounds>>,
     /// Set for a CLI with a sandbox of its own, which itself runs unconfined.
     pub(super) avoids_checkout: bool,
+    /// The trusted programs found so far. Each search takes some two hundred system calls.
+    trusted: Arc<Mutex<HashMap<String, PathBuf>>>,
 }
 
 /// A claim on a session, from [`Host::lock_session`].
@@ -148,6 +151,7 @@ impl Host {
             sandbox: Arc::default(),
             bounds: None,
             avoids_checkout: false,
+            trusted: Arc::default(),
         }
     }
 
@@ -156,6 +160,15 @@ impl Host {
     #[must_use]
     pub fn with_sandbox(mut self, sandbox: Sandbox) -> Self {
         self.sandbox = Arc::new(sandbox);
+        self.trusted = Arc::default();
+        self
+    }
+
+    /// Lets confined programs write under `paths` at every level.
+    #[cfg(feature = "crew")]
+    pub(crate) fn allowing(mut self, paths: impl IntoIterator<Item = PathBuf>) -> Self {
+        let sandbox = self.sandbox().clone();
+        self.sandbox = Arc::new(paths.into_iter().fold(sandbox, Sandbox::allow));
         self
     }
 
@@ -229,12 +242,26 @@ impl Host {
         self
     }
 
+    /// The same host, with only those variables for which `is_kept` holds.
+    #[cfg(feature = "crew")]
+    pub(crate) fn keeping_variables(&self, is_kept: impl Fn(&std::ffi::OsStr) -> bool) -> Self {
+        let mut env: Env = self.env.iter().filter(|(name, _)| is_kept(name)).collect();
+        if let Some(umask) = self.env.umask() {
+            env = env.with_umask(umask);
+        }
+        Self {
+            env,
+            ..self.clone()
+        }
+    }
+
     /// The same processes and bounds, with another environment and directory.
     #[cfg(feature = "crew")]
     pub(crate) fn moved(&self, env: Env, dir: &Path) -> Self {
         Self {
             env,
             dir: dir.to_owned(),
+            trusted: Arc::default(),
             ..self.clone()
         }
     }
@@ -327,6 +354,16 @@ impl Host {
 
     pub(super) fn untrusted(&self) -> Untrusted<'_> {
         Untrusted::new(&self.sandbox, &self.env, &self.dir)
+    }
+
+    pub(super) fn find_trusted(&self, program: &str) -> Result<PathBuf> {
+        let mut found = lock(&self.trusted);
+        if let Some(path) = found.get(program).filter(|path| path.is_file()) {
+            return Ok(path.clone());
+        }
+        let path = self.untrusted().find_own(program)?;
+        found.insert(program.to_owned(), path.clone());
+        Ok(path)
     }
 
     /// Like [`launch`](Self::launch), for a program that no worker may stand in for, such as Git.

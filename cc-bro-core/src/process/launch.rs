@@ -170,7 +170,7 @@ impl Launch {
     fn executable(&self) -> Result<Vec<OsString>> {
         let find = |program: &str| {
             if self.trusted {
-                self.host.untrusted().find_own(program)
+                self.host.find_trusted(program)
             } else {
                 self.host.find(program)
             }

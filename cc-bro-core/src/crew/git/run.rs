@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::memo::{Memo, is_object_id};
 use crate::process::{Host, Launch, Output};
-use crate::{Access, Env, Error, ErrorKind, Result};
+use crate::{Access, Error, ErrorKind, Result};
 
 /// Hooks can live in the checkout, and the next four start programs or daemons of their own.
 const OPTIONS: [&str; 8] = [
@@ -47,16 +47,8 @@ impl Git {
             let name = name.to_string_lossy();
             !name.starts_with("GIT_") || KEPT_VARIABLES.iter().any(|kept| name.starts_with(kept))
         };
-        let mut env: Env = host
-            .env()
-            .iter()
-            .filter(|(name, _)| is_kept(name))
-            .collect();
-        if let Some(umask) = host.env().umask() {
-            env = env.with_umask(umask);
-        }
         Self {
-            host: host.moved(env, host.dir()),
+            host: host.keeping_variables(is_kept),
             dir: dir.to_owned(),
             variables: Vec::new(),
             options: OPTIONS.map(OsString::from).into(),
@@ -92,9 +84,7 @@ impl Git {
     pub fn confined(mut self, paths: impl IntoIterator<Item = PathBuf>) -> Self {
         self.variables
             .retain(|(name, _)| *name != "GIT_ALLOW_PROTOCOL");
-        let sandbox = self.host.sandbox().clone();
-        let sandbox = paths.into_iter().fold(sandbox, |all, path| all.allow(path));
-        self.host = self.host.with_sandbox(sandbox).confined(Access::ReadOnly);
+        self.host = self.host.allowing(paths).confined(Access::ReadOnly);
         self
     }
 
