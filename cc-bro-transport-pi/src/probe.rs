@@ -17,11 +17,15 @@ const ASSUMED_CONTEXT: u64 = 128_000;
 const ASSUMED_OUTPUT: u64 = 16_384;
 
 pub async fn probe(host: &Host, program: &str) -> Result<Probe> {
-    let mut process = host
+    let mut launch = host
         .launch(program)
-        .args(["--mode", "rpc", "--no-session", "--no-mcp"])
-        .spawn()?
-        .tagged_by(TAG);
+        .args(["--mode", "rpc", "--no-session", "--no-mcp"]);
+    // pi keeps compiled code in `TMPDIR`, which is new for each confined launch. This cache is only
+    // for confined probes, so code that one of them planted could gain no rights by it.
+    if host.sandbox().is_enabled() {
+        launch = launch.env("NODE_COMPILE_CACHE", host.data_dir("pi-compiled")?);
+    }
+    let mut process = launch.spawn()?.tagged_by(TAG);
     let current = rpc::state(&mut process).await?.model;
     let current = current.as_ref().map(ListedModel::full_id);
     let mut listed = rpc::available_models(&mut process).await?.models;
