@@ -2,6 +2,9 @@
 //!
 //! It is [prepared](super::prepare). Then it [converses](super::converse) with the worker and
 //! [verifies](super::verify) the reply, again and again until nothing is left to ask.
+//!
+//! The phases that use Git are boxed. Their futures are large, and a turn would otherwise hold the
+//! largest for as long as it waits for its worker.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -54,7 +57,7 @@ impl<'a> Turn<'a> {
         };
         turn.record.started_at = Some(Timestamp::now());
         let mut workspace = None;
-        let phases = turn.run_phases(job.input, warm, &mut workspace);
+        let phases = Box::pin(turn.run_phases(job.input, warm, &mut workspace));
         let result = catch_panic("cc-bro", phases).await;
         turn.seal();
         if let Some(warm) = warm {
@@ -66,7 +69,7 @@ impl<'a> Turn<'a> {
         turn.outcome.error = result.err();
         // Also after a failure: what a worker left half done is what the manager most needs to see.
         if let Some(workspace) = &workspace {
-            turn.note_changes(workspace).await;
+            Box::pin(turn.note_changes(workspace)).await;
         }
         turn.outcome.usage = turn.live.usage();
         turn.outcome.context = turn.live.context();
@@ -83,16 +86,16 @@ impl<'a> Turn<'a> {
         workspace: &mut Option<Workspace>,
     ) -> Result<()> {
         let settings = self.validate(&input)?;
-        let workspace = workspace.insert(self.open_workspace(&settings, warm).await?);
-        self.finish_sync(workspace, &settings).await?;
+        let workspace = workspace.insert(Box::pin(self.open_workspace(&settings, warm)).await?);
+        Box::pin(self.finish_sync(workspace, &settings)).await?;
         if let Some(request) = self.record.plan.sync.clone() {
-            match self.sync(workspace, &request, &settings).await? {
+            match Box::pin(self.sync(workspace, &request, &settings)).await? {
                 Synced::Request(text) => input.text = text,
                 Synced::Reply(text) => self.outcome.reply = Some(text),
             }
         }
         self.introduce_predecessors(&mut input)?;
-        let (conversation, verifier) = self.prepare(workspace, &settings, warm).await?;
+        let (conversation, verifier) = Box::pin(self.prepare(workspace, &settings, warm)).await?;
         self.converse_and_verify(conversation, verifier, workspace, input)
             .await?;
         if self.ticket.is_review() {
@@ -111,7 +114,7 @@ impl<'a> Turn<'a> {
         let mut prompt = Prompt::first(input, verifier.schema());
         // A sync without a conflict has its reply already, and calls no model for a failed check.
         if self.outcome.reply.is_some() {
-            let _unsent_request = verifier.verify(self, workspace).await?;
+            let _unsent_request = Box::pin(verifier.verify(self, workspace)).await?;
             match self.seal_or_take_steer() {
                 Some(steer) => prompt = Prompt::Steer(steer),
                 None => return Ok(()),
@@ -120,7 +123,7 @@ impl<'a> Turn<'a> {
         loop {
             self.converse(conversation, prompt, verifier.schema())
                 .await?;
-            prompt = if let Some(request) = verifier.verify(self, workspace).await? {
+            prompt = if let Some(request) = Box::pin(verifier.verify(self, workspace)).await? {
                 request
             } else if let Some(steer) = self.seal_or_take_steer() {
                 Prompt::Steer(steer)
