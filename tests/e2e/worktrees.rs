@@ -216,7 +216,7 @@ fn work_inside_a_submodule_is_never_silently_left_out() {
     for (name, file) in [("inside", "lib/y"), ("nested", "new/x")] {
         let dropped = world.ok(&format!("drop {name}"));
         let saved = dropped["tickets"][0]["saved"].as_str().unwrap();
-        assert_eq!(world.read(&format!("{saved}/{file}")), "x\n");
+        assert_eq!(world.read(format!("{saved}/{file}")), "x\n");
     }
 }
 

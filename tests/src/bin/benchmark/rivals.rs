@@ -272,8 +272,9 @@ pub fn memory() {
     let before = switches();
     std::thread::sleep(std::time::Duration::from_secs(10));
     println!(
-        "Idle runner: {:.1} MB resident, {} wake-ups in 10 s",
+        "Idle runner: {:.1} MB resident, of which {:.1} MB are its own; {} wake-ups in 10 s",
         runner_megabytes(&world, "VmRSS:"),
+        runner_megabytes(&world, "RssAnon:"),
         switches() - before
     );
     world.ok("shutdown");
