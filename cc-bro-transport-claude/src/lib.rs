@@ -3,10 +3,10 @@
 mod errors;
 mod launch;
 mod meters;
+mod paths;
 mod probe;
 mod questions;
 mod session;
-mod store;
 mod turn;
 mod wire;
 

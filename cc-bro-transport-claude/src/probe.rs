@@ -3,7 +3,7 @@
 use cc_bro_core::transport::{Host, InputSupport, Modality, Model, Probe, Result};
 
 use crate::wire::{Account, ModelRow};
-use crate::{MINIMUM_VERSION, launch, store};
+use crate::{MINIMUM_VERSION, launch, paths};
 
 /// The variables that choose the account, the provider, the model or the effort.
 const WATCHED_ENV: [&str; 11] = [
@@ -32,7 +32,7 @@ pub(crate) async fn probe(host: &Host, program: &str) -> Result<Probe> {
         .args(["--settings", r#"{"sandbox": {"enabled": false}}"#]);
     let started = launch::start(launch).await?;
     let applied = started.settings.applied;
-    let config = store::config_dir(host);
+    let config = paths::config_dir(host);
     let mut probe = Probe::default()
         .with_version(version)
         .with_login(has_login(&started.initialized.account))

@@ -13,7 +13,7 @@ use uuid::Uuid;
 use crate::questions::{self, HostRequest};
 use crate::turn::Turn;
 use crate::wire::{Incoming, InputBlock, Source};
-use crate::{errors, launch, store};
+use crate::{errors, launch, paths};
 
 /// How long after a first prompt to look for the saved session. The wait then doubles.
 const FIRST_LOOK: Duration = Duration::from_millis(50);
@@ -140,7 +140,7 @@ impl ClaudeSession {
     }
 
     async fn report_if_saved(&self, turn: &Turn, live: &mut Live) -> Result<()> {
-        if store::is_saved(&self.spec.host, &self.id, turn.prompt_id()).await {
+        if paths::is_saved(&self.spec.host, &self.id, turn.prompt_id()).await {
             live.report_session(&self.id)?;
         }
         Ok(())
@@ -170,7 +170,7 @@ impl Session for ClaudeSession {
         let mut warm = self.take_process(input.schema(), live).await?;
         if self.spec.access == Access::Edit {
             let host = &self.spec.host;
-            let dirs = store::placeholder_dirs(host);
+            let dirs = paths::placeholder_dirs(host);
             self.placeholders = Some(Placeholders::expect(host, dirs).await?);
         }
         let mut turn = Turn::new(content(input).await?);

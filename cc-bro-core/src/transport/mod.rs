@@ -40,13 +40,13 @@
 //! }
 //! ```
 
-mod defined;
 mod descriptor;
 pub mod mock;
 mod placeholders;
 mod probe;
 mod registry;
 mod spec;
+mod template_launch;
 
 use std::sync::Arc;
 

@@ -10,6 +10,7 @@ mod changes;
 mod checkout;
 pub(super) mod clock;
 mod commit;
+mod completeness;
 mod files;
 #[cfg(fuzzing)]
 pub(super) mod fuzzing;
@@ -17,7 +18,6 @@ mod isolate;
 mod landing;
 mod leftovers;
 mod memo;
-mod own;
 mod populate;
 mod provided;
 mod run;
@@ -31,7 +31,7 @@ mod tests;
 mod tracker;
 mod tree;
 mod turn;
-mod whole;
+mod user_changes;
 mod work;
 mod worktree;
 
