@@ -134,15 +134,15 @@ impl Sources {
 
     /// Whether the set-up or a check made this file too, where no worker has been.
     ///
-    /// Two builds seldom give the same bytes, so for a new binary file the same name is enough.
-    /// What the worker has changed of the files that it was given is its own.
+    /// Two builds seldom give the same bytes, so for a binary file that only a check makes, the
+    /// same name is enough. What the worker has changed of what it was given is its own.
     fn is_built_in_landing(&self, path: &Path) -> bool {
         if self.provided.is_private(path) || !files::is_present(&self.landing, path) {
             return false;
         }
         let file = self.top.join(path);
         is_same(&file, &self.landing.join(path))
-            || (self.provided.is_newer_than_setup(&file) && is_binary(&file))
+            || (!self.provided.was_given(path) && is_binary(&file))
     }
 }
 

@@ -92,10 +92,10 @@ impl Provided {
         changed.is_ok_and(|changed| Some(changed) <= self.ready_at)
     }
 
-    /// Whether the file at `path` was created after the checkout was ready.
-    pub fn is_newer_than_setup(&self, path: &Path) -> bool {
-        let created = path.symlink_metadata().and_then(|file| file.created());
-        created.is_ok_and(|created| Some(created) > self.ready_at)
+    /// Whether `path` is, or is in, a submodule or something that the set-up made.
+    pub fn was_given(&self, path: &Path) -> bool {
+        path.ancestors()
+            .any(|part| is_listed(&self.prepared, part) || is_listed(&self.submodules, part))
     }
 
     /// Whether a check created the file or directory at `path`.

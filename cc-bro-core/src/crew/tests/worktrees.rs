@@ -253,14 +253,14 @@ async fn clean_saves_small_ignored_files_and_keeps_a_worktree_with_large_ones() 
 #[tokio::test]
 async fn clean_saves_what_a_worker_changed_in_the_files_of_the_set_up() {
     let fixture = Fixture::with_git().await;
-    fixture.sh("printf '.env\\nout/\\n' > .gitignore; git add .; git commit -qm ignore");
+    fixture.sh("printf '.env\\ndata/\\nout/\\n' > .gitignore; git add .; git commit -qm ignore");
     fixture.set(
         "setup",
-        r"echo A=1 > .env; mkdir -p out; printf '\0' > out/db",
+        r"echo A=1 > .env; mkdir -p data; printf '\0' > data/db",
     );
-    let build = r#"echo same > out/page; printf '\0%s' "$PWD" > out/program"#;
+    let build = r#"mkdir -p out; echo same > out/page; printf '\0%s' "$PWD" > out/program"#;
     fixture.set("check", build);
-    let edits = "echo B=2 >> .env; echo row >> out/db; echo a > a";
+    let edits = r"echo B=2 >> .env; rm data/db; printf '\0row' > data/db; echo a > a";
     fixture.work("t", &format!("{edits}; {build}")).await;
     fixture.project.merge("t").await.unwrap();
 
@@ -269,7 +269,7 @@ async fn clean_saves_what_a_worker_changed_in_the_files_of_the_set_up() {
     let saved = cleaned[0].saved.as_ref().unwrap().display();
     assert_eq!(
         fixture.sh(&format!("cd {saved}; find . -type f | sort")),
-        "./.env\n./out/db\n"
+        "./.env\n./data/db\n"
     );
 }
 
