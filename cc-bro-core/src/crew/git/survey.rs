@@ -31,6 +31,8 @@ const MAX_RECENT_BYTES: u64 = 1 << 20;
 pub(super) struct Survey {
     /// A digest of each path and its kind.
     layout: Hash,
+    /// A digest of the directories' stamps, which show a file that came and went.
+    directories: Option<Hash>,
     /// A digest of each file's stamp, in the order of the layout.
     stamps: Vec<u64>,
     /// The content of the files that are too new for their stamps to be trusted.
@@ -41,10 +43,19 @@ pub(super) struct Survey {
 pub(super) struct Surveyor<'a> {
     checkout: &'a Checkout,
     layout: Hasher,
+    directories: Hasher,
     files: Vec<(PathBuf, u64)>,
     recent: BTreeMap<PathBuf, Hash>,
     recent_bytes: u64,
     recent_since: SystemTime,
+}
+
+impl Survey {
+    /// Notes that Git has not searched the directories since this survey. It then knows of no file
+    /// that came and went, and one that is saved by way of a temporary file is merely edited.
+    pub fn forget_directories(&mut self) {
+        self.directories = None;
+    }
 }
 
 impl<'a> Surveyor<'a> {
@@ -55,6 +66,7 @@ impl<'a> Surveyor<'a> {
         let mut surveyor = Self {
             checkout,
             layout: Hasher::new(),
+            directories: Hasher::new(),
             files: Vec::new(),
             recent: BTreeMap::new(),
             recent_bytes: 0,
@@ -69,7 +81,6 @@ impl<'a> Surveyor<'a> {
 
         let dot_git = checkout.top.join(".git");
         let mut entries = WalkDir::new(checkout.top.join(scope))
-            .min_depth(1)
             .into_iter()
             .filter_entry(|entry| entry.path() != dot_git && entry.path() != home);
         for _ in 0..=MAX_ENTRIES {
@@ -81,13 +92,18 @@ impl<'a> Surveyor<'a> {
                 return None;
             }
             let is_dir = entry.file_type().is_dir();
-            if last.lists_as_ignored(checkout.prefix_of(entry.path()), is_dir) {
+            // Git obeys a `.gitignore` even if that is ignored.
+            if (is_dir || !is_rules(entry.path()))
+                && last.lists_as_ignored(checkout.prefix_of(entry.path()), is_dir)
+            {
                 surveyor.add(entry.path(), "ignored");
                 if is_dir {
                     entries.skip_current_dir();
                 }
             } else if is_dir {
                 surveyor.add(entry.path(), "directory");
+                let stamp = platform::stamp_of(&entry.metadata().ok()?);
+                surveyor.directories.update(stamp.as_bytes());
             } else {
                 surveyor.add_file(entry.path(), &entry.metadata().ok()?)?;
             }
@@ -98,7 +114,10 @@ impl<'a> Surveyor<'a> {
     /// The files that were written since `earlier`, from the top of the checkout. `None` if more
     /// than that has happened, or if one of them tells Git how to read others.
     pub fn edits_since(&self, earlier: &Survey) -> Option<Vec<PathBuf>> {
-        if self.layout.finalize() != earlier.layout {
+        let has_new_entries = earlier
+            .directories
+            .is_some_and(|digest| digest != self.directories.finalize());
+        if has_new_entries || self.layout.finalize() != earlier.layout {
             return None;
         }
         let mut edited = Vec::new();
@@ -107,9 +126,8 @@ impl<'a> Surveyor<'a> {
             if stamp == earlier_stamp && !earlier.recent.get(path).is_some_and(is_rewritten) {
                 continue;
             }
-            let is_rules = path.file_name()?.as_encoded_bytes().starts_with(b".git");
             let git_dirs = [&self.checkout.git_dir, &self.checkout.common_dir];
-            if is_rules || git_dirs.iter().any(|dir| path.starts_with(dir)) {
+            if is_rules(path) || git_dirs.iter().any(|dir| path.starts_with(dir)) {
                 return None;
             }
             edited.push(self.checkout.prefix_of(path).to_owned());
@@ -120,6 +138,7 @@ impl<'a> Surveyor<'a> {
     pub fn finish(self) -> Survey {
         Survey {
             layout: self.layout.finalize(),
+            directories: Some(self.directories.finalize()),
             stamps: self.files.iter().map(|(_, stamp)| *stamp).collect(),
             recent: self.recent,
         }
@@ -148,6 +167,12 @@ impl<'a> Surveyor<'a> {
     }
 }
 
+/// Whether this is one of the files, such as `.gitignore`, that tell Git how to read others.
+fn is_rules(path: &Path) -> bool {
+    path.file_name()
+        .is_some_and(|name| name.as_encoded_bytes().starts_with(b".git"))
+}
+
 /// A digest of a file's mode and bytes, or of a link's target.
 fn content(path: &Path) -> Option<Hash> {
     let metadata = path.symlink_metadata().ok()?;
@@ -166,23 +191,42 @@ fn content(path: &Path) -> Option<Hash> {
 mod tests {
     use super::*;
 
+    fn checkout_in(dir: &Path) -> Checkout {
+        Checkout {
+            top: dir.to_owned(),
+            git_dir: dir.join(".git"),
+            common_dir: dir.join(".git"),
+        }
+    }
+
+    fn walk(checkout: &Checkout) -> Surveyor<'_> {
+        let none = Path::new("");
+        Surveyor::walk(checkout, none, none, &Status::default()).unwrap()
+    }
+
     #[test]
     fn a_recent_file_is_not_judged_by_its_stamp() {
         let dir = tempfile::tempdir().unwrap();
-        let checkout = Checkout {
-            top: dir.path().to_owned(),
-            git_dir: dir.path().join(".git"),
-            common_dir: dir.path().join(".git"),
-        };
+        let checkout = checkout_in(dir.path());
         let file = dir.path().join("file");
         std::fs::write(&file, "one").unwrap();
-        let none = Path::new("");
-        let walk = || Surveyor::walk(&checkout, none, none, &Status::default()).unwrap();
-        let earlier = walk().finish();
-        let surveyor = walk();
+        let earlier = walk(&checkout).finish();
+        let surveyor = walk(&checkout);
         assert_eq!(surveyor.edits_since(&earlier), Some(Vec::new()));
         // Both have their stamps already, and so agree, as after two writes in one step.
         std::fs::write(&file, "two").unwrap();
         assert_eq!(surveyor.edits_since(&earlier), Some(vec!["file".into()]));
+    }
+
+    #[tokio::test]
+    async fn a_file_that_came_and_went_matters_only_if_git_could_have_seen_it() {
+        let dir = tempfile::tempdir().unwrap();
+        let checkout = checkout_in(dir.path());
+        let mut earlier = walk(&checkout).finish();
+        super::super::clock::boundary().await;
+        drop(tempfile::NamedTempFile::new_in(dir.path()).unwrap());
+        assert_eq!(walk(&checkout).edits_since(&earlier), None);
+        earlier.forget_directories();
+        assert_eq!(walk(&checkout).edits_since(&earlier), Some(Vec::new()));
     }
 }

@@ -184,6 +184,8 @@ impl Tracker {
             self.seed = None;
             self.follow_index(&git, checkout).await?;
             status = git.status(&self.scope, &repo.home).await?;
+        } else if is_current && let Some(survey) = &mut self.survey {
+            survey.forget_directories();
         }
 
         let mut left_out: BTreeSet<PathBuf> = status.untracked.iter().cloned().collect();

@@ -15,7 +15,7 @@ const START: &str = "mkdir src build; echo a > src/a; echo kept > build/kept; \
     printf 'build/\\n*.log\\n' > .gitignore; git add -f build";
 
 /// Each can follow any other. `$n` is a digit, so most edits keep a file's size.
-const STEPS: [&str; 23] = [
+const STEPS: [&str; 24] = [
     ":",
     "echo $n > README",
     "touch -r README ../time; echo $n > README; touch -r ../time README",
@@ -33,6 +33,7 @@ const STEPS: [&str; 23] = [
     "echo $n > $n.log",
     "echo 'src/' >> .gitignore",
     "echo '*.log' > .gitignore",
+    "mkdir -p own; touch own/$((n % 2)); echo '*' > own/.gitignore",
     "echo link > .git/info/exclude",
     "git add -A -- . :!nested; git commit -q --allow-empty -m $n",
     "git update-ref HEAD $(git commit-tree -p HEAD -m $n HEAD^{tree})",
@@ -85,6 +86,14 @@ proptest! {
     ) {
         agrees_with_git(&steps);
     }
+}
+
+#[test]
+fn an_ignored_gitignore_still_has_its_say() {
+    agrees_with_git(&[
+        ("mkdir own; touch own/file; echo '*' > own/.gitignore", 0),
+        ("echo '*.tmp' > own/.gitignore", 0),
+    ]);
 }
 
 #[tokio::test]
