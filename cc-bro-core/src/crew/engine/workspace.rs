@@ -253,19 +253,22 @@ impl Turn<'_> {
             workspace,
             &turn,
         );
-        let both = async {
-            let (changes, tally) = tokio::join!(repo.changes(&turn.span, &[]), tallying);
-            let changes = changes?;
+        // The tally can take much longer, and its failure must not cost the turn its changes.
+        let mut changes = None;
+        let listing = async {
+            let listed = repo.changes(&turn.span, &[]).await?;
             repo.keep(&turn.span).await?;
-            Ok((changes, tally))
+            changes = Some(listed);
+            Ok::<_, Error>(())
         };
-        let Some((changes, tally)) = self.ask_git(both).await else {
+        let both = async {
+            let (listed, tally) = tokio::join!(listing, tallying);
+            listed.and(tally)
+        };
+        self.record.tally = self.ask_git(both).await.flatten();
+        let Some(changes) = changes else {
             return;
         };
-        match tally {
-            Ok(tally) => self.record.tally = tally,
-            Err(error) => self.warn_of_git(&error),
-        }
         for warning in turn.warnings {
             self.live.emit(Event::warning(warning));
         }
@@ -293,14 +296,10 @@ impl Turn<'_> {
             () = deadline => Err(ErrorKind::Stalled.because("Git took too long")),
         };
         if let Err(error) = &answer {
-            self.warn_of_git(error);
+            let warning = format!("changes are unknown: {error}");
+            self.live.emit(Event::warning(warning));
         }
         answer.ok()
-    }
-
-    fn warn_of_git(&mut self, error: &Error) {
-        let warning = format!("changes are unknown: {error}");
-        self.live.emit(Event::warning(warning));
     }
 
     /// Fails the turn if markers of the last sync's conflicts are left, or else ends that sync.

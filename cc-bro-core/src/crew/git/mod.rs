@@ -49,6 +49,7 @@ pub(super) use turn::{Baseline, TurnChanges};
 pub(super) use work::Work;
 pub(super) use worktree::Origin;
 
+use crate::named_locks::NamedLocks;
 use crate::process::Host;
 use crate::sandbox::Sandbox;
 use crate::{ErrorKind, Result};
@@ -63,6 +64,8 @@ pub(super) struct Shared {
     /// Git can fail to list worktrees while one is being added or removed.
     worktree_list: tokio::sync::Mutex<()>,
     memo: Arc<memo::Memo>,
+    /// By shadow repository.
+    keeping: NamedLocks,
     compaction: tokio::sync::Mutex<()>,
     /// The stamp of each project's targets when they were last noticed to move.
     targets: Mutex<HashMap<(PathBuf, String), String>>,

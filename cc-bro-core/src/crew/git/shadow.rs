@@ -77,6 +77,8 @@ impl Repo {
             return Ok(());
         }
         let objects = self.shadow_objects();
+        // A turn's diff and its ticket's are kept side by side, and mostly read the same objects.
+        let keeping = self.shared.keeping.hold(objects.to_string_lossy()).await;
         let theirs = self.checkout()?.common_dir.join("objects");
         let mut packed = Vec::new();
         let mut has_large = false;
@@ -102,6 +104,7 @@ impl Repo {
                 self.shared.memo.insert(note, [].into());
             }
         }
+        drop(keeping);
         let packs = objects.join("pack").read_dir().map_or(0, Iterator::count);
         if has_large || packs > MAX_PACK_FILES {
             self.compact().await?;
