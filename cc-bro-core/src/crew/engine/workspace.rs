@@ -8,7 +8,7 @@ use super::prepare::Warm;
 use super::script::{Ran, Script};
 use super::turn::Turn;
 use crate::crew::git::{Baseline, Repo, TurnChanges, clock, some_of};
-use crate::crew::model::{ProjectId, Settings, Span, Stage, Tally, WorktreeRecord};
+use crate::crew::model::{ProjectId, Settings, Stage, Tally, WorktreeRecord};
 use crate::crew::store::TicketRecord;
 use crate::process::Host;
 use crate::sync::catch_panic;
@@ -382,13 +382,7 @@ async fn tally(
     if turn.span.is_empty() {
         return Ok(None);
     }
-    let mut spans = Vec::new();
-    for earlier in 1..number {
-        let record = engine.read().store.turn(ticket.id, earlier)?;
-        if let (Some(before), Some(after)) = (record.before, record.after) {
-            spans.push(Span { before, after });
-        }
-    }
+    let mut spans = engine.read().store.spans_before(ticket.id, number)?;
     spans.push(turn.span.clone());
     Ok(Some(Tally::Shared(
         repo.lines(&repo.join(spans).await?).await?,

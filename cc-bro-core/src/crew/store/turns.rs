@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde::de::IntoDeserializer;
 
 use super::{Ending, Store, TurnRecord, json};
-use crate::crew::model::{Entry, SentMessage, TicketId, TurnStatus};
+use crate::crew::model::{Entry, SentMessage, Span, TicketId, TurnStatus};
 use crate::{Event, Result};
 
 /// How many entries a turn keeps. Older ones make way.
@@ -41,6 +41,16 @@ impl Store {
             json(turn)?,
         );
         self.execute(sql, row)
+    }
+
+    /// What the turns before `number` changed, in order, without reading all of each.
+    pub fn spans_before(&self, ticket: TicketId, number: u32) -> Result<Vec<Span>> {
+        let sql = "
+            SELECT 0, json_object('before', data -> 'before', 'after', data -> 'after') FROM turns
+            WHERE ticket = ? AND number < ? AND data ->> 'before' != data ->> 'after'
+            ORDER BY number";
+        let records = self.records(sql, (ticket, number))?;
+        Ok(records.into_iter().map(|(_, span)| span).collect())
     }
 
     /// How a turn ended, without reading all of it; `None` if it has not.

@@ -78,6 +78,18 @@ async fn a_message_that_joins_a_fix_round_gets_its_reply() {
 }
 
 #[tokio::test]
+async fn a_tickets_lines_add_up_its_turns_and_leave_out_the_users_edits() {
+    let fixture = Fixture::with_git().await;
+    let commands = ["seq 3 > a", "true", "seq 2 > a; seq 5 > b"];
+    for (command, lines) in commands.into_iter().zip([3, 3, 7]) {
+        let script = Script::new().run(command).reply("Done.");
+        assert!(fixture.turn("t", "go", script).await.succeeded());
+        fixture.sh("echo mine >> README");
+        assert_eq!(fixture.summary("t").await.lines, Some([lines, 0].into()));
+    }
+}
+
+#[tokio::test]
 async fn a_question_does_not_erase_a_failed_check() {
     let fixture = Fixture::with_git().await;
     fixture.project.config().set("check", CHECK).unwrap();
