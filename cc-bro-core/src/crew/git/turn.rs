@@ -282,6 +282,9 @@ fn new_ignored(baseline: &Baseline, ignored: &BTreeSet<String>, top: &Path) -> V
         files::last_change(&path) > began
             && !checks.is_from_check(&path)
             && !super::leftovers::is_cache(&path)
+            && !path
+                .read_dir()
+                .is_ok_and(|mut entries| entries.next().is_none())
     };
     ignored
         .difference(&baseline.ignored)

@@ -220,7 +220,7 @@ async fn clean_saves_small_ignored_files_and_keeps_a_worktree_with_large_ones() 
     fixture
         .work(
             "small",
-            "mkdir -p web/lib; echo u > web/lib/util.sh; echo a > a",
+            "mkdir -p web/lib empty/lib; echo u > web/lib/util.sh; echo a > a",
         )
         .await;
     assert_eq!(
